@@ -1,0 +1,3 @@
+from gym_core.cli.app import main
+
+main()

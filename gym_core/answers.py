@@ -1,0 +1,97 @@
+"""Find the answer in a response. Every scan here is linear in the length of the text."""
+
+import re
+
+from gym_core.errors import Unreadable
+
+INSTRUCTION = "Put the final answer in <answer></answer> tags."
+MAX_RESPONSE_CHARS = 2_000_000
+
+_MAX_LAYERS = 8
+_BRACES = re.compile(r"\\boxed ?\{|\\[{}\\]|[{}]")
+_FENCE_LANGUAGE = re.compile(r"```[A-Za-z][\w+-]{0,20}[ \t]*\r?\n(?=\s*[^`\s])")
+_WRAPPERS = (
+    ("```", "```"),
+    ("`", "`"),
+    ("**", "**"),
+    ("__", "__"),
+    ("$$", "$$"),
+    ("$", "$"),
+    ("\\(", "\\)"),
+    ("\\[", "\\]"),
+)
+_COMMANDS = ("\\boxed{", "\\text{", "\\textbf{", "\\mathbf{")
+
+
+def wrap(answer: str) -> str:
+    """A whole response that gives `answer`."""
+    return f"<answer>{answer}</answer>"
+
+
+def extract(response: str) -> str:
+    """The last answer outside the reasoning, without its decoration."""
+    if len(response) > MAX_RESPONSE_CHARS:
+        raise Unreadable(f"the response is longer than {MAX_RESPONSE_CHARS:,} characters")
+    text = response.rpartition("</think>")[2].partition("<think>")[0]
+    answer = _last_tagged(text)
+    if answer is None:
+        answer = _last_boxed(text)
+    if answer is None:
+        raise Unreadable("no complete <answer></answer> or \\boxed{} outside the reasoning")
+    for _ in range(_MAX_LAYERS):
+        answer, before = _peel(answer.strip()), answer
+        if answer == before:
+            break
+    if not answer:
+        raise Unreadable("the answer is empty")
+    return answer
+
+
+def _last_tagged(text: str) -> str | None:
+    _, opened, rest = text.rpartition("</answer>")[0].rpartition("<answer>")
+    return rest.partition("</answer>")[0] if opened else None
+
+
+def _last_boxed(text: str) -> str | None:
+    first = text.find("\\boxed")
+    if first < 0:
+        return None
+    span = None
+    opened: list[int | None] = []  # where each open box's content starts; None for a plain brace
+    for match in _BRACES.finditer(text, first):
+        if match[0].startswith("\\boxed"):
+            opened.append(match.end())
+        elif match[0] == "{":
+            opened.append(None)
+        elif match[0] == "}" and opened and (start := opened.pop()) is not None:
+            span = slice(start, match.start())
+    return None if span is None else text[span]
+
+
+def _peel(answer: str) -> str:
+    """Remove the outermost layer of decoration, if there is one."""
+    if answer.endswith(".") and not answer.endswith(".."):
+        return answer[:-1]
+    if answer.endswith("```") and (fence := _FENCE_LANGUAGE.match(answer)):
+        return answer[fence.end() : -3]
+    for left, right in _WRAPPERS:
+        if answer.startswith(left) and answer.endswith(right):
+            return answer[len(left) : -len(right)]
+    for command in _COMMANDS:
+        if answer.startswith(command) and answer.endswith("}"):
+            inner = answer[len(command) : -1]
+            if _balanced(inner):
+                return inner
+    return answer
+
+
+def _balanced(text: str) -> bool:
+    depth = 0
+    for match in _BRACES.finditer(text):
+        if match[0] == "}":
+            depth -= 1
+        elif match[0].endswith("{") and match[0] != "\\{":
+            depth += 1
+        if depth < 0:
+            return False
+    return depth == 0

@@ -1,0 +1,44 @@
+"""The commands, and the exit code that each kind of failure gets."""
+
+import logging
+import sys
+
+import typer
+
+from gym_core import terminal
+from gym_core.cli import listing, problems, training
+from gym_core.errors import InputError, RunError
+
+app = typer.Typer(
+    help="Train language models on generated, verified problems at the edge of what they can do.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("list")(listing.list_plugins)
+app.command()(problems.sample)
+app.command()(problems.solve)
+app.command()(problems.score)
+app.command()(training.train)
+
+
+def _report(label: str, message: object, style: str) -> None:
+    text = terminal.printable(f"{label}: {message}")
+    terminal.console(stderr=True).print(text, style=style, soft_wrap=True)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _report("warning", record.getMessage(), "yellow")
+
+
+def main() -> None:
+    logging.basicConfig(handlers=[_Warnings(logging.WARNING)])
+    try:
+        app(prog_name="gym-core")
+    except InputError as error:
+        _report("error", error, "red")
+        sys.exit(2)
+    except (RunError, OSError) as error:
+        _report("error", error, "red")
+        sys.exit(1)

@@ -1,0 +1,85 @@
+"""`gym-core train`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+
+from gym_core import terminal
+from gym_core.cli.output import AsJson, print_json
+from gym_core.config.overrides import assignment
+from gym_core.run import loop
+from gym_core.run.display import accuracy_text, windows_text
+
+_LABELS = {None: "before", "imitate": "after warm start", "reinforce": "after RL"}
+_MAX_LEVEL_ROWS = 24
+
+
+def train(
+    config: Annotated[
+        str, typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled example's name.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder.", show_default="runs/NAME-seedSEED"),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in trainer.steps=50."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model. Run it again to resume."""
+    try:
+        summary = loop.train(config, out=out, overrides=dict(map(assignment, changes or ())))
+    except KeyboardInterrupt:
+        terminal.console(stderr=True).print(
+            "stopped: the same command resumes from the last checkpoint"
+        )
+        raise
+    if as_json:
+        print_json(summary)
+    else:
+        _show(summary)
+
+
+def _show(summary: Mapping[str, Any]) -> None:
+    console, evals = terminal.console(), summary["evals"]
+    label = "[simulated: no model was trained] " if summary["simulated"] else ""
+    console.print(f"\n{label}Held-out accuracy, with 95% intervals", style="bold", soft_wrap=True)
+    table = Table("", "step", "accuracy", "change, in points", box=box.SIMPLE_HEAD)
+    for row in evals:
+        table.add_row(_LABELS[row["after"]], str(row["step"]), accuracy_text(row), _change(row))
+    console.print(table)
+
+    cells = [(id, level) for id, levels in evals[-1]["levels"].items() for level in levels]
+    if 1 < len(cells) <= _MAX_LEVEL_ROWS:
+        table = Table(
+            "right answers", *(_LABELS[row["after"]] for row in evals), box=box.SIMPLE_HEAD
+        )
+        for id, level in cells:
+            counts = (row["levels"].get(id, {}).get(level) for row in evals)
+            texts = (f"{n['correct']}/{n['rollouts']}" if n else "n/a" for n in counts)
+            table.add_row(f"{id}, level {level}", *texts)
+        console.print(table)
+
+    lines = {
+        "Steps": f"{summary['steps']}, of which {summary['skipped_steps']} made no update",
+        "Generated tokens": f"{summary['tokens']:,}",
+        "Last levels drawn from": windows_text(summary["envs"]),
+        "Run folder": f"{summary['run']} (read its rollouts in rollouts.jsonl and evals/)",
+        "Model": summary["model"],
+    }
+    for name, value in lines.items():
+        if value:
+            console.print(f"{name}: {value}", soft_wrap=True)
+
+
+def _change(row: Mapping[str, Any]) -> str:
+    if "change" not in row:
+        return ""
+    low, high = row["change_interval"]
+    return f"{100 * row['change']:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

@@ -1,0 +1,129 @@
+"""Resolve a config into plugins. Every fault in it is found here, before any model loads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gym_core import plugins
+from gym_core.config.schema import Block, Config, EnvironmentEntry
+from gym_core.contracts.curriculum import Curriculum
+from gym_core.contracts.environment import Environment, Environments
+from gym_core.contracts.reward import Reward
+from gym_core.contracts.trainer import Setup, Trainer
+from gym_core.contracts.trainer_settings import TrainerSettings
+from gym_core.errors import InputError, under
+from gym_core.settings import explained
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    """Resolved: every glob expanded and every default written out."""
+    environments: Environments
+    eval_environments: Environments
+    curricula: list[Curriculum]
+    reward: Reward
+    trainer: type[Trainer]
+    trainer_settings: TrainerSettings
+
+    @property
+    def all_environments(self) -> Environments:
+        return {**self.eval_environments, **self.environments}
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The plugin's name behind each environment id."""
+        entries = [*self.config.environments, *(self.config.eval.environments or ())]
+        return {entry.id or entry.name: entry.name for entry in entries}
+
+    def load_trainer(self) -> Trainer:
+        config = self.config
+        setup = Setup(config.model, config.chat.template_kwargs, config.seed, self.all_environments)
+        return self.trainer(self.trainer_settings, setup)
+
+
+def resolve(data: Mapping[str, Any]) -> Plan:
+    with explained():
+        config = Config.model_validate(data)
+
+    with under("environments"):
+        entries, environments = _environments(config.environments, {})
+    evaluation, eval_environments = config.eval, environments
+    if evaluation.environments is not None:
+        with under("eval", "environments"):
+            listed, eval_environments = _environments(evaluation.environments, entries)
+        evaluation = evaluation.model_copy(update={"environments": list(listed.values())})
+    with under("eval", "levels"):
+        for environment in eval_environments.values():
+            environment.levels(*evaluation.levels)
+
+    curricula, curriculum_blocks = [], []
+    for position, block in enumerate(config.curriculum):
+        with under("curriculum", position):
+            plugin, settings, resolved = _plugin("curriculum", block)
+            curricula.append(plugin(settings, environments))
+            curriculum_blocks.append(resolved)
+    with under("reward"):
+        plugin, settings, reward_block = _plugin("reward", config.reward)
+        reward = plugin(settings)
+    with under("trainer"):
+        trainer, trainer_settings, trainer_block = _plugin("trainer", config.trainer)
+    if not config.model and not trainer.simulated:
+        raise InputError("is required: a Hugging Face model's name, or a folder", ("model",))
+
+    update = {
+        "environments": list(entries.values()),
+        "eval": evaluation,
+        "curriculum": curriculum_blocks,
+        "reward": reward_block,
+        "trainer": trainer_block,
+    }
+    config = config.model_copy(update=update)
+    return Plan(
+        config, environments, eval_environments, curricula, reward, trainer, trainer_settings
+    )
+
+
+def _plugin(kind: plugins.Kind, block: Block) -> tuple[Any, Any, Block]:
+    """A block's class, its validated settings, and the block with its defaults."""
+    rest = dict(block)
+    name = rest.pop("kind", None)
+    with under("kind"):
+        if not isinstance(name, str):
+            names = ", ".join(spec.name for spec in plugins.specs() if spec.kind == kind)
+            raise InputError(f"is required, as one of: {names}")
+        spec = plugins.find(kind, name)
+        plugin = plugins.load(spec)
+    with explained():
+        settings = plugin.Settings.model_validate(rest)
+    return plugin, settings, {"kind": spec.name, **settings.model_dump(mode="json")}
+
+
+def _environments(
+    entries: Sequence[EnvironmentEntry], trained: Mapping[str, EnvironmentEntry]
+) -> tuple[dict[str, EnvironmentEntry], Environments]:
+    """Resolved entries and their environments, by id. A bare name may be an id in `trained`."""
+    resolved: dict[str, EnvironmentEntry] = {}
+    built: dict[str, Environment[Any, Any]] = {}
+    for position, written in enumerate(entries):
+        with under(position):
+            for entry in _expand(written, trained):
+                made = plugins.build_environment(entry.name, entry.settings, entry.params, entry.id)
+                settings = made.settings.model_dump(mode="json")
+                entry = entry.model_copy(update={"id": made.id, "settings": settings})
+                if made.id in built or trained.get(made.id, entry) != entry:
+                    raise InputError(f"the id {made.id!r} is taken; give this entry its own `id`")
+                resolved[made.id], built[made.id] = entry, made
+    return resolved, built
+
+
+def _expand(
+    entry: EnvironmentEntry, trained: Mapping[str, EnvironmentEntry]
+) -> list[EnvironmentEntry]:
+    bare = entry.model_fields_set == {"name"}
+    names = [entry.name] if bare and entry.name in trained else plugins.match(entry.name)
+    return [
+        trained[name] if bare and name in trained else entry.model_copy(update={"name": name})
+        for name in names
+    ]

@@ -1,0 +1,100 @@
+"""Where a config comes from: a file, a bundled example or a mapping, and then its overrides."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gym_core.config.overrides import assign, split
+from gym_core.config.schema import expand
+from gym_core.config.yaml_text import MAX_BYTES, Document, read_yaml
+from gym_core.errors import InputError, Key, unknown
+
+STAMPS = ("format", "versions")
+"""What a run folder adds to its config. Ignored here, so that the file runs as it is."""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: dict[str, Any]
+    path: Path | None
+    lines: dict[Key, int]
+    overridden: list[Key]
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Name the file and line of the key that an `InputError` is about."""
+        try:
+            yield
+        except InputError as error:
+            if not error.key:
+                raise
+            key = error.key
+            if key[:2] == ("curriculum", 0) and ("curriculum", 0) not in self.lines:
+                key = ("curriculum", *key[2:]) if self._one_curriculum else key
+            raise InputError(
+                f"{self._place(error.key, key)}{InputError(error.reason, key)}"
+            ) from None
+
+    @property
+    def _one_curriculum(self) -> bool:
+        return len(self.data["curriculum"]) == 1
+
+    def _place(self, key: Key, as_written: Key) -> str:
+        if any(key[: len(changed)] == changed[: len(key)] for changed in self.overridden):
+            return ""
+        for end in range(len(as_written), 0, -1):
+            if line := self.lines.get(as_written[:end]):
+                return f"{self.path}:{line}: "
+        return f"{self.path}: " if self.path else ""
+
+
+def examples() -> dict[str, Path]:
+    """The bundled configs: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def read_file(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            document = read_yaml(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not isinstance(document.data, dict):
+        raise InputError(f"{path}: a config is keys with values, such as `environments: [sorting]`")
+    return document
+
+
+def open_source(
+    config: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any]
+) -> Source:
+    if isinstance(config, Mapping):
+        path, document = None, Document(config, {})
+    else:
+        path = _find(os.fspath(config))
+        document = read_file(path)
+    data = expand({key: value for key, value in document.data.items() if key not in STAMPS})
+    overridden = []
+    for name, value in overrides.items():
+        key = split(name)
+        into_curriculum = key[0] == "curriculum" and key[1:] and isinstance(key[1], str)
+        if into_curriculum and len(data.setdefault("curriculum", [{}])) == 1:
+            key = ("curriculum", 0, *key[1:])
+        data = expand(assign(data, key, value))
+        overridden.append(key)
+    return Source(path.stem if path else "run", data, path, document.lines, overridden)
+
+
+def _find(name: str) -> Path:
+    path, bundled = Path(name), examples()
+    if name in bundled and not path.is_file():
+        return bundled[name]
+    if not path.exists():
+        reason = unknown("example", path.stem, bundled).partition("; ")[2]
+        raise InputError(f"there is no config file {name}. For a bundled example, {reason}")
+    return path

@@ -1,0 +1,1 @@
+"""The base classes that plugins implement, and the records that pass between them."""

@@ -1,0 +1,92 @@
+"""The curriculum contract, and the stages that a curriculum hands to a trainer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from gym_core.contracts.environment import Environments
+from gym_core.contracts.policy import Demonstration, Policy
+from gym_core.contracts.rollout import Group
+from gym_core.contracts.task import Task
+from gym_core.settings import Settings as BaseSettings
+
+
+@dataclass(frozen=True)
+class Reinforce:
+    """A stage of RL on the tasks that the curriculum samples."""
+
+    steps: int
+
+
+@dataclass(frozen=True)
+class Imitate:
+    """A stage of supervised steps."""
+
+    steps: int
+    batch: Callable[[int], Sequence[Demonstration]]
+    """The data of the stage's step 0, 1, 2 and so on: the same each time it is asked."""
+    learning_rate: float | None = None
+
+
+Stage = Reinforce | Imitate
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the run offers a curriculum between stages."""
+
+    round: int
+    """How many stages this curriculum has finished."""
+    steps: int
+    """The curriculum's `steps`, else the trainer's."""
+    seed: int
+    environments: Environments
+    policy: Policy
+    folder: Path
+    """Kept with the checkpoint, and put back as it was on resume."""
+    evaluate: Callable[[Sequence[Task]], list[Group]]
+    """The current policy's result on each task, from a stream apart from training's."""
+    demonstrate: Callable[[Task], Demonstration]
+    """The reference for a task that has an index; never one of the held-out prompts."""
+
+
+class CurriculumSettings(BaseSettings):
+    steps: int | None = Field(None, ge=1)
+
+
+class Curriculum:
+    """Decides what is trained on next. By default, one stage of RL on `sample`'s tasks.
+
+    It is built before any model loads, so `__init__` is the place to raise `InputError`.
+    """
+
+    Settings: ClassVar[type[CurriculumSettings]] = CurriculumSettings
+
+    def __init__(self, settings: CurriculumSettings, environments: Environments) -> None:
+        self.settings: Any = settings
+        self.environments = environments
+        self.ids = list(environments)
+        self.state: dict[str, Any] = {}
+        """All that changes during a run, as JSON. The core saves and restores it."""
+
+    def next_stage(self, context: Context) -> Stage | None:
+        """The stage for `context.round`, or None when done. A resumed run asks again."""
+        return Reinforce(context.steps) if context.round == 0 else None
+
+    def sample(self, rng: Random) -> Task:
+        """The next task of a reinforcement stage."""
+        raise NotImplementedError(f"{type(self).__name__} gave a Reinforce stage but no sample()")
+
+    def observe(self, group: Group) -> None:
+        """See a group, before any filtering."""
+
+    def end_step(self) -> None:
+        """Follows every step, even one with no update: the only place where difficulty moves."""
+
+    def describe(self) -> Mapping[str, Mapping[str, float]]:
+        """What to log for each environment id: `low` and `high`, where there is a range."""
+        return {}

@@ -1,0 +1,192 @@
+"""The environment contract: a template, a generator and a verifier."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+from typing import Any, ClassVar, Generic, TypeVar, final, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from gym_core import answers, seeds
+from gym_core.contracts.task import MAX_LEVEL, Task
+from gym_core.contracts.verdict import Verdict
+from gym_core.errors import InputError, RunError, Unreadable, under
+from gym_core.settings import Params as BaseParams
+from gym_core.settings import Settings as BaseSettings
+from gym_core.settings import explained
+
+ParamsT = TypeVar("ParamsT", bound=BaseParams)
+ProblemT = TypeVar("ProblemT")
+
+
+@dataclass(frozen=True)
+class Sample(Generic[ProblemT]):
+    task: Task
+    problem: ProblemT
+    prompt: str
+    reference: str | None
+    """A whole response that scores 1, where the environment has a solver."""
+
+
+class Environment(ABC, Generic[ParamsT, ProblemT]):
+    """Subclass `Environment[MyParams, MyProblem]`. An environment keeps no state.
+
+    The final methods are the core's side: seeding, limits and answer extraction.
+    """
+
+    Settings: ClassVar[type[BaseSettings]] = BaseSettings
+    Params: type[ParamsT]
+    Problem: type[ProblemT]
+    max_difficulty: ClassVar[int | None] = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for base in vars(cls).get("__orig_bases__", ()):
+            if getattr(base, "__origin__", None) is Environment:
+                cls.Params, cls.Problem = get_args(base)
+
+    def __init__(
+        self,
+        settings: BaseSettings | None = None,
+        *,
+        id: str | None = None,
+        pinned: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.settings: Any = self.Settings() if settings is None else settings
+        self.id = id or type(self).__name__
+        self.pinned = dict(pinned or {})
+
+    @abstractmethod
+    def params(self, difficulty: int) -> ParamsT:
+        """The generator's inputs at level 0, 1, 2 and so on."""
+
+    @abstractmethod
+    def generate(self, params: ParamsT, rng: Random) -> ProblemT:
+        """A frozen dataclass that survives JSON. All randomness comes from `rng`."""
+
+    @abstractmethod
+    def prompt(self, problem: ProblemT) -> str:
+        """The question. The core adds how to mark the answer."""
+
+    @abstractmethod
+    def verify(self, problem: ProblemT, answer: str) -> Verdict:
+        """Check an extracted answer against the rules, so that every right answer passes."""
+
+    def solve(self, problem: ProblemT) -> str | None:
+        """A reference answer; None where there is no solver. Raise `Unsolved` if it finds none."""
+        return None
+
+    @final
+    @cached_property
+    def highest_level(self) -> int:
+        """`max_difficulty`, or the last level before the ladder leaves the bounds of `Params`."""
+
+        def out_of_bounds(level: int) -> bool:
+            try:
+                self.params(level)
+            except (ValidationError, OverflowError):
+                return True
+            return False
+
+        top = MAX_LEVEL if self.max_difficulty is None else self.max_difficulty
+        return bisect_left(range(1, top + 1), True, key=out_of_bounds)
+
+    @final
+    def levels(self, low: int, high: int) -> range:
+        """The levels from `low` to `high` that this environment has; `low` must be one."""
+        if not 0 <= low <= self.highest_level:
+            raise InputError(f"{self.id} has levels 0 to {self.highest_level}, not {low}")
+        return range(low, min(high, self.highest_level) + 1)
+
+    @final
+    def task(
+        self,
+        level: int | None = None,
+        params: Mapping[str, Any] | None = None,
+        *,
+        seed: int = 0,
+        split: str = "train",
+        index: int = 0,
+    ) -> Task:
+        """A whole task. Params neither given nor pinned come from the level, else from level 0."""
+        (base,) = self.levels(level or 0, level or 0)
+        with under("params"), explained():
+            knobs = self.params(base)
+            if given := {**(params or {}), **self.pinned}:
+                knobs = self.Params.model_validate({**knobs.model_dump(), **given})
+        stream = seeds.derive(seed, split, self.id, index)
+        return Task(self.id, level, knobs.model_dump(mode="json"), index, stream)
+
+    @final
+    def problem(self, task: Task) -> ProblemT:
+        """The problem that a whole task stands for."""
+        if task.seed is None:
+            raise InputError("the task has no seed: make it with Environment.task")
+        try:
+            return self.generate(self.Params.model_validate(task.params), Random(task.seed))
+        except InputError:
+            raise
+        except Exception as error:
+            raise RunError(f"the generator of {self.id} raised {error!r} on {task}") from error
+
+    @final
+    def question(self, problem: ProblemT) -> str:
+        """The whole prompt that a model sees."""
+        return f"{self.prompt(problem)}\n{answers.INSTRUCTION}"
+
+    @final
+    def reference(self, problem: ProblemT) -> str | None:
+        """A whole response that scores 1; None where there is no solver."""
+        answer = self.solve(problem)
+        return None if answer is None else answers.wrap(answer)
+
+    @final
+    def sample(
+        self,
+        level: int = 0,
+        params: Mapping[str, Any] | None = None,
+        *,
+        seed: int = 0,
+        split: str = "train",
+        index: int = 0,
+    ) -> Sample[ProblemT]:
+        """Make problem number `index` of a stream, with its prompt and reference."""
+        task = self.task(level, params, seed=seed, split=split, index=index)
+        problem = self.problem(task)
+        return Sample(task, problem, self.question(problem), self.reference(problem))
+
+    @final
+    def score(self, problem: ProblemT | Mapping[str, Any], response: str) -> Verdict:
+        """Grade a whole response. A verifier's own failure becomes the status `error`."""
+        loaded = self.load(problem) if isinstance(problem, Mapping) else problem
+        try:
+            verdict = self.verify(loaded, answers.extract(response))
+            if not isinstance(verdict, Verdict):
+                raise TypeError(f"verify returned {type(verdict).__name__}, not a Verdict")
+        except Unreadable as error:
+            return Verdict("malformed", failures=("parse",), message=str(error))
+        except Exception as error:
+            return Verdict("error", message=f"{type(error).__name__}: {error}"[:500])
+        return verdict
+
+    @final
+    def load(self, data: Mapping[str, Any]) -> ProblemT:
+        """A problem from its JSON, checked."""
+        with under("problem"), explained():
+            return self._problems.validate_python(data, extra="forbid")
+
+    @final
+    def dump(self, problem: ProblemT) -> Any:
+        """A problem as JSON."""
+        return self._problems.dump_python(problem, mode="json")
+
+    @cached_property
+    def _problems(self) -> TypeAdapter[ProblemT]:
+        return TypeAdapter(self.Problem)
+
+
+Environments = Mapping[str, Environment[Any, Any]]
+"""A run's environments, by id."""

@@ -1,0 +1,108 @@
+"""The loop for trainers that have none of their own, with DAPO's dynamic sampling."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+from gym_core.contracts.curriculum import Imitate, Reinforce, Stage
+from gym_core.contracts.policy import Demonstration
+from gym_core.contracts.rollout import Group
+from gym_core.contracts.trainer import Run, Trainer
+
+Timings = defaultdict[str, float]
+
+
+class StepTrainer(Trainer):
+    """A trainer that supplies only `generate` and one update of each kind."""
+
+    def begin(self, stage: Stage) -> None:
+        """Called before a stage's first step, and not again on resume."""
+
+    @abstractmethod
+    def update(self, groups: Sequence[Group]) -> dict[str, float]:
+        """Learn from groups of which at least one is informative, and return metrics."""
+
+    @abstractmethod
+    def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
+        """Take one supervised step, and return metrics that include `loss`."""
+
+    def reinforce(self, stage: Reinforce, run: Run) -> None:
+        self._drive(stage, run, lambda timings: self._reinforce_step(run, timings))
+
+    def imitate(self, stage: Imitate, run: Run) -> None:
+        def step(timings: Timings) -> dict[str, float]:
+            with _timed(timings, "draw"):
+                batch = stage.batch(run.stage_step)
+            with _timed(timings, "update"):
+                return self.supervise(batch)
+
+        self._drive(stage, run, step)
+
+    def _drive(self, stage: Stage, run: Run, step: Callable[[Timings], dict[str, Any]]) -> None:
+        if run.stage_step == 0:
+            self.begin(stage)
+        while True:
+            timings: Timings = defaultdict(float)
+            due = run.end_step({**step(timings), "time": timings})
+            if due.evaluate:
+                run.evaluate(self)
+            if due.save:
+                run.save(self)
+            if due.stop:
+                return
+
+    def _reinforce_step(self, run: Run, timings: Timings) -> dict[str, Any]:
+        settings = self.settings
+        if settings.algorithm == "dapo":
+            drawn: list[Group] = []
+            for _ in range(1 + settings.max_refills):
+                drawn += self._roll_out(run, settings.draw_prompts or settings.prompts, timings)
+                kept = [group for group in drawn if group.informative][: settings.prompts]
+                if len(kept) == settings.prompts:
+                    break
+        else:
+            drawn = self._roll_out(run, settings.prompts, timings)
+            kept = [group for group in drawn if not group.failed]
+        if not any(group.informative for group in kept):
+            return {"trained_groups": 0, "skipped": _why_no_signal(drawn)}
+        with _timed(timings, "update"):
+            return {"trained_groups": len(kept), **self.update(kept)}
+
+    def _roll_out(self, run: Run, count: int, timings: Timings) -> list[Group]:
+        with _timed(timings, "draw"):
+            requests = run.draw(count)
+        with _timed(timings, "generate"):
+            replies = self.generate(
+                requests, samples=self.settings.rollouts, temperature=self.settings.temperature
+            )
+        with _timed(timings, "score"):
+            groups = [run.score(*pair) for pair in zip(requests, replies, strict=True)]
+            run.record(groups)
+        return groups
+
+
+@contextmanager
+def _timed(timings: Timings, name: str) -> Iterator[None]:
+    start = perf_counter()
+    yield
+    timings[name] += perf_counter() - start
+
+
+def _why_no_signal(groups: Sequence[Group]) -> str:
+    rollouts = [rollout for group in groups if not group.failed for rollout in group.rollouts]
+    if not rollouts:
+        return "the verifier failed in every group"
+    if all(rollout.correct for rollout in rollouts):
+        cause = "all right, so the problems are too easy"
+    elif any(rollout.correct for rollout in rollouts):
+        cause = "each all right or all wrong"
+    elif all(rollout.cut_off for rollout in rollouts):
+        cause = "all cut off; raise trainer.max_response_tokens, or warm-start with imitation"
+    elif all(rollout.verdict.status == "malformed" for rollout in rollouts):
+        cause = "no readable answer; warm-start with imitation"
+    else:
+        cause = "none right, so the problems are too hard"
+    return f"every group was uniform: {cause}"

@@ -1,0 +1,43 @@
+"""Tasks, and ranges of their levels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+MAX_LEVEL = 1000
+
+
+@dataclass(frozen=True)
+class Task:
+    """The JSON from which a problem is made. The same task gives the same problem.
+
+    A curriculum names the environment's id, and a level, some params or both. The core
+    fills in the remaining params, the seed and, unless the curriculum chose one, the index.
+    """
+
+    environment: str
+    level: int | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    index: int | None = None
+    seed: int | None = None
+
+
+def _as_pair(value: Any) -> Any:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return value, value
+    if not isinstance(value, list | tuple) or len(value) not in (1, 2):
+        raise ValueError("should be one level, or a range written [lowest, highest]")
+    return value[0], value[-1]
+
+
+def _ascending(levels: tuple[int, int]) -> tuple[int, int]:
+    if levels[0] > levels[1]:
+        raise ValueError(f"the lowest level comes first: [{levels[1]}, {levels[0]}]")
+    return levels
+
+
+Level = Annotated[int, Field(ge=0, le=MAX_LEVEL)]
+Levels = Annotated[tuple[Level, Level], BeforeValidator(_as_pair), AfterValidator(_ascending)]
+"""A settings field: a range of levels, both ends included."""

@@ -1,0 +1,93 @@
+"""The trainer contract, and the run that a trainer calls back into."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from gym_core.contracts.curriculum import Imitate, Reinforce
+from gym_core.contracts.environment import Environments
+from gym_core.contracts.policy import Policy, Reply, Request
+from gym_core.contracts.rollout import Group
+from gym_core.contracts.trainer_settings import TrainerSettings
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a trainer needs from the config outside its own block."""
+
+    model: str | None
+    template_kwargs: Mapping[str, Any]
+    seed: int
+    environments: Environments
+
+
+class Due(NamedTuple):
+    """What the trainer must do after a step, in this order."""
+
+    evaluate: bool
+    save: bool
+    stop: bool
+
+
+class Run(ABC):
+    """Drawing, scoring, observing and logging, written once for every trainer."""
+
+    @property
+    @abstractmethod
+    def stage_step(self) -> int:
+        """How many steps of this stage are done: above 0 when it is resumed."""
+
+    @abstractmethod
+    def draw(self, count: int) -> list[Request]:
+        """The curriculum's next tasks, as prompts."""
+
+    @abstractmethod
+    def score(self, request: Request, replies: Sequence[Reply]) -> Group:
+        """Verify and reward the replies to a drawn request."""
+
+    @abstractmethod
+    def record(self, groups: Sequence[Group]) -> None:
+        """Take every group exactly once, before any filtering."""
+
+    @abstractmethod
+    def end_step(self, metrics: Mapping[str, Any]) -> Due:
+        """Log a step with the trainer's own metrics, and let the curriculum move."""
+
+    @abstractmethod
+    def evaluate(self, policy: Policy) -> None:
+        """Score the policy on the held-out problems."""
+
+    @abstractmethod
+    def save(self, trainer: "Trainer") -> None:
+        """Write a checkpoint of the run and the trainer together."""
+
+
+class Trainer(Policy):
+    """Drives each stage until the run says stop. Building one loads the model."""
+
+    Settings: ClassVar[type[TrainerSettings]] = TrainerSettings
+    simulated: ClassVar[bool] = False
+    """There is no model: the config needs none, and every output is labelled."""
+
+    def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
+        self.settings: Any = settings
+        self.setup = setup
+
+    @abstractmethod
+    def reinforce(self, stage: Reinforce, run: Run) -> None: ...
+
+    @abstractmethod
+    def imitate(self, stage: Imitate, run: Run) -> None: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that resuming needs into an empty folder."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Restore what `save` wrote."""
+
+    def export(self, folder: Path) -> None:
+        """Write the finished model, if there is one, to a new folder. Nothing follows this."""

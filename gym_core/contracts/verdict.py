@@ -1,0 +1,51 @@
+"""What a verifier says of an answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Literal, Self, get_args
+
+Status = Literal["correct", "suboptimal", "wrong", "invalid", "malformed", "error"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What is true of an answer. What it is worth is the reward's business."""
+
+    status: Status
+    score: float = 0.0
+    failures: tuple[str, ...] = ()
+    message: str = ""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.status not in STATUSES:
+            raise ValueError(f"status must be one of {', '.join(STATUSES)}, not {self.status!r}")
+        if self.status in ("suboptimal", "wrong"):
+            fits = 0 <= self.score < 1
+        else:
+            fits = self.score == (1 if self.status == "correct" else 0)
+        if not fits:
+            raise ValueError(f"a verdict of {self.status!r} cannot have the score {self.score}")
+        if self.status == "malformed" and "parse" not in self.failures:
+            raise ValueError("a malformed verdict must carry the failure 'parse'")
+        if not all(map(isfinite, self.metrics.values())):
+            raise ValueError("a verdict's metrics must be finite numbers")
+
+    @classmethod
+    def correct(cls) -> Self:
+        return cls("correct", 1.0)
+
+    @classmethod
+    def exact(cls, right: bool) -> Self:
+        """`correct`, or `wrong` with no partial credit."""
+        return cls.correct() if right else cls.wrong("value", "not the right value")
+
+    @classmethod
+    def wrong(cls, failure: str, message: str, score: float = 0.0) -> Self:
+        return cls("wrong", score, (failure,), message)
+
+    @classmethod
+    def invalid(cls, failure: str, message: str) -> Self:
+        return cls("invalid", 0.0, (failure,), message)

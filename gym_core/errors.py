@@ -1,0 +1,54 @@
+"""The exceptions that carry a message for the user, rather than a traceback."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+Key = tuple[str | int, ...]
+
+
+class InputError(Exception):
+    """The user's input is at fault. The command line exits with 2."""
+
+    def __init__(self, reason: str, key: Key = ()) -> None:
+        super().__init__(reason, key)
+        self.reason = reason
+        self.key = key
+
+    def __str__(self) -> str:
+        return f"{dotted(self.key)}: {self.reason}" if self.key else self.reason
+
+
+class RunError(Exception):
+    """The work cannot go on. The command line exits with 1."""
+
+
+class Unreadable(Exception):
+    """Raised in `verify`: the text does not read as an answer. The verdict is `malformed`."""
+
+
+class Unsolved(Exception):
+    """Raised in `solve`, with the reason: there is no solution, or the search gave up."""
+
+
+def dotted(key: Key) -> str:
+    return ".".join(map(str, key))
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Place any `InputError` from the block under this config key."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.reason, key + error.key) from None
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> str:
+    """Say that `name` is not valid, and which valid name is nearest."""
+    names, name = sorted(valid), name[:80]
+    if not names:
+        return f"unknown {what} {name!r}; there are none to choose from"
+    (nearest,) = get_close_matches(name.lower(), names, n=1, cutoff=0)
+    choices = f" (one of: {', '.join(names)})" if 1 < len(names) <= 10 else ""
+    return f"unknown {what} {name!r}; did you mean {nearest!r}?{choices}"

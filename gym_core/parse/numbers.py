@@ -1,0 +1,81 @@
+"""Integers, alone and in lists, grids and pairs. Only ASCII digits count."""
+
+import re
+
+from gym_core.errors import Unreadable
+
+MAX_DIGITS = 4000  # below the point at which int() refuses, and where it is still quick
+
+_INTEGER = re.compile(r"[+\-−]?[0-9]+")
+_GROUPED = re.compile(r"[+\-−]?[0-9]{1,3}(?:(?:,|\{,\}|\\,|,\\!)[0-9]{3})++")
+_LATEX_SPACE = re.compile(r"\\(?:[,;: ]|q?quad|left|right)|~")
+_BRACKETS = (("[", "]"), ("(", ")"), ("\\{", "\\}"), ("{", "}"))
+_LATEX_TABLE = re.compile(r"\\begin\{array\}\{[lcr| ]*\}|\\(?:begin|end)\{[A-Za-z]+\}|\\hline")
+_ROW_END = re.compile(r"[\r\n;\]]|\\\\")
+_CELL_BORDER = re.compile(r"[\[|&,]")
+_RULE = re.compile(r"[\s+=:-]*")
+_PAIR = re.compile(r"[(\[]\s*+([^\s,()\[\]]++)\s*+,\s*+([^\s,()\[\]]++)\s*+[)\]]")
+_BETWEEN_PAIRS = re.compile(r"(?:[\s,;\[\]→]|[-=]>|\\to|\\rightarrow)*+")
+
+
+def integer(text: str) -> int:
+    """One integer: `-12`, `1,234,567` or `36.0`."""
+    text = text.strip()
+    whole, _, decimals = text.partition(".")
+    if not decimals.strip("0"):
+        text = whole
+    if _GROUPED.fullmatch(text):
+        text = re.sub(r"[,{}\\!]", "", text)
+    return _plain(text)
+
+
+def integers(text: str) -> list[int]:
+    """One or more integers between spaces or commas, with or without brackets around them."""
+    text = _LATEX_SPACE.sub(" ", text).strip()
+    for left, right in _BRACKETS:
+        if text.startswith(left) and text.endswith(right):
+            text = text[len(left) : -len(right)]
+            break
+    words = text.replace(",", " ").replace(";", " ").split()
+    if not words:
+        raise Unreadable("there are no numbers")
+    return [_plain(word) for word in words]
+
+
+def grid(text: str, *, digits: bool = False) -> list[list[int]]:
+    """Rows of integers: a row a line, nested lists, or a Markdown or LaTeX table.
+
+    Rows may differ in length. With `digits`, every cell is one digit, so `1234` is four cells.
+    """
+    rows = []
+    for line in _ROW_END.split(_LATEX_TABLE.sub(" ", text)):
+        line = _CELL_BORDER.sub(" ", line)
+        if not _RULE.fullmatch(line):
+            packed = digits and all(word.isdigit() for word in line.split())
+            rows.append(
+                [_plain(cell) for cell in ("".join(line.split()) if packed else line.split())]
+            )
+    if not rows:
+        raise Unreadable("there are no rows")
+    return rows
+
+
+def coordinates(text: str) -> list[tuple[int, int]]:
+    """One or more pairs such as `(2, 0)`, in a list or joined by arrows."""
+    parts = _PAIR.split(text)
+    if len(parts) == 1 or not all(map(_BETWEEN_PAIRS.fullmatch, parts[::3])):
+        raise Unreadable(f"{excerpt(text)} is not a list of pairs")
+    return [(_plain(a), _plain(b)) for a, b in zip(parts[1::3], parts[2::3], strict=True)]
+
+
+def excerpt(text: str) -> str:
+    """The start of `text`, quoted so that it is safe in a message."""
+    return ascii(text if len(text) <= 30 else text[:30] + "...")
+
+
+def _plain(word: str) -> int:
+    if not _INTEGER.fullmatch(word):
+        raise Unreadable(f"{excerpt(word)} is not an integer")
+    if len(word) > MAX_DIGITS:
+        raise Unreadable(f"a number has more than {MAX_DIGITS:,} digits")
+    return int(word.replace("−", "-"))

@@ -1,0 +1,98 @@
+"""A run's progress for people, on stderr: a bar with an ETA, and a line for each event."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+from rich import progress
+
+from gym_core import terminal
+
+_MAX_WINDOWS = 6
+_MIN_SECONDS_BETWEEN_LINES = 0.5
+
+
+class Display:
+    def __init__(self, *, simulated: bool, quiet: bool) -> None:
+        self._console = terminal.console(stderr=True)
+        self._console.quiet = quiet
+        self._label = "[simulated] " if simulated else ""
+        self._bar: progress.Progress | None = None
+        self._last_line = (0.0, "")
+
+    def say(self, text: str, style: str | None = None) -> None:
+        self._console.print(terminal.printable(self._label + text), style=style, soft_wrap=True)
+
+    @contextmanager
+    def stage(self, title: str, done: int, steps: int) -> Iterator[None]:
+        self.say(f"{title}, {steps} steps", "bold")
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("ETA {task.fields[eta]}"),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=2,
+            disable=not self._console.is_terminal,
+        )
+        self._bar.add_task(self._label + title, total=steps, completed=done, eta="-")
+        self._start = (monotonic(), done)
+        self._last_line = (0.0, "")
+        with self._bar:
+            yield
+
+    def show(self, event: Mapping[str, Any]) -> None:
+        if event["event"] == "eval":
+            figure = accuracy_text(event)
+            self.say(f"eval {event['step']:>4}  held-out {figure} of {event['problems']}", "cyan")
+        elif event["event"] == "step" and self._bar:
+            self._show_step(event, self._bar)
+
+    def _show_step(self, event: Mapping[str, Any], bar: progress.Progress) -> None:
+        task, now = bar.tasks[0], monotonic()
+        done, left = task.completed + 1, (task.remaining or 1) - 1
+        minutes, seconds = divmod(
+            round((now - self._start[0]) / (done - self._start[1]) * left), 60
+        )
+        eta = f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
+        bar.update(task.id, advance=1, eta=eta)
+
+        if event["kind"] == "imitate":
+            figures, news = f"loss {event['loss']:.3f}", ""
+        else:
+            accuracy, effective = event["accuracy"], event["effective_prompt_ratio"]
+            figures = f"accuracy {percent(accuracy):>6}  effective {percent(effective):>6}"
+            news = windows_text(event["envs"])
+        note = f"  no update: {event['skipped']}" if "skipped" in event else ""
+        # Fast steps would flood the terminal, so only those with news are sure of a line.
+        shown_at, shown_news = self._last_line
+        if news + note != shown_news or not left or now - shown_at >= _MIN_SECONDS_BETWEEN_LINES:
+            self._last_line = (now, news + note)
+            line = "  ".join(
+                filter(None, (f"step {event['step']:>4}", figures, news, f"ETA {eta}"))
+            )
+            self.say(line + note, "yellow" if note else None)
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def accuracy_text(result: Mapping[str, Any]) -> str:
+    if result["accuracy"] is None:
+        return "n/a"
+    low, high = result["interval"]
+    return f"{result['accuracy']:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
+
+
+def windows_text(envs: Mapping[str, Mapping[str, Any]]) -> str:
+    ranges = {id: window for id, window in envs.items() if "high" in window}
+    if len(ranges) > _MAX_WINDOWS:
+        tops = sorted(window["high"] for window in ranges.values())
+        middle = tops[len(tops) // 2]
+        return f"{len(tops)} windows with tops {tops[0]} to {tops[-1]}, median {middle}"
+    return ", ".join(f"{id} {window['low']}–{window['high']}" for id, window in ranges.items())

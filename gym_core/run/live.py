@@ -1,0 +1,221 @@
+"""The run that a trainer calls back into. A plan, a folder and a state rebuild it anywhere."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from math import isfinite
+from random import Random
+from time import perf_counter
+from typing import Any
+
+from gym_core import seeds
+from gym_core.config.plan import Plan
+from gym_core.contracts.curriculum import Context, Curriculum, Imitate, Stage
+from gym_core.contracts.policy import Policy, Reply, Request
+from gym_core.contracts.rollout import Group, Rollout
+from gym_core.contracts.task import Task
+from gym_core.contracts.trainer import Due, Run, Trainer
+from gym_core.errors import RunError
+from gym_core.run.folder import ERRORS, METRICS, ROLLOUTS, RunFolder
+from gym_core.run.measures import eval_measures, step_measures
+from gym_core.run.requests import Requests, prompt_of
+from gym_core.run.state import RunState
+
+log = logging.getLogger(__name__)
+
+Listener = Callable[[Mapping[str, Any]], None]
+
+
+class LiveRun(Run):
+    stage: Stage
+
+    def __init__(self, plan: Plan, folder: RunFolder, state: RunState, listener: Listener) -> None:
+        self.state = state
+        self._plan = plan
+        self._folder = folder
+        self._listener = listener
+        self._environments = plan.all_environments
+        self._requests = Requests(plan)
+        self._label = {"simulated": True} if plan.trainer.simulated else {}
+        self._groups: list[Group] = []
+        self._drawn: dict[int | None, Request] = {}
+        if state.curriculum is not None:
+            self.curriculum.state = state.curriculum
+
+    @property
+    def curriculum(self) -> Curriculum:
+        return self._plan.curricula[self.state.position]
+
+    @property
+    def stage_step(self) -> int:
+        return self.state.stage_step
+
+    def context(self, policy: Policy) -> Context:
+        state, config = self.state, self._plan.config
+        split = f"imitation-{state.position}"
+
+        def validate(tasks: Sequence[Task]) -> list[Group]:
+            requests = [
+                self._requests.build(
+                    task, "validation", place if task.index is None else task.index
+                )
+                for place, task in enumerate(tasks)
+            ]
+            return self._attempt(policy, requests)
+
+        return Context(
+            round=state.round,
+            steps=self.curriculum.settings.steps or self._plan.trainer_settings.steps,
+            seed=seeds.derive(config.seed, "context", state.position),
+            environments=self._plan.environments,
+            policy=policy,
+            folder=self._folder.curriculum,
+            evaluate=validate,
+            demonstrate=lambda task: self._requests.demonstrate(task, split),
+        )
+
+    def draw(self, count: int) -> list[Request]:
+        seed, drawn = self._plan.config.seed, self.state.drawn
+        first = sum(drawn.values())
+        requests = []
+        for number in range(first, first + count):
+            task = self.curriculum.sample(Random(seeds.derive(seed, "curriculum", number)))
+            index = drawn.get(task.environment, 0)
+            drawn[task.environment] = index + 1
+            chosen = index if task.index is None else task.index
+            request = self._requests.for_training(task, "train", chosen)
+            # A curriculum may repeat a task, and its rollouts must not repeat with it.
+            requests.append(replace(request, seed=seeds.derive(seed, "sampling", number)))
+            self._drawn[_task_of(request).seed] = request
+        return requests
+
+    def score(self, request: Request, replies: Sequence[Reply]) -> Group:
+        task = _task_of(request)
+        environment = self._environments[task.environment]
+        texts = dict.fromkeys(reply.text for reply in replies)
+        verdicts = {text: environment.score(request.problem, text) for text in texts}
+        rollouts = [Rollout((reply,), verdicts[reply.text]) for reply in replies]
+        return Group(task, tuple(map(self._rewarded, rollouts)))
+
+    def record(self, groups: Sequence[Group]) -> None:
+        self._groups += groups
+        for group in groups:
+            self.state.tokens += sum(rollout.tokens for rollout in group.rollouts)
+            if not group.failed:
+                self.curriculum.observe(group)
+
+    def end_step(self, metrics: Mapping[str, Any]) -> Due:
+        state, config = self.state, self._plan.config
+        state.step += 1
+        state.stage_step += 1
+        if isinstance(self.stage, Imitate):
+            self._emit("step", {"kind": "imitate", **metrics})
+        else:
+            self._emit("step", {"kind": "reinforce", **self._close_groups(), **metrics})
+        self.curriculum.end_step()
+        stop = state.stage_step >= self.stage.steps
+        return Due(
+            evaluate=stop or _every(config.eval.every, state.step),
+            save=stop or _every(self._plan.trainer_settings.save_every, state.step),
+            stop=stop,
+        )
+
+    def evaluate(self, policy: Policy) -> None:
+        start = perf_counter()
+        requests = self._requests.held_out
+        groups = self._attempt(policy, requests)
+        records = (
+            line for pair in zip(requests, groups, strict=True) for line in self._lines(*pair)
+        )
+        self._folder.write_eval(self.state.step, records)
+        self._emit("eval", {**eval_measures(groups), "time": {"eval": perf_counter() - start}})
+
+    def save(self, trainer: Trainer) -> None:
+        self.state.curriculum = self.curriculum.state
+        self._folder.save(self.state, trainer.save)
+
+    def _attempt(self, policy: Policy, requests: Sequence[Request]) -> list[Group]:
+        replies = policy.generate(requests, temperature=self._plan.config.eval.temperature)
+        groups = [self.score(*pair) for pair in zip(requests, replies, strict=True)]
+        self._report_errors(list(zip(requests, groups, strict=True)))
+        return groups
+
+    def _rewarded(self, rollout: Rollout) -> Rollout:
+        if rollout.verdict.status == "error":
+            return rollout
+        value = float(self._plan.reward.value(rollout, self.state.reward))
+        if not isfinite(value):
+            raise RunError(f"the reward gave {value} for {rollout.verdict}")
+        return Rollout(rollout.turns, rollout.verdict, value)
+
+    def _close_groups(self) -> dict[str, Any]:
+        """Log the step's samples and errors, move the reward on, and give the step's figures."""
+        groups, drawn = self._groups, self._drawn
+        self._groups, self._drawn = [], {}
+        pairs = [(drawn[group.task.seed], group) for group in groups]
+        kept = pairs[: self._plan.config.sample_groups]
+        self._folder.append(ROLLOUTS, (line for pair in kept for line in self._lines(*pair)))
+        self._report_errors(pairs)
+        sound = [group for group in groups if not group.failed]
+        self.state.reward = self._plan.reward.update(self.state.reward, sound)
+        return {
+            **step_measures(groups),
+            "held_out_overlap": sum(self._requests.is_held_out(request) for request, _ in pairs),
+            "tokens": self.state.tokens,
+            "envs": self.curriculum.describe(),
+        }
+
+    def _report_errors(self, pairs: Sequence[tuple[Request, Group]]) -> None:
+        lines = (line for pair in pairs if pair[1].failed for line in self._lines(*pair))
+        errors = [line for line in lines if line["status"] == "error"]
+        if errors:
+            self._folder.append(ERRORS, errors)
+            log.warning(
+                "step %d: the verifier failed on %d responses, first in %s with %s. Their groups "
+                "are left out. To reproduce: gym-core score %s",
+                self.state.step,
+                len(errors),
+                errors[0]["id"],
+                errors[0]["message"],
+                self._folder.path / ERRORS,
+            )
+
+    def _lines(self, request: Request, group: Group) -> Iterator[dict[str, Any]]:
+        """A line for each rollout, in the shape that `gym-core score` reads."""
+        task = group.task
+        shared = {
+            "step": self.state.step,
+            **self._label,
+            "env": self._plan.names[task.environment],
+            "id": task.environment,
+            "difficulty": task.level,
+            "params": task.params,
+            "seed": task.seed,
+            "problem": self._environments[task.environment].dump(request.problem),
+            "prompt": prompt_of(request),
+        }
+        for rollout in group.rollouts:
+            yield {
+                **shared,
+                "response": rollout.turns[-1].text,
+                **asdict(rollout.verdict),
+                "reward": rollout.reward,
+                "tokens": rollout.tokens,
+                "cut_off": rollout.cut_off,
+            }
+
+    def _emit(self, kind: str, fields: Mapping[str, Any]) -> None:
+        event = {"event": kind, "step": self.state.step, "stage": self.state.stage}
+        event |= {**self._label, **fields}
+        self._folder.append(METRICS, [event])
+        self._listener(event)
+
+
+def _task_of(request: Request) -> Task:
+    if request.task is None:
+        raise RunError("only a request that came from the run can be scored")
+    return request.task
+
+
+def _every(period: int, step: int) -> bool:
+    return period > 0 and step % period == 0

@@ -1,0 +1,103 @@
+"""`train`: run a config's stages in order, from the start or from the last checkpoint."""
+
+import os
+import platform
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from gym_core.config.plan import Plan, resolve
+from gym_core.config.source import STAMPS, open_source
+from gym_core.contracts.curriculum import Imitate
+from gym_core.contracts.trainer import Trainer
+from gym_core.errors import InputError, RunError
+from gym_core.run.display import Display
+from gym_core.run.folder import RunFolder
+from gym_core.run.live import LiveRun
+from gym_core.run.resume import conflicts
+from gym_core.run.summary import summarise
+
+
+def train(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """Train as `config` says, and return the summary. Called again, it resumes.
+
+    `config` is a YAML file, the name of a bundled example, or a mapping of the same shape.
+    `overrides` maps dotted keys to values, as `--set` does.
+    """
+    source = open_source(config, overrides or {})
+    with source.located():
+        plan = resolve(source.data)
+    folder = RunFolder(Path(out or f"runs/{source.name}-seed{plan.config.seed}"))
+    display = Display(simulated=plan.trainer.simulated, quiet=quiet)
+    resolved = plan.config.model_dump(mode="json")
+    with folder.locked():
+        if _check_stored(folder, resolved) and (summary := folder.summary()):
+            display.say(f"{folder.path} is finished; raise its steps to train on")
+            return summary
+
+        run = LiveRun(plan, folder, folder.state(), display.show)
+        if not plan.trainer.simulated:
+            display.say(f"loading {plan.config.model}")
+        with source.located():
+            trainer = plan.load_trainer()
+        if checkpoint := folder.checkpoint():
+            display.say(f"resuming {folder.path} after step {run.state.step}")
+            trainer.load(checkpoint / "trainer")
+        folder.start(resolved, _versions())
+        if not checkpoint:
+            run.evaluate(trainer)
+
+        _run_stages(plan, run, trainer, display)
+        folder.export(trainer.export)
+        summary = summarise(plan, folder)
+        folder.write_summary(summary)
+        return summary
+
+
+def _check_stored(folder: RunFolder, resolved: Mapping[str, Any]) -> bool:
+    """Refuse a config that the folder's run cannot go on with, and say if it is unchanged."""
+    stored = folder.stored_config()
+    if stored is None or folder.checkpoint() is None:
+        return False
+    stored = {key: value for key, value in stored.items() if key not in STAMPS}
+    if changes := conflicts(stored, resolved, folder.state()):
+        raise InputError(
+            f"{folder.path} holds a run with another config. Undo these changes, or choose a new "
+            "folder with --out:" + "".join(f"\n  {change}" for change in changes)
+        )
+    return stored == resolved
+
+
+def _run_stages(plan: Plan, run: LiveRun, trainer: Trainer, display: Display) -> None:
+    # A checkpoint always points at the stage of its last step, so raising `steps` reopens it.
+    state = run.state
+    while state.position < len(plan.curricula):
+        stage = run.curriculum.next_stage(run.context(trainer))
+        if stage is None:
+            state.position, state.round = state.position + 1, 0
+            continue
+        if state.stage_step < stage.steps:
+            run.stage = stage
+            title = f"stage {state.stage}: {plan.config.curriculum[state.position]['kind']}"
+            with display.stage(title, state.stage_step, stage.steps):
+                if isinstance(stage, Imitate):
+                    trainer.imitate(stage, run)
+                else:
+                    trainer.reinforce(stage, run)
+        if state.stage_step < stage.steps:
+            raise RunError(f"the trainer left stage {state.stage} after {state.stage_step} steps")
+        state.stage, state.round, state.stage_step = state.stage + 1, state.round + 1, 0
+
+
+def _versions() -> dict[str, str]:
+    loaded = [name for name in ("torch", "transformers", "peft") if name in sys.modules]
+    packages = {name: version(name) for name in ("gym-core", *loaded)}
+    return {"python": platform.python_version(), **packages}

@@ -1,0 +1,55 @@
+"""What a finished run achieved: accuracy before training and after each stage."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gym_core.config.plan import Plan
+from gym_core.intervals import change_interval
+from gym_core.run.folder import RunFolder
+
+_FIGURES = ("step", "accuracy", "interval", "problems", "errors", "levels")
+
+
+def summarise(plan: Plan, folder: RunFolder) -> dict[str, Any]:
+    last_evals: dict[int, dict[str, Any]] = {}
+    kinds: dict[int, str] = {}
+    windows: Mapping[str, Any] = {}
+    tokens = skipped = 0
+    for event in folder.events():
+        if event["event"] == "eval":
+            last_evals[event["stage"] if event["step"] else -1] = event
+        elif event["event"] == "step":
+            kinds[event["stage"]] = event["kind"]
+            tokens, windows = event.get("tokens", tokens), event.get("envs", windows)
+            skipped += "skipped" in event
+
+    evals: list[dict[str, Any]] = []
+    for stage, event in last_evals.items():
+        row = {"after": kinds.get(stage), **{name: event[name] for name in _FIGURES}}
+        if evals:
+            row |= _change(folder, evals[-1]["step"], event["step"])
+        evals.append(row)
+    return {
+        "run": str(folder.path),
+        "simulated": plan.trainer.simulated,
+        "model": str(folder.model) if folder.model.exists() else None,
+        "steps": evals[-1]["step"],
+        "skipped_steps": skipped,
+        "tokens": tokens,
+        "accuracy": evals[-1]["accuracy"],
+        "envs": windows,
+        "evals": evals,
+    }
+
+
+def _change(folder: RunFolder, before: int, after: int) -> dict[str, Any]:
+    """The change in accuracy, paired by problem."""
+    moves = [
+        (new["status"] == "correct") - (old["status"] == "correct")
+        for old, new in zip(folder.read_eval(before), folder.read_eval(after), strict=True)
+        if "error" not in (old["status"], new["status"])
+    ]
+    if not moves:
+        return {}
+    interval = change_interval(moves.count(1), moves.count(-1), len(moves))
+    return {"change": sum(moves) / len(moves), "change_interval": list(interval)}
