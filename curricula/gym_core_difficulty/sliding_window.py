@@ -1,0 +1,58 @@
+"""The adaptive difficulty of RLVE (arXiv 2511.07317)."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from pydantic import Field
+
+from gym_core import Curriculum, CurriculumSettings, Environment, Group, Task
+
+
+class WindowSettings(CurriculumSettings):
+    threshold: float = Field(0.9, gt=0, le=1)
+    window: int = Field(4, ge=1)
+    min_prompts: int = Field(8, ge=1)
+
+
+class SlidingWindow(Curriculum):
+    """Each environment has a top level, which rises when the model is accurate enough there."""
+
+    Settings = WindowSettings
+    settings: WindowSettings
+
+    def __init__(
+        self, settings: WindowSettings, environments: Mapping[str, Environment[Any, Any]]
+    ) -> None:
+        super().__init__(settings, environments)
+        self.state = {id: _uncounted(high=0) for id in environments}
+
+    def sample(self, rng: Random) -> Task:
+        id = rng.choice(self.ids)
+        return Task(id, rng.randint(*self._bounds(id)))
+
+    def observe(self, group: Group) -> None:
+        top = self.state[group.task.environment]
+        if group.task.level == top["high"]:
+            top["groups"] += 1
+            top["attempts"] += len(group.rollouts)
+            top["right"] += sum(rollout.correct for rollout in group.rollouts)
+
+    def end_step(self) -> None:
+        for id, top in self.state.items():
+            # The paper's 8 × rollouts attempts are 8 groups.
+            if top["groups"] >= self.settings.min_prompts:
+                mastered = top["right"] / top["attempts"] >= self.settings.threshold
+                high = min(top["high"] + mastered, self.environments[id].highest_level)
+                self.state[id] = _uncounted(high)
+
+    def describe(self) -> dict[str, dict[str, float]]:
+        return {id: dict(zip(("low", "high"), self._bounds(id), strict=True)) for id in self.ids}
+
+    def _bounds(self, id: str) -> tuple[int, int]:
+        high = self.state[id]["high"]
+        return max(0, high - self.settings.window + 1), high
+
+
+def _uncounted(high: int) -> dict[str, int]:
+    return {"high": high, "groups": 0, "attempts": 0, "right": 0}

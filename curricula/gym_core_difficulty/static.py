@@ -1,0 +1,47 @@
+from collections.abc import Mapping
+from random import Random
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from gym_core import Curriculum, CurriculumSettings, Environment, Levels, Mix, Task
+
+_DEFAULT_LEVELS = (0, 4)
+
+
+class StaticSettings(CurriculumSettings):
+    levels: Levels | None = None
+    mix: Mix | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.levels and self.mix:
+            raise ValueError("give either levels or mix, not both")
+        return self
+
+
+class Static(Curriculum):
+    """The same distribution at every step."""
+
+    Settings = StaticSettings
+    settings: StaticSettings
+
+    def __init__(
+        self, settings: StaticSettings, environments: Mapping[str, Environment[Any, Any]]
+    ) -> None:
+        super().__init__(settings, environments)
+        self._levels: dict[str, range] = {}
+        if settings.mix:
+            settings.mix.check(environments)
+        else:
+            levels = settings.levels or _DEFAULT_LEVELS
+            self._levels = {id: each.levels(*levels) for id, each in environments.items()}
+
+    def sample(self, rng: Random) -> Task:
+        if self.settings.mix:
+            return self.settings.mix.sample(rng, self.ids)
+        id = rng.choice(self.ids)
+        return Task(id, rng.choice(self._levels[id]))
+
+    def describe(self) -> dict[str, dict[str, float]]:
+        return {id: {"low": levels[0], "high": levels[-1]} for id, levels in self._levels.items()}
