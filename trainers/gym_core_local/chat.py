@@ -1,0 +1,67 @@
+"""Between chat messages and token ids, by the model's own template."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from gym_core import InputError, Reply
+
+_PROBE = "Probe reply"
+
+
+class Chat:
+    def __init__(
+        self, tokenizer: Any, stop_ids: Iterable[int], template_kwargs: Mapping[str, Any]
+    ) -> None:
+        self.tokenizer = tokenizer
+        self._kwargs = template_kwargs
+        if not tokenizer.chat_template:
+            raise InputError("its tokenizer has no chat template; choose a chat or instruct model")
+        self._end_of_turn = self._find_end_of_turn()
+        self.stop_ids = {self._end_of_turn, tokenizer.eos_token_id, *stop_ids} - {None}
+
+    def prompt(self, messages: Sequence[Mapping[str, str]]) -> tuple[tuple[int, ...], bool]:
+        """The prompt's ids, and whether the template leaves `<think>` open at its end."""
+        text = self._render(messages, add_generation_prompt=True)
+        return self._encode(text), text.rstrip().endswith("<think>")
+
+    def target(self, response: str, thinking: bool) -> tuple[int, ...]:
+        """The ids that a model would sample to give `response` and stop."""
+        if thinking:
+            closed = "</think>" in response
+            response = response.removeprefix("<think>") if closed else f"</think>\n\n{response}"
+        return (*self._encode(response), self._end_of_turn)
+
+    def reply(self, prompt: tuple[int, ...], thinking: bool, response: Sequence[int]) -> Reply:
+        stopped = response[-1] in self.stop_ids
+        # Special tokens stay: some tokenizers count `</think>` among them.
+        text = self.tokenizer.decode(
+            list(response[:-1] if stopped else response), clean_up_tokenization_spaces=False
+        )
+        opening = "<think>" if thinking else ""
+        return Reply(opening + text, len(response), not stopped, prompt, tuple(response))
+
+    def _render(self, messages: Sequence[Mapping[str, str]], *, add_generation_prompt: bool) -> str:
+        try:
+            text: str = self.tokenizer.apply_chat_template(
+                [dict(message) for message in messages],
+                tokenize=False,
+                add_generation_prompt=add_generation_prompt,
+                **self._kwargs,
+            )
+        except Exception as error:  # a template may raise anything, as for a system message
+            raise InputError(f"the model's chat template refused the messages: {error}") from None
+        return text
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _find_end_of_turn(self) -> int:
+        """The special token with which the template closes a reply. It is not always `eos`."""
+        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _PROBE}]
+        after = self._render(turns, add_generation_prompt=False).rpartition(_PROBE)[2]
+        added = self.tokenizer.added_tokens_decoder
+        special = [id for id in self._encode(after) if id in added and added[id].special]
+        end: int | None = special[0] if special else self.tokenizer.eos_token_id
+        if end is None:
+            raise InputError("its tokenizer has no token that ends a reply")
+        return end

@@ -1,0 +1,65 @@
+"""Batched decoding in which rollouts share one row of the batch for as long as they agree.
+
+So a group's prompt is read once, and a finished rollout costs nothing. Sampling is from the
+model's whole distribution: its own top-k, top-p and penalties would put the rollouts off-policy.
+"""
+
+from collections.abc import Collection, Sequence
+from random import Random
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from gym_core import RunError
+from gym_core_local.network import Ids, Network
+
+
+@torch.no_grad()
+def sample(
+    network: Network,
+    prompts: Sequence[Ids],
+    rngs: Sequence[Random],
+    temperature: float,
+    max_tokens: int,
+    stop_ids: Collection[int],
+) -> list[list[int]]:
+    """A response to each prompt, drawn from its own `rng`, with the stop token if it came."""
+    row_of_prompt = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
+    rows = {rollout: row_of_prompt[prompt] for rollout, prompt in enumerate(prompts)}
+    tensors = [torch.tensor(prompt, device=network.device) for prompt in row_of_prompt]
+    ids = pad_sequence(tensors, batch_first=True, padding_side="left")
+    mask = pad_sequence([*map(torch.ones_like, tensors)], batch_first=True, padding_side="left")
+    responses: list[list[int]] = [[] for _ in prompts]
+    cache = None
+    while True:
+        logits, cache = network.next_logits(ids, mask, cache)
+        draws = [rngs[rollout].random() for rollout in rows]
+        tokens = _pick(logits, list(rows.values()), draws, temperature)
+        branches: dict[tuple[int, int], int] = {}
+        for (rollout, row), token in zip(list(rows.items()), tokens, strict=True):
+            responses[rollout].append(token)
+            if token in stop_ids or len(responses[rollout]) == max_tokens:
+                del rows[rollout]
+            else:
+                rows[rollout] = branches.setdefault((row, token), len(branches))
+        if not rows:
+            return responses
+        parents = [row for row, _ in branches]
+        if parents != list(range(len(mask))):
+            cache.reorder_cache(torch.tensor(parents, device=network.device))
+            mask = mask[parents]
+        ids = torch.tensor([[token] for _, token in branches], device=network.device)
+        mask = torch.cat([mask, torch.ones_like(ids)], dim=1)
+
+
+def _pick(logits: Tensor, rows: list[int], draws: list[float], temperature: float) -> list[int]:
+    """Each rollout's next token, by inverting its row's cumulative distribution at its draw."""
+    peaks, tokens = logits.max(dim=1)
+    if not peaks.isfinite().all():
+        raise RunError("the model's logits are not finite; lower trainer.learning_rate")
+    if temperature == 0:
+        return tokens[rows].tolist()
+    cumulative = (logits / temperature).softmax(dim=1).cumsum(dim=1, dtype=torch.float64)[rows]
+    points = cumulative.new_tensor(draws)[:, None] * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, points, right=True)[:, 0].tolist()

@@ -1,0 +1,96 @@
+"""A learner with one number, its skill, for each environment. Its responses are really graded."""
+
+import json
+import logging
+from collections.abc import Sequence
+from math import log
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+from pydantic import Field
+
+from gym_core import (
+    Demonstration,
+    Group,
+    Reply,
+    Request,
+    RunError,
+    Setup,
+    StepTrainer,
+    Task,
+    TrainerSettings,
+)
+from gym_core_simulated import responses
+from gym_core_simulated.levels import level_of
+
+_MODEL_SIZED_RATE = 1e-3
+_MAX_EXPONENT = 200  # past this the power overflows, and the chance is nil anyway
+
+
+class SimulatedSettings(TrainerSettings):
+    skill: float = Field(2.0, description="The level at which half of the rollouts succeed.")
+    learning_rate: float = Field(
+        0.25, ge=0, description="Levels of skill gained in a step whose groups are all informative."
+    )
+
+
+class Simulated(StepTrainer):
+    Settings = SimulatedSettings
+    settings: SimulatedSettings
+    simulated = True
+
+    def __init__(self, settings: SimulatedSettings, setup: Setup) -> None:
+        super().__init__(settings, setup)
+        self._skills = dict.fromkeys(setup.environments, settings.skill)
+        if 0 < settings.learning_rate < _MODEL_SIZED_RATE:
+            logging.getLogger(__name__).warning(
+                "the simulated learner's learning_rate is in levels a step, so at %g it will "
+                "barely learn; try --set trainer.learning_rate=0.25",
+                settings.learning_rate,
+            )
+
+    def generate(
+        self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
+    ) -> list[list[Reply]]:
+        return [self._replies(request, samples) for request in requests]
+
+    def update(self, groups: Sequence[Group]) -> dict[str, float]:
+        gain = self.settings.learning_rate / self.settings.prompts
+        for group in groups:
+            self._skills[group.task.environment] += gain * group.informative
+        return {"skill": fmean(self._skills.values())}
+
+    def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
+        return {"loss": fmean(-log(self._chance(_task_of(each.request))) for each in batch)}
+
+    def save(self, folder: Path) -> None:
+        (folder / "skills.json").write_text(json.dumps(self._skills), encoding="utf-8")
+
+    def load(self, folder: Path) -> None:
+        self._skills = json.loads((folder / "skills.json").read_bytes())
+
+    def _chance(self, task: Task) -> float:
+        level = level_of(task, self.setup.environments[task.environment])
+        exponent = min((level - self._skills[task.environment]) / 3, _MAX_EXPONENT)
+        return float(1 / (1 + 19**exponent))
+
+    def _replies(self, request: Request, samples: int) -> list[Reply]:
+        task, rng = _task_of(request), Random(request.seed)
+        environment, chance = self.setup.environments[task.environment], self._chance(task)
+        successes = [rng.random() < chance for _ in range(samples)]
+        right = responses.reference(environment, request.problem)
+        # One wrong response for the whole group: otherwise partial credit would make a level
+        # that the learner never solves look informative.
+        wrong = (
+            "" if all(successes) else responses.spoiled(environment, request.problem, right, rng)
+        )
+        limit = self.settings.max_response_tokens
+        replies = {True: responses.reply(right, limit), False: responses.reply(wrong, limit)}
+        return [replies[success] for success in successes]
+
+
+def _task_of(request: Request) -> Task:
+    if request.task is None:
+        raise RunError("the simulated learner can only answer a request that carries its task")
+    return request.task
