@@ -9,7 +9,7 @@ from gym_core.settings import Settings
 
 class Lora(Settings):
     rank: int = Field(16, ge=1, le=4096)
-    alpha: float = Field(32.0, gt=0)
+    alpha: int = Field(32, ge=1)
     modules: tuple[str, ...] | None = None
 
 

@@ -22,7 +22,7 @@ def integer(text: str) -> int:
     """One integer: `-12`, `1,234,567` or `36.0`."""
     text = text.strip()
     whole, _, decimals = text.partition(".")
-    if not decimals.strip("0"):
+    if decimals in ("0", "00"):  # not "000", which may be a thousand
         text = whole
     if _GROUPED.fullmatch(text):
         text = re.sub(r"[,{}\\!]", "", text)
@@ -45,16 +45,16 @@ def integers(text: str) -> list[int]:
 def grid(text: str, *, digits: bool = False) -> list[list[int]]:
     """Rows of integers: a row a line, nested lists, or a Markdown or LaTeX table.
 
-    Rows may differ in length. With `digits`, every cell is one digit, so `1234` is four cells.
+    Rows may differ in length. With `digits`, `1234` and `12 34` are each four cells.
     """
     rows = []
     for line in _ROW_END.split(_LATEX_TABLE.sub(" ", text)):
         line = _CELL_BORDER.sub(" ", line)
         if not _RULE.fullmatch(line):
-            packed = digits and all(word.isdigit() for word in line.split())
-            rows.append(
-                [_plain(cell) for cell in ("".join(line.split()) if packed else line.split())]
-            )
+            cells = line.split()
+            if digits and all(cell.isdigit() and len(cell) == len(cells[0]) for cell in cells):
+                cells = list("".join(cells))
+            rows.append([_plain(cell) for cell in cells])
     if not rows:
         raise Unreadable("there are no rows")
     return rows

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from gym_core.contracts.rollout import Group
+from gym_core.contracts.rollout import Group, Rollout
 from gym_core.intervals import share_interval
 
 
@@ -37,7 +37,7 @@ def eval_measures(groups: Sequence[Group]) -> dict[str, Any]:
 
 def _details(groups: Sequence[Group]) -> dict[str, Any]:
     levels: defaultdict[str, dict[str, dict[str, int]]] = defaultdict(dict)
-    rollouts = []
+    rollouts: list[Rollout] = []
     for group in groups:
         if not group.failed:
             level = "none" if group.task.level is None else str(group.task.level)

@@ -1,0 +1,64 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from gym_core import plugins
+from gym_core.cli.app import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `gym-core` in this process."""
+
+    def run(*args):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["gym-core", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Result(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Install a one-module package with a `gym_core` entry point, as pip would lay it out."""
+    site, names = tmp_path / "site", []
+    site.mkdir()
+
+    def add(name, source):
+        (site / f"{name}.py").write_text(source)
+        info = site / f"{name}-1.0.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[gym_core]\n{name} = {name}\n")
+        monkeypatch.syspath_prepend(site)
+        plugins._providers.cache_clear()
+        names.append(name)
+
+    yield add
+    plugins._providers.cache_clear()
+    for name in names:
+        sys.modules.pop(name, None)

@@ -1,0 +1,155 @@
+import operator
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gym_core import Unreadable, parse
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("0", 0),
+        (" -12 ", -12),
+        ("−12", -12),
+        ("+7", 7),
+        ("1,234,567", 1234567),
+        ("1{,}234", 1234),
+        (r"1\,234", 1234),
+        ("36.0", 36),
+        ("007", 7),
+    ],
+)
+def test_integer(text, value):
+    assert parse.integer(text) == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "1 2",
+        "1,23",
+        "12,34,567",
+        "1_0",
+        "٣",
+        "²",
+        "0x10",
+        "1e3",
+        "3.5",
+        "1.000",
+        "--1",
+        "9" * 4001,
+    ],
+)
+def test_what_is_not_one_integer_is_unreadable(text):
+    with pytest.raises(Unreadable):
+        parse.integer(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 -2 30",
+        "1,-2,30",
+        "[1, -2, 30]",
+        "(1; -2; 30)",
+        "1\n-2\n30",
+        r"1\ -2\ 30",
+        r"\left[1,\, -2,\, 30\right]",
+    ],
+)
+def test_integers(text):
+    assert parse.integers(text) == [1, -2, 30]
+
+
+@pytest.mark.parametrize("text", ["[]", "1 2 or 3", "[1 2] [3]", "[1 2", "1.5 2"])
+def test_what_is_not_one_list_is_unreadable(text):
+    with pytest.raises(Unreadable):
+        parse.integers(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2\n3 4",
+        "1,2\r\n\r\n3,4",
+        "[[1, 2], [3, 4]]",
+        "[\n [1, 2],\n [3, 4]\n]",
+        "| 1 | 2 |\n|:--|--:|\n| 3 | 4 |",
+        "1 | 2\n--+--\n3 | 4",
+        r"\begin{array}{c|c} 1 & 2 \\ \hline 3 & 4 \end{array}",
+        r"\begin{bmatrix} 1 & 2 \\ 3 & 4 \end{bmatrix}",
+    ],
+)
+def test_grid(text):
+    assert parse.grid(text) == parse.grid(text, digits=True) == [[1, 2], [3, 4]]
+
+
+def test_digits_are_split_only_on_request():
+    assert parse.grid("12\n34", digits=True) == [[1, 2], [3, 4]]
+    assert parse.grid("12\n34") == [[12], [34]]
+    assert parse.grid("10 2\n3 4", digits=True) == [[10, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[(2,0), (1,-1)]",
+        "(2, 0) -> (1, -1)",
+        "(2,0)→(1,-1)",
+        "[[2, 0], [1, -1]]",
+        "( 2 , 0 ) (1,-1)",
+    ],
+)
+def test_coordinates(text):
+    assert parse.coordinates(text) == [(2, 0), (1, -1)]
+
+
+@pytest.mark.parametrize("text", ["", "(1,2) or (3,4)", "(1,2), (3,", "(1,2,3)", "(a,b)"])
+def test_what_is_not_a_list_of_pairs_is_unreadable(text):
+    with pytest.raises(Unreadable):
+        parse.coordinates(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "operands"),
+    [
+        ("8/(3-8/3)", 24, [8, 3, 8, 3]),
+        ("8 ÷ (3 − 8 ÷ 3)", 24, [8, 3, 8, 3]),
+        (r"2 + 3 \times 4", 14, [2, 3, 4]),
+        ("10 - 4 - 3", 3, [10, 4, 3]),
+        ("8 / 4 / 2", 1, [8, 4, 2]),
+        ("-2 * -3 - -1", 7, [2, 3, 1]),
+        ("1/(3-3)", None, [1, 3, 3]),
+        ("(" * 1500 + "1" + ")" * 1500, 1, [1]),
+    ],
+)
+def test_arithmetic(text, value, operands):
+    assert parse.arithmetic(text) == (value, operands)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "9**9", "(1", "1)", "1 2", "1+", "0x18", "2(3)", "1+" * 3000 + "1"]
+)
+def test_what_is_not_arithmetic_is_unreadable(text):
+    with pytest.raises(Unreadable):
+        parse.arithmetic(text)
+
+
+def _joined(parts):
+    (left, a), (sign, apply), (right, b) = parts
+    return f"({left}{sign}{right})", apply(a, b)
+
+
+_SIGNS = st.sampled_from([("+", operator.add), ("-", operator.sub), ("*", operator.mul)])
+_LEAVES = st.tuples(st.integers(0, 99), st.integers(1, 9)).map(
+    lambda pair: (f"{pair[0]}/{pair[1]}", Fraction(*pair))
+)
+
+
+@given(st.recursive(_LEAVES, lambda inner: st.tuples(inner, _SIGNS, inner).map(_joined)))
+def test_arithmetic_gives_the_value_that_the_tree_was_built_with(tree):
+    assert parse.arithmetic(tree[0]).value == tree[1]

@@ -1,0 +1,135 @@
+import subprocess
+import sys
+
+import pytest
+
+import gym_core
+from gym_core import InputError, plugins
+from run_folders import events, read_lines, rehearse
+
+HOOK = """
+from gym_core import PluginSpec, hookimpl
+
+@hookimpl
+def gym_core_plugins():
+    return [PluginSpec({})]
+"""
+
+FLAKY = """
+from gym_core_math.multiplication import Multiplication
+
+class Flaky(Multiplication):
+    def verify(self, problem, answer):
+        if problem.left % 2:
+            raise KeyError("odd")
+        return super().verify(problem, answer)
+""" + HOOK.format('"flaky", "environment", "stranger:Flaky", ""')
+
+COUNTING = """
+from gym_core import Reward
+
+class Counting(Reward):
+    def value(self, rollout, state):
+        return state or 0
+    def update(self, state, groups):
+        return (state or 0) + len(groups)
+""" + HOOK.format('"counting", "reward", "stranger:Counting", ""')
+
+ROUNDS = """
+from gym_core import Curriculum, Reinforce, Task
+
+class Rounds(Curriculum):
+    def next_stage(self, context):
+        if context.round == 3:
+            return None
+        groups = context.evaluate([Task("sorting", 0), Task("sorting", 30)])
+        note = context.folder / f"round-{context.round}"
+        note.write_text(str([group.rollouts[0].correct for group in groups]))
+        self.state["level"] = context.round
+        return Reinforce(2)
+    def sample(self, rng):
+        return Task("sorting", self.state["level"])
+""" + HOOK.format('"rounds", "curriculum", "stranger:Rounds", ""')
+
+
+def test_listing_imports_no_plugin_code_and_no_torch():
+    code = "import sys; from gym_core import plugins; plugins.specs(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "gym_core_local" in modules
+    assert [name for name in modules if name.startswith("gym_core_") and "." in name] == []
+    assert "torch" not in modules
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "raise RuntimeError('broken')",
+        "",
+        HOOK.format('"x", "environment", "stranger:X", "", api=2'),
+        HOOK.format('"x", "enviroment", "stranger:X", ""'),
+    ],
+)
+def test_a_broken_plugin_warns_and_the_rest_work(install, caplog, source):
+    install("stranger", source)
+    assert gym_core.make("sorting").id == "sorting"
+    assert "skipped the plugin stranger" in caplog.text
+
+
+def test_two_plugins_with_one_name_are_an_error_that_names_both(install):
+    install("stranger", HOOK.format('"sorting", "environment", "stranger:X", ""'))
+    with pytest.raises(InputError, match="both stranger and gym-core"):
+        gym_core.make("sorting")
+
+
+def test_a_missing_extra_gives_the_line_that_installs_it(install):
+    install("stranger", HOOK.format('"x", "environment", "absent:X", "", extra="stranger[big]"'))
+    with pytest.raises(InputError, match=r'needs absent: pip install "stranger\[big\]"'):
+        gym_core.make("x")
+
+
+def test_a_star_never_crosses_a_slash(install):
+    install("stranger", HOOK.format('"set/sorting", "environment", "stranger:X", ""'))
+    assert plugins.match("s*") == ["sorting", "sudoku"]
+    assert plugins.match("set/*") == ["set/sorting"]
+
+
+def test_a_verifiers_failure_is_logged_and_kept_from_the_update(install, caplog, cli):
+    install("stranger", FLAKY)
+    trainer = {"kind": "simulated", "algorithm": "grpo", "steps": 6, "skill": 0, "learning_rate": 0}
+    rehearse(environments=["flaky"], trainer=trainer)
+    steps = events(kind="step")
+    assert sum(step["errors"] for step in steps) > 10
+    for step in steps:
+        assert step["trained_groups"] == 8 - step["errors"]
+        assert sum(step["statuses"].values()) == 8 * (8 - step["errors"])
+    assert "KeyError: 'odd'" in caplog.text
+    assert all(line["problem"]["left"] % 2 for line in read_lines("run/errors.jsonl"))
+    assert {line["status"] for line in cli("score", "run/errors.jsonl", "--json").lines} == {
+        "error"
+    }
+
+
+def test_a_curriculum_never_sees_a_group_whose_verifier_failed(install, monkeypatch):
+    install("stranger", FLAKY)
+    seen = []
+    monkeypatch.setattr("gym_core.Curriculum.observe", lambda _, group: seen.append(group))
+    rehearse(environments=["flaky"], curriculum="static")
+    assert len(seen) == sum(step["groups"] - step["errors"] for step in events(kind="step"))
+    assert not any(group.failed for group in seen)
+
+
+def test_a_rewards_state_moves_once_a_step_and_survives_resume(install):
+    install("stranger", COUNTING)
+    for steps in (2, 4):
+        trainer = {"kind": "simulated", "algorithm": "grpo", "prompts": 3, "steps": steps}
+        rehearse(reward="counting", trainer=trainer)
+    assert [step["reward"] for step in events(kind="step")] == [0, 3, 6, 9]
+
+
+def test_a_curriculum_may_run_several_stages_and_keep_files(install, tmp_path):
+    install("stranger", ROUNDS)
+    rehearse(curriculum="rounds", trainer={"kind": "simulated", "skill": 15})
+    drawn = [(step["stage"], *step["levels"]["sorting"]) for step in events(kind="step")]
+    assert drawn == [(0, "0"), (0, "0"), (1, "1"), (1, "1"), (2, "2"), (2, "2")]
+    kept = sorted(tmp_path.glob("run/checkpoint/step-000006/curriculum/*"))
+    assert [note.read_text() for note in kept] == ["[True, False]"] * 3

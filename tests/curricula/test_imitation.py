@@ -1,0 +1,33 @@
+import pytest
+
+from gym_core import InputError, RunError
+from run_folders import rehearse
+
+
+def test_each_step_shows_new_problems_of_the_chosen_levels_with_their_answers(monkeypatch):
+    batches = []
+
+    def supervise(_, batch):
+        batches.append(batch)
+        return {"loss": 0}
+
+    monkeypatch.setattr("gym_core_simulated.trainer.Simulated.supervise", supervise)
+    curriculum = {"kind": "imitation", "steps": 3, "batch": 10, "levels": [4, 5]}
+    rehearse(curriculum=curriculum, chat={"system": "Be brief."})
+    shown = [each for batch in batches for each in batch]
+    assert list(map(len, batches)) == [10, 10, 10]
+    assert len({each.request.problem for each in shown}) == 30
+    assert {len(each.request.problem.numbers) for each in shown} == {7, 8}
+    for each in shown:
+        in_order = " ".join(map(str, sorted(each.request.problem.numbers)))
+        assert each.response == f"<answer>{in_order}</answer>"
+        assert each.request.messages[0] == {"role": "system", "content": "Be brief."}
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "message"), [(None, InputError, "no solver"), ("1", RunError, "is invalid")]
+)
+def test_a_missing_or_wrong_reference_is_never_imitated(monkeypatch, answer, error, message):
+    monkeypatch.setattr("gym_core_algorithms.sorting.Sorting.solve", lambda *_: answer)
+    with pytest.raises(error, match=message):
+        rehearse(curriculum="imitation")

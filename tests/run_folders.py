@@ -1,0 +1,39 @@
+"""Make and read run folders in tests."""
+
+import json
+from pathlib import Path
+
+import gym_core
+
+ROOT = Path(__file__).parents[1]
+
+
+def rehearse(out="run", overrides=None, **blocks):
+    config = {
+        "environments": ["sorting"],
+        "curriculum": {"kind": "sliding_window"},
+        "eval": {"problems": 20},
+        "trainer": {"kind": "simulated", "steps": 12},
+        **blocks,
+    }
+    return gym_core.train(config, out=out, overrides=overrides, quiet=True)
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def events(folder="run", kind=None):
+    """A run's metrics, without the timings."""
+    return [
+        {key: value for key, value in event.items() if key != "time"}
+        for event in read_lines(Path(folder) / "metrics.jsonl")
+        if kind in (None, event["event"])
+    ]
+
+
+def group(rewards, environment="sorting", level=0):
+    """A group in which a reward of 1 is a right answer."""
+    reply = gym_core.Reply("", 1)
+    rollouts = [gym_core.Rollout((reply,), gym_core.Verdict.exact(r == 1), r) for r in rewards]
+    return gym_core.Group(gym_core.Task(environment, level), tuple(rollouts))

@@ -1,0 +1,70 @@
+"""Install the package away from its checkout, as a user would, and run it there."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import tiny_model
+from run_folders import ROOT, events
+
+CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+
+
+def run(*command, code=0, **options):
+    done = subprocess.run(command, capture_output=True, text=True, env=CLEAN, **options)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository of the working tree, so that uncommitted changes are tested too."""
+    folder = tmp_path_factory.mktemp("repository")
+    ignored = shutil.ignore_patterns(".*", "runs", "__pycache__")
+    shutil.copytree(ROOT, folder, ignore=ignored, dirs_exist_ok=True)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "Test"]):
+        run("git", *command, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repository, tmp_path):
+    run(sys.executable, "-m", "venv", "venv")
+    python, command = (tmp_path / "venv/bin" / name for name in ("python", "gym-core"))
+    target = f"git+{repository.as_uri()}"
+    if source == "wheel":
+        run(python, "-m", "pip", "wheel", "--no-deps", repository)
+        (target,) = tmp_path.glob("*.whl")
+    run(python, "-m", "pip", "install", "--constraint", ROOT / "constraints.txt", target)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    assert (site / "gym_core/py.typed").exists()
+    for name in ("torch", "environments", "curricula", "trainers", "configs", "tests"):
+        assert not (site / name).exists()
+
+    assert "sudoku" in run(command, "list").stdout
+    line = json.loads(run(command, "sample", "sudoku", "--json").stdout)
+    graded = run(
+        command, "score", "-", "--json", input=json.dumps({**line, "response": line["reference"]})
+    )
+    assert json.loads(graded.stdout)["status"] == "correct"
+    rehearsed = run(command, "train", "sliding_window", "--set", "trainer.steps=2", "--json")
+    assert json.loads(rehearsed.stdout)["steps"] == 2
+    assert 'pip install "gym-core[train]"' in run(command, "train", "quickstart", code=2).stderr
+
+    # Borrow this environment's torch and transformers rather than download them again.
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    where = run(python, "-c", "import gym_core_local; print(gym_core_local.__file__)").stdout
+    assert Path(where.strip()).is_relative_to(site)
+    model = tiny_model.save(tmp_path / "tiny")
+    changes = [f"model={model}", "trainer.steps=2", "eval.problems=3", "trainer.gpus=0"]
+    run(command, "train", "quickstart", *(part for c in changes for part in ("--set", c)))
+    steps = events("runs/quickstart-seed0", "step")
+    assert steps[-3]["loss"] < steps[0]["loss"]
+    assert [step["kind"] for step in steps[-3:]] == ["imitate", "reinforce", "reinforce"]
+    assert Path("runs/quickstart-seed0/model/config.json").exists()

@@ -1,0 +1,133 @@
+"""Whole runs of a tiny transformer, trained for real."""
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import gym_core
+import tiny_model
+from gym_core.run.live import LiveRun
+from gym_core_local import objective
+from run_folders import events, read_lines
+
+BASE = {
+    "environments": [{"name": "sorting", "settings": {"start": 2}, "params": {"max_value": 19}}],
+    "curriculum": {"kind": "sliding_window", "threshold": 0.6},
+    "eval": {"every": 0, "problems": 100, "levels": 0},
+    "trainer": {
+        "kind": "local",
+        "gpus": 0,
+        "steps": 120,
+        "prompts": 16,
+        "learning_rate": 5e-4,
+        "max_response_tokens": 10,
+        "micro_batch": 128,
+        "generation_batch": 128,
+        "save_every": 0,
+    },
+}
+
+
+def train(model, out="run", curriculum=BASE["curriculum"], greedy=False, **trainer):
+    changes = {f"trainer.{key}": value for key, value in trainer.items()}
+    changes |= {"model": model, "curriculum": curriculum, "eval.temperature": 0 if greedy else 1}
+    return gym_core.train(BASE, out=out, overrides=changes, quiet=True)
+
+
+def weights(folder):
+    return AutoModelForCausalLM.from_pretrained(folder).state_dict()
+
+
+@pytest.fixture(scope="module")
+def warm(tmp_path_factory):
+    """A model that has the format, and sorts two numbers some of the time."""
+    folder = tmp_path_factory.mktemp("warm")
+    imitation = {"kind": "imitation", "steps": 45, "batch": 32, "levels": 0, "learning_rate": 3e-3}
+    summary = train(tiny_model.save(folder / "new"), folder / "run", imitation)
+    assert summary["evals"][0]["accuracy"] == 0
+    assert 0.1 < summary["accuracy"] < 0.6
+    return summary["model"]
+
+
+@pytest.mark.parametrize("algorithm", ["grpo", "dapo"])
+def test_reinforcement_raises_held_out_accuracy_and_the_window(warm, algorithm):
+    summary = train(warm, algorithm=algorithm)
+    assert summary["evals"][-1]["change_interval"][0] > 0
+    assert summary["envs"]["sorting"]["high"] >= 1
+
+
+def test_with_the_advantage_flipped_the_same_run_gets_worse(warm, monkeypatch):
+    advantages = objective.advantages
+    monkeypatch.setattr(objective, "advantages", lambda rewards: [-a for a in advantages(rewards)])
+    assert train(warm, algorithm="grpo")["evals"][-1]["change_interval"][1] < 0
+
+
+def test_a_uniform_step_leaves_the_weights_alone(warm):
+    summary = train(warm, steps=2, max_response_tokens=1, kl=0.1)
+    assert summary["skipped_steps"] == 2
+    torch.testing.assert_close(weights("run/model"), weights(warm), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"lora": {"rank": 4}, "learning_rate": 3e-3}])
+def test_the_exported_model_gives_the_responses_of_the_last_evaluation(warm, settings):
+    train(warm, greedy=True, steps=8, **settings)
+    model = AutoModelForCausalLM.from_pretrained("run/model")
+    tokenizer = AutoTokenizer.from_pretrained("run/model")
+    before, after = (read_lines(f"run/evals/step-{step:06d}.jsonl") for step in (0, 8))
+    changed = [
+        new for old, new in zip(before, after, strict=True) if old["response"] != new["response"]
+    ]
+    assert len(changed) > 5
+    for line in changed:
+        messages = [{"role": "user", "content": line["prompt"]}]
+        inputs = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_tensors="pt"
+        )
+        ids = model.generate(**inputs, max_new_tokens=10, eos_token_id=2)
+        assert tokenizer.decode(ids[0, inputs["input_ids"].shape[1] : -1]) == line["response"]
+
+
+def test_lora_trains_no_embedding_or_norm(warm):
+    train(warm, steps=2, lora=True)
+    before, after = weights(warm), weights("run/model")
+    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    assert moved == {name for name in before if "_proj" in name}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"kl": 0.1},
+        {"kl": 0.1, "lora": True, "updates_per_step": 2},
+        {"lora": True, "precision": "bf16"},
+        {"precision": "bf16"},
+    ],
+)
+@pytest.mark.parametrize("last_step", [2, 3, 5])
+def test_an_interrupted_run_ends_with_the_same_metrics_and_weights(
+    warm, monkeypatch, settings, last_step
+):
+    curriculum = [{"kind": "imitation", "steps": 3, "learning_rate": 1e-4}, BASE["curriculum"]]
+    settings = {"steps": 4, "prompts": 4, "save_every": 2, **settings}
+    train(warm, "whole", curriculum, **settings)
+    end_step = LiveRun.end_step
+
+    def interrupted(run, metrics):
+        if run.state.step == last_step:
+            raise KeyboardInterrupt
+        return end_step(run, metrics)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LiveRun, "end_step", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            train(warm, "run", curriculum, **settings)
+    train(warm, "run", curriculum, **settings)
+    assert events("run") == events("whole")
+    torch.testing.assert_close(weights("run/model"), weights("whole/model"), rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("settings", [{}, {"kl": 0.01, "lora": True, "learning_rate": 2e-3}])
+def test_training_on_a_gpu_learns_and_resumes(warm, settings):
+    train(warm, gpus=1, steps=30, **settings)
+    assert train(warm, gpus=1, **settings)["evals"][-1]["change"] > 0
