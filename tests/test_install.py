@@ -9,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+
 import tiny_model
 from run_folders import ROOT, events
 

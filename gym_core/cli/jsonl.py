@@ -61,6 +61,7 @@ def _parse(line: bytes) -> dict[str, Any] | None:
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for key, value in pairs:
-        if record.setdefault(key, value) != value:
+        if key in record:
             raise InputError(f"the key {key[:80]!r} has two values")
+        record[key] = value
     return record

@@ -1,5 +1,6 @@
 """`KEY=VALUE` arguments, and their effect on a config."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ def assignment(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"expected KEY=VALUE, not {text!r}")
-    return key.strip(), read_yaml(value, f"the value of {key}").data
+    return key.strip(), read_yaml(os.fsencode(value), f"the value of {key}").data
 
 
 def split(name: str) -> Key:

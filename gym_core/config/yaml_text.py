@@ -41,7 +41,7 @@ class Document:
     lines: dict[Key, int]
 
 
-def read_yaml(text: str | bytes, source: str) -> Document:
+def read_yaml(text: bytes, source: str) -> Document:
     """Parse one document. `source` names it in errors."""
     if len(text) > MAX_BYTES:
         raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes")
@@ -60,6 +60,8 @@ def read_yaml(text: str | bytes, source: str) -> Document:
             cause = "found a tab; YAML takes spaces only"
         elif "alias" in cause:
             cause += "; a glob that starts with * needs quotes"
+        elif b"\xc2\xa0" in text:
+            cause += "; the text has a no-break space, which YAML does not count as a space"
         raise InputError(f"{source}{line}: {cause}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{source}: not UTF-8 text ({error.reason})") from None

@@ -96,6 +96,7 @@ def test_a_bom_crlf_and_blank_lines_are_harmless(cli):
         ({"env": "sorting", "response": ""}, "'problem' is missing"),
         ({**GOOD, "problem": {"numbers": [1.5]}}, "problem.numbers.0: should be a valid integer"),
         ({**GOOD, "problem": {"numbers": [1], "order": 1}}, "problem.order: unknown key"),
+        ({**GOOD, "problem": {"numbers": [float("nan")]}}, "should be a finite number"),
         ({**GOOD, "problem": {"numbers": []}}, "at least 1 item"),
     ],
     ids=lambda value: str(value)[:30],

@@ -94,6 +94,7 @@ def test_a_config_as_people_type_it_equals_the_clean_one(text):
         ("[sorting]", "[sorting, sorting]", "environments.1: the id 'sorting' is taken"),
         ("[sorting]", "[*]", "a glob that starts with * needs quotes"),
         ("0.8", "80", "c.yaml:4: curriculum.threshold: should be less than or equal to 1, not 80"),
+        ("kind: sl", "kind:\xa0sl", "no-break space"),
         ("0.8", "0,8", "should be a valid number"),
         ("0.8", ".nan", "should be a valid number"),
         ("10", "yes", "trainer.steps: should be a number, not true"),
