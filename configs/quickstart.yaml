@@ -17,9 +17,10 @@ eval: {every: 0, problems: 192, levels: [0, 2]}
 trainer:
   kind: local
   algorithm: grpo
-  steps: 40
+  steps: 70
   prompts: 8
-  rollouts: 4
+  rollouts: 8
+  temperature: 1.3                # at 1, most groups soon agree, and so teach nothing
   learning_rate: 1.5e-5
   max_response_tokens: 32
-  save_every: 20
+  save_every: 25
