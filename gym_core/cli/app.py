@@ -6,7 +6,7 @@ import sys
 import typer
 
 from gym_core import terminal
-from gym_core.cli import listing, problems, training
+from gym_core.cli import benchmarks, listing, pictures, problems, training
 from gym_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.command("list")(listing.list_plugins)
 app.command()(problems.sample)
 app.command()(problems.solve)
 app.command()(problems.score)
+app.command()(pictures.show)
+app.command()(benchmarks.benchmark)
 app.command()(training.train)
 
 

@@ -5,12 +5,15 @@ import sys
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Annotated, Any, BinaryIO, TypeVar
+
+import typer
 
 from gym_core.errors import InputError
 
 MAX_LINE_BYTES = 32_000_000
 
+File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
 T = TypeVar("T")
 
 

@@ -2,24 +2,18 @@
 
 from collections import Counter
 from dataclasses import asdict
-from functools import cache
 from typing import Annotated, Any, Literal
 
 import typer
-from rich.text import Text
 
 from gym_core import plugins, terminal
-from gym_core.cli.jsonl import map_lines
-from gym_core.cli.output import AsJson, print_json
+from gym_core.cli.jsonl import File, map_lines
+from gym_core.cli.output import AsJson, print_json, verdict_line
+from gym_core.cli.records import answer_in, problem_of, response_of, sample_record, solved
 from gym_core.config.overrides import assignment
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import InputError, Unsolved, unknown
-
-File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
-
-_COLOURS = {"correct": "green", "suboptimal": "cyan", "error": "bold red"}
-_make = cache(plugins.make)
+from gym_core.errors import InputError, unknown
 
 
 def sample(
@@ -35,21 +29,16 @@ def sample(
     as_json: AsJson = False,
 ) -> None:
     """Make problems, with their prompts and reference answers."""
-    environment = _with_knobs(env, dict(map(assignment, knobs or ())))
+    environment, params = _with_knobs(env, dict(map(assignment, knobs or ())))
     for index in range(count):
-        task = environment.task(level, seed=seed, split=split, index=index)
-        problem = environment.problem(task)
-        record = {
-            "env": environment.id,
-            "difficulty": level,
-            "params": task.params,
-            "seed": task.seed,
-            **_solved(environment, problem),
-        }
+        task = environment.task(level, params, seed=seed, split=split, index=index)
+        record = sample_record(environment, task, environment.problem(task))
         if as_json:
             print_json(record)
         else:
-            shown = ", ".join(f"{k}={v}" for k, v in task.params.items() if v is not None)
+            shown = ", ".join(
+                f"{k}={v}" for k, v in task.params.items() if v is not None and v is not False
+            )
             _show_solved(f"{environment.id}, level {level} ({shown})", record)
 
 
@@ -58,7 +47,8 @@ def solve(file: File, as_json: AsJson = False) -> None:
 
     def work(line: dict[str, Any]) -> dict[str, Any]:
         kept = {key: value for key, value in line.items() if key != "message"}
-        return {**kept, **_solved(*_problem_of(line))}
+        environment, problem = problem_of(line)
+        return {**kept, **solved(environment, environment.complete(problem))}
 
     for number, record in map_lines(file, work):
         if as_json:
@@ -71,8 +61,8 @@ def score(file: File, as_json: AsJson = False) -> None:
     """Grade responses: a line each, with env, problem and response."""
 
     def work(line: dict[str, Any]) -> Verdict:
-        environment, problem = _problem_of(line)
-        return environment.score(problem, _field(line, "response", str, "text"))
+        environment, problem = problem_of(line)
+        return environment.score(problem, response_of(line))
 
     console, totals = terminal.console(), Counter[str]()
     for number, verdict in map_lines(file, work):
@@ -80,57 +70,30 @@ def score(file: File, as_json: AsJson = False) -> None:
             print_json(asdict(verdict))
             continue
         totals[verdict.status] += 1
-        status = (f"{verdict.status:<10}", _COLOURS.get(verdict.status, "yellow"))
-        rest = terminal.printable(f" {verdict.score:5.3f}  {verdict.message}".rstrip())
-        console.print(Text.assemble(f"line {number:<4} ", status, rest), soft_wrap=True)
+        console.print(verdict_line(number, verdict), soft_wrap=True)
     if not as_json:
         counts = ", ".join(f"{count} {status}" for status, count in totals.most_common())
         console.print(f"{totals.total()} scored: {counts}" if totals else "0 scored", style="bold")
 
 
-def _with_knobs(name: str, knobs: dict[str, Any]) -> Environment[Any, Any]:
+def _with_knobs(name: str, knobs: dict[str, Any]) -> tuple[Environment[Any, Any], dict[str, Any]]:
+    """The environment with those of the knobs that are its settings, and the rest as params."""
     plugin = plugins.load(plugins.find("environment", name))
     params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
     for key in knobs:
         if key not in params and key not in settings:
             raise InputError(unknown("param", key, [*params, *settings]))
-    return plugins.build_environment(
-        name,
-        {key: value for key, value in knobs.items() if key not in params},
-        {key: value for key, value in knobs.items() if key in params},
-    )
-
-
-def _field(line: dict[str, Any], key: str, kind: type, in_words: str) -> Any:
-    if key not in line:
-        raise InputError(f"the key {key!r} is missing")
-    if not isinstance(line[key], kind):
-        raise InputError(f"{key!r} must be {in_words}")
-    return line[key]
-
-
-def _problem_of(line: dict[str, Any]) -> tuple[Environment[Any, Any], Any]:
-    environment = _make(_field(line, "env", str, "text"))
-    return environment, environment.load(_field(line, "problem", dict, "a JSON object"))
-
-
-def _solved(environment: Environment[Any, Any], problem: Any) -> dict[str, Any]:
-    record = {"problem": environment.dump(problem), "prompt": environment.question(problem)}
-    try:
-        reference = environment.reference(problem)
-    except Unsolved as error:
-        return {**record, "reference": None, "message": str(error)}
-    if reference is None:
-        return {**record, "reference": None, "message": f"{environment.id} has no solver"}
-    return {**record, "reference": reference}
+    environment = plugins.make(name, **{k: v for k, v in knobs.items() if k not in params})
+    return environment, {key: value for key, value in knobs.items() if key in params}
 
 
 def _show_solved(title: str, record: dict[str, Any]) -> None:
-    answer = record["reference"] or f"no reference: {record['message']}"
-    parts = [
-        (title, "bold"),
-        (record["prompt"], ""),
-        (answer, "green" if record["reference"] else "yellow"),
-    ]
-    text = Text.assemble(*((terminal.printable(part) + "\n", style) for part, style in parts))
-    terminal.console().print(text, soft_wrap=True)
+    console, reference = terminal.console(), record["reference"]
+    console.print(terminal.printable(title), style="bold", soft_wrap=True)
+    console.print(terminal.printable(record["prompt"]), soft_wrap=True)
+    answer = terminal.printable(reference or f"no reference: {record['message']}")
+    console.print(answer, style="green" if reference else "yellow", soft_wrap=True)
+    environment, problem = problem_of(record)
+    if (picture := environment.picture(problem, answer_in(reference))) is not None:
+        console.print(picture)
+    console.print()

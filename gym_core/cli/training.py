@@ -9,10 +9,10 @@ from rich import box
 from rich.table import Table
 
 from gym_core import terminal
-from gym_core.cli.output import AsJson, print_json
+from gym_core.cli.output import AsJson, breakdown_table, print_json
 from gym_core.config.overrides import assignment
 from gym_core.run import loop
-from gym_core.run.display import accuracy_text, windows_text
+from gym_core.run.display import accuracy_text, valid_text, windows_text
 
 _LABELS = {None: "before", "imitate": "after warm start", "reinforce": "after RL"}
 _MAX_LEVEL_ROWS = 24
@@ -50,10 +50,16 @@ def _show(summary: Mapping[str, Any]) -> None:
     console, evals = terminal.console(), summary["evals"]
     label = "[simulated: no model was trained] " if summary["simulated"] else ""
     console.print(f"\n{label}Held-out accuracy, with 95% intervals", style="bold", soft_wrap=True)
-    table = Table("", "step", "accuracy", "change, in points", box=box.SIMPLE_HEAD)
+    columns = {"accuracy": accuracy_text, "change": _change}
+    if any(row["valid_rate"] != row["accuracy"] for row in evals):
+        columns["valid"] = valid_text
+    table = Table("", "step", *columns, box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
     for row in evals:
-        table.add_row(_LABELS[row["after"]], str(row["step"]), accuracy_text(row), _change(row))
+        figures = (text(row) for text in columns.values())
+        table.add_row(_LABELS[row["after"]], str(row["step"]), *figures)
     console.print(table)
+    for id, rows in evals[-1]["breakdown"].items():
+        console.print(breakdown_table(f"{id}, at the end", rows))
 
     cells = [(id, level) for id, levels in evals[-1]["levels"].items() for level in levels]
     if 1 < len(cells) <= _MAX_LEVEL_ROWS:
@@ -78,8 +84,8 @@ def _show(summary: Mapping[str, Any]) -> None:
             console.print(f"{name}: {value}", soft_wrap=True)
 
 
-def _change(row: Mapping[str, Any]) -> str:
-    if "change" not in row:
+def _change(result: Mapping[str, Any]) -> str:
+    if "change" not in result:
         return ""
-    low, high = row["change_interval"]
-    return f"{100 * row['change']:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"
+    low, high = result["change_interval"]
+    return f"{100 * result['change']:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from gym_core import plugins
@@ -22,6 +21,8 @@ class Plan:
     """Resolved: every glob expanded and every default written out."""
     environments: Environments
     eval_environments: Environments
+    names: Mapping[str, str]
+    """The plugin's name behind each environment id."""
     curricula: list[Curriculum]
     reward: Reward
     trainer: type[Trainer]
@@ -30,12 +31,6 @@ class Plan:
     @property
     def all_environments(self) -> Environments:
         return {**self.eval_environments, **self.environments}
-
-    @cached_property
-    def names(self) -> dict[str, str]:
-        """The plugin's name behind each environment id."""
-        entries = [*self.config.environments, *(self.config.eval.environments or ())]
-        return {entry.id or entry.name: entry.name for entry in entries}
 
     def load_trainer(self) -> Trainer:
         config = self.config
@@ -50,10 +45,18 @@ def resolve(data: Mapping[str, Any]) -> Plan:
     with under("environments"):
         entries, environments = _environments(config.environments, {})
     evaluation, eval_environments = config.eval, environments
-    if evaluation.environments is not None:
+    names = {id: entry.name for id, entry in entries.items()}
+    if evaluation.benchmark is not None:
+        with under("eval", "benchmark"):
+            if evaluation.environments is not None:
+                raise InputError("give either a benchmark or eval.environments, not both")
+            name, environment = _benchmark(evaluation.benchmark, entries)
+        eval_environments, names[environment.id] = {environment.id: environment}, name
+    elif evaluation.environments is not None:
         with under("eval", "environments"):
             listed, eval_environments = _environments(evaluation.environments, entries)
         evaluation = evaluation.model_copy(update={"environments": list(listed.values())})
+        names |= {id: entry.name for id, entry in listed.items()}
     with under("eval", "levels"):
         for environment in eval_environments.values():
             environment.levels(*evaluation.levels)
@@ -81,7 +84,7 @@ def resolve(data: Mapping[str, Any]) -> Plan:
     }
     config = config.model_copy(update=update)
     return Plan(
-        config, environments, eval_environments, curricula, reward, trainer, trainer_settings
+        config, environments, eval_environments, names, curricula, reward, trainer, trainer_settings
     )
 
 
@@ -98,6 +101,18 @@ def _plugin(kind: plugins.Kind, block: Block) -> tuple[Any, Any, Block]:
     with explained():
         settings = plugin.Settings.model_validate(rest)
     return plugin, settings, {"kind": spec.name, **settings.model_dump(mode="json")}
+
+
+def _benchmark(
+    name: str, trained: Mapping[str, EnvironmentEntry]
+) -> tuple[str, Environment[Any, Any]]:
+    """The benchmark's environment. It is worded as it is in training, and has no pins."""
+    name = plugins.find("environment", name).name
+    settings = next((entry.settings for entry in trained.values() if entry.name == name), {})
+    environment = plugins.build_environment(name, settings, {}, f"{name}-benchmark")
+    if type(environment).benchmark is Environment.benchmark:
+        raise InputError(f"{name} has no benchmark")
+    return name, environment
 
 
 def _environments(

@@ -30,6 +30,7 @@ class Eval(Settings):
     levels: Levels = (0, 4)
     temperature: float = Field(0.0, ge=0)
     environments: list[EnvironmentEntry] | None = Field(None, min_length=1)
+    benchmark: str | None = None
 
 
 class Config(Settings):

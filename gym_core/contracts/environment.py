@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Any, ClassVar, Generic, TypeVar, final, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,6 +17,9 @@ from gym_core.errors import InputError, RunError, Unreadable, under
 from gym_core.settings import Params as BaseParams
 from gym_core.settings import Settings as BaseSettings
 from gym_core.settings import explained
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 ParamsT = TypeVar("ParamsT", bound=BaseParams)
 ProblemT = TypeVar("ProblemT")
@@ -41,6 +44,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     Params: type[ParamsT]
     Problem: type[ProblemT]
     max_difficulty: ClassVar[int | None] = None
+    breakdown: ClassVar[tuple[str, ...]] = ()
+    """The params by which an evaluation's results are broken down."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -79,26 +84,45 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         """A reference answer; None where there is no solver. Raise `Unsolved` if it finds none."""
         return None
 
+    def complete(self, problem: ProblemT) -> ProblemT:
+        """A hand-written problem, with the fields that solving it establishes filled in."""
+        return problem
+
+    def benchmark(self) -> Iterator[tuple[Task, ProblemT]]:
+        """A fixed test set, the same on every machine, as whole tasks with their problems."""
+        raise InputError(f"{self.id} has no benchmark")
+
+    def picture(self, problem: ProblemT, answer: str | None) -> "RenderableType | None":
+        """The problem and any answer, right or not, as something that rich can print."""
+        return None
+
+    def svg(self, problem: ProblemT, answer: str | None) -> str | None:
+        """The same as a self-contained SVG document."""
+        return None
+
     @final
     @cached_property
     def highest_level(self) -> int:
-        """`max_difficulty`, or the last level before the ladder leaves the bounds of `Params`."""
+        """`max_difficulty`, or the last level before the ladder and the pins leave `Params`."""
 
-        def out_of_bounds(level: int) -> bool:
+        def refused(level: int) -> bool:
             try:
-                self.params(level)
+                self._knobs(level, {})
             except (ValidationError, OverflowError):
                 return True
             return False
 
         top = MAX_LEVEL if self.max_difficulty is None else self.max_difficulty
-        return bisect_left(range(1, top + 1), True, key=out_of_bounds)
+        if self.pinned:  # a pin may rule out some levels and not those above them
+            return next((level - 1 for level in range(1, top + 1) if refused(level)), top)
+        return bisect_left(range(1, top + 1), True, key=refused)
 
     @final
     def levels(self, low: int, high: int) -> range:
         """The levels from `low` to `high` that this environment has; `low` must be one."""
         if not 0 <= low <= self.highest_level:
-            raise InputError(f"{self.id} has levels 0 to {self.highest_level}, not {low}")
+            name = f"{self.id}, with its pinned params," if self.pinned else self.id
+            raise InputError(f"{name} has levels 0 to {self.highest_level}, not {low}")
         return range(low, min(high, self.highest_level) + 1)
 
     @final
@@ -114,9 +138,7 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         """A whole task. Params neither given nor pinned come from the level, else from level 0."""
         (base,) = self.levels(level or 0, level or 0)
         with under("params"), explained():
-            knobs = self.params(base)
-            if given := {**(params or {}), **self.pinned}:
-                knobs = self.Params.model_validate({**knobs.model_dump(), **given})
+            knobs = self._knobs(base, params or {})
         stream = seeds.derive(seed, split, self.id, index)
         return Task(self.id, level, knobs.model_dump(mode="json"), index, stream)
 
@@ -182,6 +204,10 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     def dump(self, problem: ProblemT) -> Any:
         """A problem as JSON."""
         return self._problems.dump_python(problem, mode="json")
+
+    def _knobs(self, level: int, params: Mapping[str, Any]) -> ParamsT:
+        knobs, given = self.params(level), {**params, **self.pinned}
+        return self.Params.model_validate({**knobs.model_dump(), **given}) if given else knobs
 
     @cached_property
     def _problems(self) -> TypeAdapter[ProblemT]:

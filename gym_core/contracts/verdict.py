@@ -33,6 +33,11 @@ class Verdict:
         if not all(map(isfinite, self.metrics.values())):
             raise ValueError("a verdict's metrics must be finite numbers")
 
+    @property
+    def valid(self) -> bool:
+        """It is a solution, whether or not the best."""
+        return self.status in ("correct", "suboptimal")
+
     @classmethod
     def correct(cls) -> Self:
         return cls("correct", 1.0)

@@ -1,6 +1,6 @@
 """A run's progress for people, on stderr: a bar with an ETA, and a line for each event."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
 from typing import Any
@@ -47,8 +47,11 @@ class Display:
 
     def show(self, event: Mapping[str, Any]) -> None:
         if event["event"] == "eval":
-            figure = accuracy_text(event)
-            self.say(f"eval {event['step']:>4}  held-out {figure} of {event['problems']}", "cyan")
+            line = (
+                f"eval {event['step']:>4}  held-out {accuracy_text(event)} of {event['problems']}"
+            )
+            differs = event["valid_rate"] != event["accuracy"]
+            self.say(f"{line}, valid {valid_text(event)}" if differs else line, "cyan")
         elif event["event"] == "step" and self._bar:
             self._show_step(event, self._bar)
 
@@ -83,10 +86,17 @@ def percent(share: float | None) -> str:
 
 
 def accuracy_text(result: Mapping[str, Any]) -> str:
-    if result["accuracy"] is None:
+    return _with_interval(result["accuracy"], result["interval"])
+
+
+def valid_text(result: Mapping[str, Any]) -> str:
+    return _with_interval(result["valid_rate"], result["valid_interval"])
+
+
+def _with_interval(share: float | None, interval: Sequence[float]) -> str:
+    if share is None:
         return "n/a"
-    low, high = result["interval"]
-    return f"{result['accuracy']:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
+    return f"{share:.1%} [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
 
 
 def windows_text(envs: Mapping[str, Mapping[str, Any]]) -> str:

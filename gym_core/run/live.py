@@ -128,7 +128,8 @@ class LiveRun(Run):
             line for pair in zip(requests, groups, strict=True) for line in self._lines(*pair)
         )
         self._folder.write_eval(self.state.step, records)
-        self._emit("eval", {**eval_measures(groups), "time": {"eval": perf_counter() - start}})
+        measures = eval_measures(groups, self._plan.eval_environments)
+        self._emit("eval", {**measures, "time": {"eval": perf_counter() - start}})
 
     def save(self, trainer: Trainer) -> None:
         self.state.curriculum = self.curriculum.state

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
+from gym_core.contracts.environment import Environments
 from gym_core.contracts.rollout import Group, Rollout
-from gym_core.intervals import share_interval
+from gym_core.run.breakdown import Breakdown, rates
 
 
 def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
@@ -22,16 +23,23 @@ def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
     }
 
 
-def eval_measures(groups: Sequence[Group]) -> dict[str, Any]:
+def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[str, Any]:
     """For groups of one rollout. A failed one counts only in `errors`."""
-    statuses = [group.rollouts[0].verdict.status for group in groups if not group.failed]
-    right, total = statuses.count("correct"), len(statuses)
+    rollouts = [group.rollouts[0] for group in groups if not group.failed]
+    right, total = sum(rollout.correct for rollout in rollouts), len(rollouts)
+    valid = sum(rollout.verdict.valid for rollout in rollouts)
+    breakdowns = {
+        id: Breakdown(environment.breakdown)
+        for id, environment in environments.items()
+        if environment.breakdown
+    }
+    for group in groups:
+        if breakdown := breakdowns.get(group.task.environment):
+            breakdown.add(group.task.params, group.rollouts[0].verdict)
     return {
-        "accuracy": right / total if total else None,
-        "interval": list(share_interval(right, total)) if total else None,
-        "valid_rate": _mean(status in ("correct", "suboptimal") for status in statuses),
-        "problems": total,
+        **rates(right, valid, total),
         **_details(groups),
+        "breakdown": {id: breakdown.rows() for id, breakdown in breakdowns.items()},
     }
 
 

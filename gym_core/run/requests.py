@@ -37,12 +37,15 @@ class Requests:
         whole = environment.task(
             task.level, task.params, seed=self._config.seed, split=split, index=index
         )
-        problem = environment.problem(whole)
+        return self._request(whole, environment.problem(whole), split, index)
+
+    def _request(self, task: Task, problem: Any, split: str, index: int) -> Request:
+        environment = self._environments[task.environment]
         system = self._config.chat.system
         messages = [] if system is None else [{"role": "system", "content": system}]
         messages.append({"role": "user", "content": environment.question(problem)})
         seed = seeds.derive(self._config.seed, "sampling", split, environment.id, index)
-        return Request(tuple(messages), seed, whole, problem)
+        return Request(tuple(messages), seed, task, problem)
 
     def for_training(self, task: Task, split: str, index: int) -> Request:
         for attempt in range(_ATTEMPTS):
@@ -82,6 +85,9 @@ class Requests:
 
     def _hold_out(self, environment: Environment[Any, Any]) -> list[Request]:
         """Distinct prompts, spread evenly over the levels. Repeats would narrow the intervals."""
+        if self._config.eval.benchmark:
+            instances = enumerate(environment.benchmark())
+            return [self._request(*instance, "benchmark", index) for index, instance in instances]
         wanted = self._config.eval.problems
         levels = environment.levels(*self._config.eval.levels)
         chosen: dict[str, Request] = {}

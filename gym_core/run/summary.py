@@ -7,7 +7,17 @@ from gym_core.config.plan import Plan
 from gym_core.intervals import change_interval
 from gym_core.run.folder import RunFolder
 
-_FIGURES = ("step", "accuracy", "interval", "problems", "errors", "levels")
+_FIGURES = (
+    "step",
+    "accuracy",
+    "interval",
+    "valid_rate",
+    "valid_interval",
+    "problems",
+    "errors",
+    "levels",
+    "breakdown",
+)
 
 
 def summarise(plan: Plan, folder: RunFolder) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from run_folders import ROOT, read_lines
 CASES = [
     case
     for case in read_lines(ROOT / "tests/cases/answers.jsonl")
-    if case["env"] in ("sorting", "sudoku")
+    if case["env"] in ("sorting", "sudoku", "mapf")
 ]
 
 
@@ -81,7 +81,7 @@ HOSTILE = [
 ]
 
 
-@pytest.mark.parametrize("name", ["sorting", "multiplication", "sudoku"])
+@pytest.mark.parametrize("name", ["sorting", "multiplication", "sudoku", "mapf"])
 def test_hostile_text_is_the_models_fault_and_never_the_verifiers(name):
     environment = gym_core.make(name)
     problem = environment.sample(1).problem

@@ -42,7 +42,7 @@ def test_a_pin_holds_at_every_level():
     ("settings", "message"),
     [
         ({"levels": 1, "mix": [{}]}, "either levels or mix"),
-        ({"levels": [200, 300]}, "sorting has levels 0 to"),
+        ({"levels": [200, 300]}, "sorting, with its pinned params, has levels 0 to"),
         ({"mix": []}, "weight is above 0"),
         ({"mix": [{"weight": -1}]}, "mix.0.weight"),
         ({"mix": [{"environment": "sort"}]}, "did you mean 'sorting'"),

@@ -27,7 +27,7 @@ def spoiled(environment: Environment[Any, Any], problem: Any, right: str, rng: R
     for place in rng.sample(places, min(_ATTEMPTS, len(places))):
         digit = (int(right[place]) + rng.randint(1, 9)) % 10
         response = f"{right[:place]}{digit}{right[place + 1 :]}"
-        if environment.score(problem, response).status not in ("correct", "suboptimal"):
+        if not environment.score(problem, response).valid:
             return response
     return right[: len(right) // 2]
 

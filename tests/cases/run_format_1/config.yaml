@@ -33,6 +33,7 @@ eval:
   - 4
   temperature: 0.0
   environments: null
+  benchmark: null
 trainer:
   kind: simulated
   algorithm: grpo

@@ -1,0 +1,24 @@
+"""MAPF-FrozenLake, and the reward that goes with it (arXiv 2606.17682)."""
+
+from gym_core import PluginSpec, hookimpl
+
+
+@hookimpl
+def gym_core_plugins() -> list[PluginSpec]:
+    return [
+        PluginSpec(
+            "mapf",
+            "environment",
+            "gym_core_mapf.environment:Mapf",
+            "Plan the shortest collision-free paths for agents on a frozen lake.",
+            family="optimisation",
+            max_difficulty=20,
+            extra="gym-core[mapf]",
+        ),
+        PluginSpec(
+            "adaptive_length",
+            "reward",
+            "gym_core_mapf.reward:AdaptiveLength",
+            "Accuracy plus length, with weights that shift as responses get short.",
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""Boards that obey their knobs."""

@@ -1,0 +1,41 @@
+"""Plans as text: written one way, and read in the many ways that models write them."""
+
+import re
+from collections.abc import Sequence
+
+from gym_core import Unreadable, parse
+from gym_core_mapf.board import Path, cell_text
+
+Plan = list[tuple[int, Path]]
+"""Agents' numbers with their paths, as given: an agent may be missing, unknown or repeated."""
+
+_LABEL = re.compile(
+    r"(?:(?:agent|robot)[\s_#]{0,3}|\ba|(?<![\w(\[,])(?=[0-9]{1,2} ?:))([0-9]{1,6})(?![0-9])"
+    r"(?:(?:[ ’]s)? path)?",
+    re.IGNORECASE,
+)
+_DECORATION = re.compile(r"\\(?:text(?:bf)?|left|right(?!arrow)|[\\ ,;])|[*_`$&\"'{}|]")
+_LIST_MARKER = re.compile(r"^[ \t]*+(?:[-•#]++|[0-9]{1,2}[.)])[ \t]", re.MULTILINE)
+
+
+def write_plan(paths: Sequence[Path]) -> str:
+    lines = (", ".join(map(cell_text, path)) for path in paths)
+    return "\n".join(f"Agent {agent}: [{line}]" for agent, line in enumerate(lines))
+
+
+def read_plan(answer: str) -> Plan:
+    """Paths under labels such as `Agent 0:`, in any order; with no labels, a line an agent."""
+    text = _DECORATION.sub(" ", _LIST_MARKER.sub("", answer))
+    heading, *parts = _LABEL.split(text)
+    if not parts:
+        lines = [line for line in text.splitlines() if line.strip(" \t[],")]
+        if not lines:
+            raise Unreadable("there is no path")
+        return [(agent, _path(line)) for agent, line in enumerate(lines)]
+    if re.search(r"[0-9]\s*+,", heading):
+        raise Unreadable("there are cells before the first agent's label")
+    return [(int(agent), _path(body)) for agent, body in zip(parts[::2], parts[1::2], strict=True)]
+
+
+def _path(text: str) -> Path:
+    return parse.coordinates(text.strip().lstrip(":=-–— \t").rstrip("."))

@@ -1,0 +1,1 @@
+"""An optimal solver: conflict-based search over groups of agents that it merges as needed."""
