@@ -14,6 +14,7 @@ from w9_pathfinding.mapf import CBS
 
 import gym_core
 from gym_core_mapf.board import Board, Cell, plan_cost
+from gym_core_mapf.generation.lake import connected_holes
 from gym_core_mapf.generation.reserve import BENCHMARK_SIZES
 from gym_core_mapf.solver import grid
 from gym_core_mapf.solver.cbs import BudgetSpent
@@ -24,10 +25,14 @@ NODES = 2_000_000  # more than 0.1 s of work, so that the clock is what decides
 HOLE_PERCENTS = (10, 20, 30, 40, 50)
 
 
+def hole_count(size: int, percent: int) -> int:
+    return (percent * size**2 + 50) // 100
+
+
 def random_board(size: int, agents: int, percent: int, rng: Random) -> tuple[Board, int] | None:
     """A uniform board with its agents' own shortest costs, unless one is cut off from its goal."""
     cells: list[Cell] = [divmod(cell, size) for cell in rng.sample(range(size**2), size**2)]
-    count = (percent * size**2 + 50) // 100
+    count = hole_count(size, percent)
     holes, free = cells[:count], cells[count:]
     starts, goals = free[:agents], rng.sample(free, agents)
     graph = grid.neighbours(size, grid.numbered(holes, size))
@@ -62,36 +67,42 @@ def ours(board: Board) -> tuple[int | None, bool, float]:
         return None, False, perf_counter() - start
 
 
-def compare_solvers(boards: int) -> None:
-    rng = Random(0)
+def uniform_holes(size: int, agents: int, percent: int, rng: Random) -> Board:
+    while (drawn := random_board(size, agents, percent, rng)) is None:
+        pass
+    return drawn[0]
+
+
+def whole_ice(size: int, agents: int, percent: int, rng: Random) -> Board:
+    holes = connected_holes(size, hole_count(size, percent), rng).tolist()
+    free = [divmod(cell, size) for cell in range(size**2) if cell not in holes]
+    starts, goals = (tuple(rng.sample(free, agents)) for _ in range(2))
+    return Board(size, tuple(divmod(hole, size) for hole in holes), starts, goals)
+
+
+def compare_solvers(count: int) -> None:
     shapes = [(size, agents) for agents, sizes in BENCHMARK_SIZES.items() for size in sizes]
-    ours_only = peer_only = proofs = 0
-    shared: list[tuple[int, int, float, float]] = []
-    for _ in range(boards):
-        shape, percent = rng.choice(shapes), rng.choice(HOLE_PERCENTS)
-        while (drawn := random_board(*shape, percent, rng)) is None:
-            pass
-        (cost, ended, took), (peer_cost, peer_took) = ours(drawn[0]), peer(drawn[0], SECONDS)
-        if ended and cost is None and peer_cost is not None:
-            raise SystemExit(f"the peer solved a board that we proved unsolvable: {drawn[0]}")
-        if cost is not None and peer_cost is not None and cost != peer_cost:
-            raise SystemExit(f"we found {cost} and the peer {peer_cost} on {drawn[0]}")
-        proofs += ended and cost is None and took <= SECONDS
-        if cost is not None and took <= SECONDS:
-            if peer_cost is None:
-                ours_only += 1
-            else:
-                shared.append((cost, peer_cost, took, peer_took))
-        elif peer_cost is not None:
-            peer_only += 1
-    both = len(shared)
-    print(f"Of {boards} boards, solved within {SECONDS} s each:")
+    print(f"Of {count} boards, solved within {SECONDS} s each:")
     print(
-        f"  ours {both + ours_only}, and {proofs} more proved unsolvable; peer {both + peer_only}"
+        "| boards | ours | peer | ratio | only the peer | proved unsolvable | median time ratio |"
     )
-    print(f"  ratio {(both + ours_only) / (both + peer_only):.3f}; only by the peer {peer_only}")
-    print(f"  on the {both} that both solved, the costs are equal, and the median of our time")
-    print(f"  over the peer's is {median(row[2] / row[3] for row in shared):.2f}")
+    for draw in (uniform_holes, whole_ice):
+        rng, own, theirs, peer_only, proofs, ratios = Random(0), 0, 0, 0, 0, []
+        for _ in range(count):
+            board = draw(*rng.choice(shapes), rng.choice(HOLE_PERCENTS), rng)
+            (cost, ended, took), (peer_cost, peer_took) = ours(board), peer(board, SECONDS)
+            if ended and peer_cost not in (None, cost):
+                raise SystemExit(f"we found {cost} and the peer {peer_cost} on {board}")
+            solved = cost is not None and took <= SECONDS
+            own += solved
+            theirs += peer_cost is not None
+            peer_only += peer_cost is not None and not solved
+            proofs += ended and cost is None and took <= SECONDS
+            if solved and peer_cost is not None:
+                ratios.append(took / peer_took)
+        figures = [own, theirs, f"{own / theirs:.3f}", peer_only, proofs, f"{median(ratios):.1f}"]
+        print(f"| {draw.__name__} | {' | '.join(map(str, figures))} |")
+    print("Wherever both found a plan, the costs were equal.")
 
 
 def by_rejection(percent: int, rng: Random, seconds: float) -> float:
@@ -132,7 +143,8 @@ def main() -> None:
     parser.add_argument("--boards", type=int, default=1000)
     parser.add_argument("--instances", type=int, default=100)
     arguments = parser.parse_args()
-    ours(Board(3, (), ((0, 0), (0, 2)), ((0, 2), (0, 0))))  # compiles
+    for seed in range(20):  # compiles
+        ours(whole_ice(4, 4, 40, Random(seed)))
     compare_solvers(arguments.boards)
     compare_generators(arguments.instances)
 

@@ -58,6 +58,12 @@ def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repo
     assert json.loads(rehearsed.stdout)["steps"] == 2
     assert 'pip install "gym-core[train]"' in run(command, "train", "quickstart", code=2).stderr
 
+    assert 'pip install "gym-core[mapf]"' in run(command, "sample", "mapf", code=2).stderr
+    if source == "wheel":
+        run(python, "-m", "pip", "install", "-c", ROOT / "constraints.txt", f"{target}[mapf]")
+        assert "Agent 1" in run(command, "sample", "mapf", "-d", "3").stdout
+        assert not (site / "torch").exists()
+
     # Borrow this environment's torch and transformers rather than download them again.
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     where = run(python, "-c", "import gym_core_local; print(gym_core_local.__file__)").stdout

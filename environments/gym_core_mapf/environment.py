@@ -21,6 +21,9 @@ from gym_core_mapf.plans import Plan, read_plan, write_plan
 from gym_core_mapf.solver.cbs import BudgetSpent
 from gym_core_mapf.solver.optimum import Optimum
 
+# For a plan without waits, once the optimum is known. It is more than the generator ever needed.
+_TIDYING_BUDGET = 1_000_000
+
 
 class Wording(Settings):
     brief: bool = Field(False, description="Leave the map and the rules out of the prompt.")
@@ -124,6 +127,7 @@ def _solved(board: Board) -> list[Path] | str:
         return "the solver spent its budget without finding the optimum or ruling out a plan"
     if plan is None:
         return "there is no plan: the agents cannot all reach their goals"
+    optimum.budget = min(optimum.budget, _TIDYING_BUDGET)
     with suppress(BudgetSpent):
         return optimum.plan_without_waits or plan
     return plan

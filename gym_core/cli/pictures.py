@@ -40,7 +40,7 @@ def show(
         if (picture := environment.picture(problem, answer)) is None:
             console.print(f"{environment.id} draws no pictures")
             continue
-        console.print(picture)
+        console.print(picture, soft_wrap=True)
         if folder and (svg := environment.svg(problem, answer)):
             folder.mkdir(parents=True, exist_ok=True)
             (path := folder / f"line-{number}.svg").write_text(svg, encoding="utf-8")

@@ -95,5 +95,5 @@ def _show_solved(title: str, record: dict[str, Any]) -> None:
     console.print(answer, style="green" if reference else "yellow", soft_wrap=True)
     environment, problem = problem_of(record)
     if (picture := environment.picture(problem, answer_in(reference))) is not None:
-        console.print(picture)
+        console.print(picture, soft_wrap=True)
     console.print()

@@ -7,6 +7,7 @@ from typing import Literal, Self, get_args
 
 Status = Literal["correct", "suboptimal", "wrong", "invalid", "malformed", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+VALID: tuple[Status, ...] = ("correct", "suboptimal")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Verdict:
     @property
     def valid(self) -> bool:
         """It is a solution, whether or not the best."""
-        return self.status in ("correct", "suboptimal")
+        return self.status in VALID
 
     @classmethod
     def correct(cls) -> Self:

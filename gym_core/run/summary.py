@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gym_core.config.plan import Plan
+from gym_core.contracts.verdict import VALID
 from gym_core.intervals import change_interval
 from gym_core.run.folder import RunFolder
 
@@ -53,13 +54,15 @@ def summarise(plan: Plan, folder: RunFolder) -> dict[str, Any]:
 
 
 def _change(folder: RunFolder, before: int, after: int) -> dict[str, Any]:
-    """The change in accuracy, paired by problem."""
-    moves = [
-        (new["status"] == "correct") - (old["status"] == "correct")
+    """The change in accuracy and in the valid rate, paired by problem."""
+    pairs = [
+        (old["status"], new["status"])
         for old, new in zip(folder.read_eval(before), folder.read_eval(after), strict=True)
         if "error" not in (old["status"], new["status"])
     ]
-    if not moves:
-        return {}
-    interval = change_interval(moves.count(1), moves.count(-1), len(moves))
-    return {"change": sum(moves) / len(moves), "change_interval": list(interval)}
+    changes: dict[str, Any] = {}
+    for name, counted in (("change", ("correct",)), ("valid_change", VALID)) if pairs else ():
+        moves = [(new in counted) - (old in counted) for old, new in pairs]
+        interval = change_interval(moves.count(1), moves.count(-1), len(moves))
+        changes |= {name: sum(moves) / len(moves), f"{name}_interval": list(interval)}
+    return changes

@@ -35,8 +35,10 @@ class Local(StepTrainer):
     def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
         super().__init__(settings, setup)
         device, name = choose_device(settings), str(setup.model)
-        if name.startswith("~"):
-            name = str(Path(name).expanduser())
+        if name.startswith(("~", ".", "/")):
+            name = str(Path(name).expanduser().absolute())
+            if not Path(name).is_dir():
+                raise InputError(f"there is no folder {name}", ("model",))
         transformers.logging.disable_progress_bar()
         with _loading(name), torch.random.fork_rng(devices=[]):
             tokenizer = transformers.AutoTokenizer.from_pretrained(name)

@@ -14,7 +14,7 @@ MAX_STEPS = 400
 _UNIT = 40  # the side of a cell
 _MIN_WIDTH = 9 * _UNIT
 _LINE = 18
-_CHARACTER = 7.2
+_CHARACTER = 6.8
 _SECONDS_A_STEP = 0.6
 _PAUSE = 2  # steps for which the last state is held
 
@@ -33,7 +33,7 @@ def draw(board: Board, plan: Plan | None) -> str:
     if any(len(path) > MAX_STEPS + 1 for path in whole.values()):
         notes.append(f"only the first {MAX_STEPS} steps are shown")
     lines = [line for note in notes for line in textwrap.wrap(note, int((width - 20) / _CHARACTER))]
-    height = side + _LINE * len(lines)
+    height = side + _LINE * len(lines) + 8
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         f'height="{height}" font-family="sans-serif" font-size="13" text-anchor="middle">',
@@ -45,7 +45,7 @@ def draw(board: Board, plan: Plan | None) -> str:
         *(_mark(board, fault, frames, clock) for fault in faults if fault.cell),
         "</g>",
         *(
-            f'<text x="{width // 2}" y="{side + _LINE * row + 4}" '
+            f'<text x="{width // 2}" y="{side + _LINE * row + 14}" '
             f'fill="{palette.FAULT if faults else palette.INK}">{escape(line)}</text>'
             for row, line in enumerate(lines)
         ),

@@ -21,19 +21,19 @@ def draw(board: Board, plan: Plan | None) -> Text:
         for cell in marks.keys() & set(path):
             marks[cell][1] = ("•", f"{palette.AGENTS[agent]} {_ON_ICE}")
     for hole in board.holes:
-        marks[hole] = [("#", f"{palette.HOLE} on {palette.HOLE}")] * 2
+        marks[hole] = [("#", f"#6f8ba6 on {palette.HOLE}")] * 2
     for agent, (start, goal) in enumerate(zip(board.starts, board.goals, strict=True)):
-        marks[start][0] = (str(agent), f"bold white on {palette.AGENTS[agent]}")
+        marks[start][0] = (str(agent), f"bold #ffffff on {palette.AGENTS[agent]}")
         marks[goal][1] = (chr(ord("a") + agent), f"bold {palette.AGENTS[agent]} {_ON_ICE}")
     faults = {fault.cell for fault in find_faults(board, plan)} if plan else set()
 
-    text = Text("   " + "".join(f"{column:>2} " for column in range(board.size)), no_wrap=True)
+    text = Text("   " + "".join(f"{column:>2} " for column in range(board.size)))
     for (row, column), pair in marks.items():
         if column == 0:
             text.append(f"\n{row:>2} ")
         text.append_tokens(pair)
         if (row, column) in faults:
-            text.append("!", f"bold white on {palette.FAULT}")
+            text.append("!", f"bold #ffffff on {palette.FAULT}")
         else:
             text.append(" ", f"on {palette.HOLE}" if pair[0][0] == "#" else _ON_ICE)
     last = len(board.starts) - 1

@@ -91,6 +91,8 @@ def test_what_cannot_be_loaded_is_bad_input(local, tmp_path):
         local(tiny_model.save(tmp_path / "m", template=None))
     with pytest.raises(InputError, match="model: cannot load"):
         local(str(tmp_path))
+    with pytest.raises(InputError, match="model: there is no folder"):
+        local("./absent")
     with pytest.raises(InputError, match=r"trainer\.gpus: .*at most one GPU"):
         local(gpus=2)
     with pytest.raises(InputError, match=r"trainer\.lora"):
