@@ -20,5 +20,5 @@ trainer:
   prompts: 8
   rollouts: 4
   learning_rate: 1.5e-5
-  max_response_tokens: 56
+  max_response_tokens: 72
   save_every: 0

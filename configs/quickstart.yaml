@@ -1,7 +1,7 @@
 # A 135M model learns to sort, on two CPU cores: a short warm start, then RL on a sliding window.
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
-chat: {system: ""}                # an empty one replaces the model's own, which is 16 tokens long
+chat: {system: ""}                # an empty one replaces the model's own, which costs time
 
 environments:
   - name: sorting

@@ -49,15 +49,15 @@ def train(
 def _show(summary: Mapping[str, Any]) -> None:
     console, evals = terminal.console(), summary["evals"]
     label = "[simulated: no model was trained] " if summary["simulated"] else ""
-    console.print(f"\n{label}Held-out accuracy, with 95% intervals", style="bold", soft_wrap=True)
-    columns = {"accuracy": accuracy_text, "change": _change}
+    console.print(f"\n{label}Held-out results, with 95% intervals", style="bold", soft_wrap=True)
+    rates = [("accuracy", accuracy_text, "change")]
     if any(row["valid_rate"] != row["accuracy"] for row in evals):
-        columns["valid"] = valid_text
-    table = Table("", "step", *columns, box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
-    for row in evals:
-        figures = (text(row) for text in columns.values())
-        table.add_row(_LABELS[row["after"]], str(row["step"]), *figures)
-    console.print(table)
+        rates.append(("valid", valid_text, "valid_change"))
+    for title, text, change in rates:
+        table = Table("", "step", title, "change, in points", box=box.SIMPLE_HEAD)
+        for row in evals:
+            table.add_row(_LABELS[row["after"]], str(row["step"]), text(row), _change(row, change))
+        console.print(table)
     for id, rows in evals[-1]["breakdown"].items():
         console.print(breakdown_table(f"{id}, at the end", rows))
 
@@ -84,8 +84,8 @@ def _show(summary: Mapping[str, Any]) -> None:
             console.print(f"{name}: {value}", soft_wrap=True)
 
 
-def _change(result: Mapping[str, Any]) -> str:
-    if "change" not in result:
+def _change(result: Mapping[str, Any], key: str) -> str:
+    if key not in result:
         return ""
-    low, high = result["change_interval"]
-    return f"{100 * result['change']:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"
+    low, high = result[f"{key}_interval"]
+    return f"{100 * result[key]:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

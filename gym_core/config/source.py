@@ -10,7 +10,7 @@ from typing import Any
 from gym_core.config.overrides import assign, split
 from gym_core.config.schema import expand
 from gym_core.config.yaml_text import MAX_BYTES, Document, read_yaml
-from gym_core.errors import InputError, Key, unknown
+from gym_core.errors import InputError, Key, dotted, unknown
 
 STAMPS = ("format", "versions")
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
@@ -32,16 +32,17 @@ class Source:
         except InputError as error:
             if not error.key:
                 raise
-            key = error.key
-            if key[:2] == ("curriculum", 0) and ("curriculum", 0) not in self.lines:
-                key = ("curriculum", *key[2:]) if self._one_curriculum else key
-            raise InputError(
-                f"{self._place(error.key, key)}{InputError(error.reason, key)}"
-            ) from None
-
-    @property
-    def _one_curriculum(self) -> bool:
-        return len(self.data["curriculum"]) == 1
+            written = error.key
+            # A lone curriculum is usually written as a block, not as a list of one.
+            first = ("curriculum", 0)
+            if (
+                written[:2] == first
+                and first not in self.lines
+                and len(self.data["curriculum"]) == 1
+            ):
+                written = ("curriculum", *written[2:])
+            place = self._place(error.key, written)
+            raise InputError(f"{place}{dotted(written)}: {error.reason}") from None
 
     def _place(self, key: Key, as_written: Key) -> str:
         if any(key[: len(changed)] == changed[: len(key)] for changed in self.overridden):
