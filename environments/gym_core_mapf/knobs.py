@@ -21,7 +21,7 @@ class Knobs(Params):
 
     @property
     def holes(self) -> int:
-        # In decimal, since 0.7 × 25 in binary falls just short of 17.5.
+        # In decimal, since 0.58 × 25 in binary falls just short of 14.5.
         exact = Decimal(str(self.hole_ratio)) * self.size**2
         return int(exact.to_integral_value(ROUND_HALF_UP))
 
@@ -34,19 +34,17 @@ class Knobs(Params):
             raise ValueError(
                 "only the benchmark's sizes and numbers of agents have reserved boards"
             )
-        free, needed = self.size**2 - self.holes, room_for(self.agents, waits)
+        free, needed = self.size**2 - self.holes, self.agents + 1 + waits
+        if waits and self.agents > 6 and self.holes > free / 2:
+            needed = 2 * self.agents  # tighter mazes exist, but can take minutes to find
         if free < needed:
             raise ValueError(
                 f"a {self.size}×{self.size} lake with {self.holes} holes has {free} free cells, "
-                f"and {self.agents} agent{'s' * (self.agents > 1)}{' with a wait' * waits} "
-                f"cannot be placed on fewer than {needed}; lower hole_ratio or agents"
+                f"and the generator needs {needed} for {self.agents} "
+                f"agent{'s' * (self.agents > 1)}{' with a wait' * waits}; "
+                "lower hole_ratio or agents"
             )
         return self
-
-
-def room_for(agents: int, waits: bool) -> int:
-    """The fewest free cells on which the generator places this many agents."""
-    return agents + 1 + waits
 
 
 LADDER = [

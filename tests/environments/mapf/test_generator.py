@@ -42,7 +42,7 @@ def test_brute_force_confirms_the_optimum_and_the_wait(
 
 @pytest.mark.parametrize(
     ("size", "ratio", "holes"),
-    [(3, 0.5, 5), (5, 0.1, 3), (5, 0.3, 8), (5, 0.7, 18), (32, 0.5, 512), (4, 0, 0)],
+    [(3, 0.5, 5), (5, 0.1, 3), (5, 0.3, 8), (5, 0.58, 15), (32, 0.5, 512), (4, 0, 0)],
 )
 def test_hole_counts_round_half_up_and_the_ice_stays_in_one_piece(size, ratio, holes):
     for board in boards(5, size=size, hole_ratio=ratio):
@@ -109,11 +109,12 @@ def test_the_corners_of_the_knobs_are_met(knobs):
     ("knobs", "reason"),
     [
         ({"agents": 1, "wait_ratio": 0.1}, "one agent never needs to wait"),
-        ({"agents": 10}, "has 8 free cells, and 10 agents cannot be placed"),
+        ({"agents": 10}, "has 8 free cells, and the generator needs 11 for 10 agents"),
         (
             {"agents": 3, "hole_ratio": 0.5, "wait_ratio": 1},
-            "4 free cells, and 3 agents with a wait cannot be placed on fewer than 5",
+            "4 free cells, and the generator needs 5 for 3 agents with a wait",
         ),
+        ({"size": 10, "agents": 10, "hole_ratio": 0.88, "wait_ratio": 1}, "needs 20 for 10"),
         ({"size": 33}, "less than or equal to 32"),
         ({"reserved": True}, "only the benchmark's sizes"),
     ],
