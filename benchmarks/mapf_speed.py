@@ -138,6 +138,15 @@ def compare_generators(count: int) -> None:
         print(f"| {percent}% | {figures} |")
 
 
+def confirm_benchmark() -> None:
+    boards = [board for _, board in gym_core.make("mapf").benchmark()]
+    solved = [(board, cost) for board in boards if (cost := peer(board, SECONDS)[0]) is not None]
+    equal = sum(board.optimal_cost == cost for board, cost in solved)
+    print(
+        f"The peer solves {len(solved)} of the {len(boards)} benchmark boards; {equal} at our cost."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="MAPF speed beside w9-pathfinding.")
     parser.add_argument("--boards", type=int, default=1000)
@@ -147,6 +156,7 @@ def main() -> None:
         ours(whole_ice(4, 4, 40, Random(seed)))
     compare_solvers(arguments.boards)
     compare_generators(arguments.instances)
+    confirm_benchmark()
 
 
 if __name__ == "__main__":
