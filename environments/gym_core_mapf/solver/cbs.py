@@ -27,7 +27,7 @@ _CALL_COST = 200
 _FIRST_MERGE = 4 * _CALL_COST
 _MERGE_BUDGET_FACTOR = 8
 _MERGE_BACKOFF = 3
-# Bounds one search's memory, to about 500 MB.
+# Bounds one search's memory.
 _MAX_LOW_LEVEL_NODES = 12_000_000
 
 
