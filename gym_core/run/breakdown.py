@@ -20,18 +20,22 @@ class Breakdown:
             for counts in [self._all, *(self._by[name][params[name]] for name in self._params)]:
                 counts.update(problems=1, valid=verdict.valid, right=verdict.status == "correct")
 
+    def whole(self) -> dict[str, Any]:
+        return _rates(self._all)
+
     def rows(self) -> list[dict[str, Any]]:
         """A row for each value of each param, and last the whole, whose `param` is None."""
         cells: list[tuple[str | None, Any, Counter[str]]] = [
             (name, value, by[value]) for name, by in self._by.items() for value in sorted(by)
         ]
         return [
-            {"param": name, "value": value, **rates(n["right"], n["valid"], n["problems"])}
-            for name, value, n in [*cells, (None, None, self._all)]
+            {"param": name, "value": value, **_rates(counts)}
+            for name, value, counts in [*cells, (None, None, self._all)]
         ]
 
 
-def rates(right: int, valid: int, total: int) -> dict[str, Any]:
+def _rates(counts: Counter[str]) -> dict[str, Any]:
+    right, valid, total = counts["right"], counts["valid"], counts["problems"]
     return {
         "accuracy": right / total if total else None,
         "interval": list(share_interval(right, total)) if total else None,

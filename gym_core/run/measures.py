@@ -7,7 +7,7 @@ from typing import Any
 
 from gym_core.contracts.environment import Environments
 from gym_core.contracts.rollout import Group, Rollout
-from gym_core.run.breakdown import Breakdown, rates
+from gym_core.run.breakdown import Breakdown
 
 
 def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
@@ -25,19 +25,19 @@ def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
 
 def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[str, Any]:
     """For groups of one rollout. A failed one counts only in `errors`."""
-    rollouts = [group.rollouts[0] for group in groups if not group.failed]
-    right, total = sum(rollout.correct for rollout in rollouts), len(rollouts)
-    valid = sum(rollout.verdict.valid for rollout in rollouts)
+    overall = Breakdown(())
     breakdowns = {
         id: Breakdown(environment.breakdown)
         for id, environment in environments.items()
         if environment.breakdown
     }
     for group in groups:
+        params, verdict = group.task.params, group.rollouts[0].verdict
+        overall.add(params, verdict)
         if breakdown := breakdowns.get(group.task.environment):
-            breakdown.add(group.task.params, group.rollouts[0].verdict)
+            breakdown.add(params, verdict)
     return {
-        **rates(right, valid, total),
+        **overall.whole(),
         **_details(groups),
         "breakdown": {id: breakdown.rows() for id, breakdown in breakdowns.items()},
     }

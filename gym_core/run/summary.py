@@ -60,8 +60,10 @@ def _change(folder: RunFolder, before: int, after: int) -> dict[str, Any]:
         for old, new in zip(folder.read_eval(before), folder.read_eval(after), strict=True)
         if "error" not in (old["status"], new["status"])
     ]
+    if not pairs:
+        return {}
     changes: dict[str, Any] = {}
-    for name, counted in (("change", ("correct",)), ("valid_change", VALID)) if pairs else ():
+    for name, counted in (("change", ("correct",)), ("valid_change", VALID)):
         moves = [(new in counted) - (old in counted) for old, new in pairs]
         interval = change_interval(moves.count(1), moves.count(-1), len(moves))
         changes |= {name: sum(moves) / len(moves), f"{name}_interval": list(interval)}
