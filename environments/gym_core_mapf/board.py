@@ -29,17 +29,15 @@ class Board:
     def __post_init__(self) -> None:
         if len(self.starts) != len(self.goals):
             raise ValueError(f"there are {len(self.starts)} starts but {len(self.goals)} goals")
-        off_map = f"is off the map, whose rows and columns run from 0 to {self.size - 1}"
         for hole in self.holes:
             if not self.holds(hole):
-                raise ValueError(f"the hole {cell_text(hole)} {off_map}")
+                raise ValueError(f"the hole {cell_text(hole)} {self._off_map}")
         for role, cells in (("start", self.starts), ("goal", self.goals)):
             for agent, cell in enumerate(cells):
-                subject = f"agent {agent}'s {role} {cell_text(cell)}"
                 if not self.holds(cell):
-                    raise ValueError(f"{subject} {off_map}")
+                    raise ValueError(f"agent {agent}'s {role} {cell_text(cell)} {self._off_map}")
                 if cell in self.holes:
-                    raise ValueError(f"{subject} is on a hole")
+                    raise ValueError(f"agent {agent}'s {role} {cell_text(cell)} is on a hole")
                 if (first := cells.index(cell)) < agent:
                     raise ValueError(
                         f"agents {first} and {agent} have the same {role} {cell_text(cell)}"
@@ -50,6 +48,10 @@ class Board:
         """The same for two boards that differ only in the order of their holes and agents."""
         trips = sorted(zip(self.starts, self.goals, strict=True))
         return repr((self.size, sorted(self.holes), trips))
+
+    @property
+    def _off_map(self) -> str:
+        return f"is off the map, whose rows and columns run from 0 to {self.size - 1}"
 
     def holds(self, cell: Cell) -> bool:
         return 0 <= cell[0] < self.size and 0 <= cell[1] < self.size

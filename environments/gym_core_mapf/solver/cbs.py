@@ -63,14 +63,14 @@ class Search:
         self._makespan, self._waits, self._bound, self._budget = makespan, waits, bound, budget
         self._to_goal = distances(graph, goals)
         self._pair_costs = PairCosts(graph, goals)
-        self.shortest: list[int] = self._to_goal[np.arange(len(starts)), starts].tolist()
-        self.spent = 0
+        self._shortest: list[int] = self._to_goal[np.arange(len(starts)), starts].tolist()
+        self._spent = 0
         self._group_of: list[Agents] = [(agent,) for agent in range(len(starts))]
         self._numbers = count(0, -1)  # among equals, the newest node comes first
 
     def run(self) -> Ints | None:
         """An optimal plan, or None as a proof that there is none within the bound."""
-        if UNREACHABLE in self.shortest:
+        if UNREACHABLE in self._shortest:
             return None
         # Until it is planned, an agent is taken to stay on its start.
         root: Ints | None = self._starts[:, None].copy()
@@ -100,10 +100,10 @@ class Search:
                     for agent in both:
                         self._group_of[agent] = both
                     return merged, False
-            before = self.spent
+            before = self._spent
             for child in self._split(node, step, a, b):
                 heappush(heap, child)
-            work[both] += self.spent - before
+            work[both] += self._spent - before
         return None, True
 
     def _split(self, node: _Node, step: int, a: int, b: int) -> list[_Node]:
@@ -146,7 +146,7 @@ class Search:
         pairs, filling = self._pair_costs.rows(
             group if len(group) > 2 and not self._makespan else ()
         )
-        self.spent += filling
+        self._spent += filling
         outcome, made, new = joint.search(
             self._graph,
             self._to_goal[members],
@@ -157,12 +157,12 @@ class Search:
             pairs,
             self._makespan,
             self._waits,
-            self._bound - (0 if self._makespan else sum(self.shortest[agent] for agent in rest)),
-            min(limit, _MAX_LOW_LEVEL_NODES, self._budget - self.spent),
+            self._bound - (0 if self._makespan else sum(self._shortest[agent] for agent in rest)),
+            min(limit, _MAX_LOW_LEVEL_NODES, self._budget - self._spent),
         )
-        self.spent += made + _CALL_COST
-        if self.spent > self._budget:
+        self._spent += made + _CALL_COST
+        if self._spent > self._budget:
             raise BudgetSpent
-        return outcome, path_arrays.replaced(
-            paths, members, new
-        ) if outcome == joint.FOUND else None
+        if outcome != joint.FOUND:
+            return outcome, None
+        return outcome, path_arrays.replaced(paths, members, new)
