@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
@@ -16,6 +17,7 @@ from gym_core.contracts.environment import Environment
 from gym_core.contracts.reward import Reward
 from gym_core.contracts.trainer import Trainer
 from gym_core.errors import InputError, under, unknown
+from gym_core.plugin_files import classes, import_file
 from gym_core.settings import explained
 
 API = 1
@@ -62,27 +64,62 @@ class _Hooks:
         raise NotImplementedError
 
 
+_Providers = dict[tuple[Kind, str], list[tuple[str, PluginSpec]]]
+
+
 @cache
-def _providers() -> dict[tuple[Kind, str], list[tuple[str, PluginSpec]]]:
+def _providers() -> _Providers:
     """Each kind and name, with the packages that claim it."""
-    found: dict[tuple[Kind, str], list[tuple[str, PluginSpec]]] = {}
+    found: _Providers = {}
     for entry in entry_points(group="gym_core"):
         package = entry.dist.name if entry.dist else entry.value
-        # A manager for each entry point, so that a broken one cannot take the others with it.
-        manager = pluggy.PluginManager("gym_core")
-        manager.add_hookspecs(_Hooks)
         try:
-            manager.register(entry.load())
-            results = manager.hook.gym_core_plugins()
-            if not results:
-                raise LookupError("it has no gym_core_plugins hook that returns specs")
-            claims = [((spec.kind, _canonical(spec.name)), spec) for spec in results[0]]
+            _claim(found, package, _specs_of(entry.load()))
         except Exception as error:
             log.warning("skipped the plugin %s of %s: %r", entry.value, package, error)
-            continue
-        for key, spec in claims:
-            found.setdefault(key, []).append((package, spec))
     return found
+
+
+def _specs_of(module: object) -> Iterable[PluginSpec]:
+    # A manager for each module, so that a broken one cannot take the others with it.
+    manager = pluggy.PluginManager("gym_core")
+    manager.add_hookspecs(_Hooks)
+    manager.register(module)
+    results: list[Iterable[PluginSpec]] = manager.hook.gym_core_plugins()
+    if not results:
+        raise LookupError("it has no gym_core_plugins hook that returns specs")
+    return results[0]
+
+
+def _claim(providers: _Providers, package: str, provided: Iterable[PluginSpec]) -> None:
+    for key, spec in [((spec.kind, _canonical(spec.name)), spec) for spec in provided]:
+        if (package, spec) not in providers.setdefault(key, []):
+            providers[key].append((package, spec))
+
+
+def add_file(path: Path) -> Path:
+    """Register a `.py` file's plugins: those of its hook, or else its classes. Gives its path."""
+    path = path.expanduser().resolve()
+    module = import_file(path)
+    if hasattr(module, "gym_core_plugins"):
+        try:
+            provided = list(_specs_of(module))
+        except Exception as error:
+            raise InputError(f"cannot list the plugins of {path}: {error}") from None
+    else:
+        provided = [
+            PluginSpec(name, kind, f"{path.stem}:{plugin.__name__}", _summary(plugin))
+            for kind, contract in _CONTRACTS.items()
+            for name, plugin in classes(module, contract)
+        ]
+    if not provided:
+        raise InputError(f"{path} defines no environment, curriculum, reward or trainer")
+    _claim(_providers(), str(path), provided)
+    return path
+
+
+def _summary(plugin: type) -> str:
+    return (plugin.__doc__ or "").strip().partition("\n")[0]
 
 
 def _canonical(name: str) -> str:

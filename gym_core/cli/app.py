@@ -2,10 +2,12 @@
 
 import logging
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from gym_core import terminal
+from gym_core import plugins, terminal
 from gym_core.cli import benchmarks, listing, pictures, problems, training
 from gym_core.errors import InputError, RunError
 
@@ -22,6 +24,17 @@ app.command()(problems.score)
 app.command()(pictures.show)
 app.command()(benchmarks.benchmark)
 app.command()(training.train)
+
+
+@app.callback()
+def _add_plugin_files(
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--plugin", metavar="FILE.py", help="Add a file's plugins to any command."),
+    ] = None,
+) -> None:
+    for file in files or ():
+        plugins.add_file(file)
 
 
 def _report(label: str, message: object, style: str) -> None:

@@ -11,6 +11,7 @@ from rich.table import Table
 from gym_core import terminal
 from gym_core.cli.output import AsJson, breakdown_table, print_json
 from gym_core.config.overrides import assignment
+from gym_core.config.yaml_text import write_yaml
 from gym_core.run import loop
 from gym_core.run.display import accuracy_text, valid_text, windows_text
 
@@ -30,11 +31,22 @@ def train(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in trainer.steps=50."),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the resolved config, and train nothing.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Train a model. Run it again to resume."""
+    overrides = dict(map(assignment, changes or ()))
+    if dry_run:
+        resolved = loop.dry_run(config, out, overrides)
+        if as_json:
+            print_json(resolved)
+        else:
+            print(write_yaml(resolved), end="")
+        return
     try:
-        summary = loop.train(config, out=out, overrides=dict(map(assignment, changes or ())))
+        summary = loop.train(config, out=out, overrides=overrides)
     except KeyboardInterrupt:
         terminal.console(stderr=True).print(
             "stopped: the same command resumes from the last checkpoint"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from gym_core import plugins
@@ -32,15 +33,20 @@ class Plan:
     def all_environments(self) -> Environments:
         return {**self.eval_environments, **self.environments}
 
-    def load_trainer(self) -> Trainer:
-        config = self.config
-        setup = Setup(config.model, config.chat.template_kwargs, config.seed, self.all_environments)
-        return self.trainer(self.trainer_settings, setup)
+    def setup(self, folder: Path) -> Setup:
+        config, environments = self.config, self.all_environments
+        files = tuple(map(Path, config.plugins))
+        return Setup(
+            config.model, config.chat.template_kwargs, config.seed, environments, folder, files
+        )
 
 
 def resolve(data: Mapping[str, Any]) -> Plan:
     with explained():
         config = Config.model_validate(data)
+
+    with under("plugins"):
+        files = [str(plugins.add_file(Path(file))) for file in config.plugins]
 
     with under("environments"):
         entries, environments = _environments(config.environments, {})
@@ -76,6 +82,7 @@ def resolve(data: Mapping[str, Any]) -> Plan:
         raise InputError("is required: a Hugging Face model's name, or a folder", ("model",))
 
     update = {
+        "plugins": files,
         "environments": list(entries.values()),
         "eval": evaluation,
         "curriculum": curriculum_blocks,

@@ -36,6 +36,7 @@ class Eval(Settings):
 class Config(Settings):
     seed: int = 0
     model: str | None = None
+    plugins: list[str] = Field(default_factory=list)
     chat: Chat = Field(default_factory=Chat)
     environments: list[EnvironmentEntry] = Field(min_length=1)
     curriculum: list[Block] = Field(min_length=1)
@@ -51,6 +52,8 @@ def expand(data: Mapping[str, Any]) -> dict[str, Any]:
     for key in ("reward", "trainer"):
         if key in full:
             full[key] = _named(full[key], "kind")
+    if isinstance(full.get("plugins"), str):
+        full["plugins"] = [full["plugins"]]
     if "curriculum" in full:
         full["curriculum"] = _listed(full["curriculum"], "kind")
     if "environments" in full:

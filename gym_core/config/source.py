@@ -15,6 +15,8 @@ from gym_core.errors import InputError, Key, dotted, unknown
 STAMPS = ("format", "versions")
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
 
+ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -71,9 +73,7 @@ def read_file(path: Path) -> Document:
     return document
 
 
-def open_source(
-    config: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any]
-) -> Source:
+def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
     if isinstance(config, Mapping):
         path, document = None, Document(config, {})
     else:
@@ -88,7 +88,14 @@ def open_source(
             key = ("curriculum", 0, *key[1:])
         data = expand(assign(data, key, value))
         overridden.append(key)
+    typed = any(key[0] == "plugins" for key in overridden)
+    if path and not typed and isinstance(files := data.get("plugins"), list):
+        data["plugins"] = [_beside(path, file) for file in files]
     return Source(path.stem if path else "run", data, path, document.lines, overridden)
+
+
+def _beside(config: Path, file: Any) -> Any:
+    return str(config.parent / Path(file).expanduser()) if isinstance(file, str) else file
 
 
 def _find(name: str) -> Path:

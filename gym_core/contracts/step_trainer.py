@@ -1,4 +1,4 @@
-"""The loop for trainers that have none of their own, with DAPO's dynamic sampling."""
+"""The loop for trainers that have none of their own."""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -46,30 +46,15 @@ class StepTrainer(Trainer):
             self.begin(stage)
         while True:
             timings: Timings = defaultdict(float)
-            due = run.end_step({**step(timings), "time": timings})
-            if due.evaluate:
-                run.evaluate(self)
-            if due.save:
-                run.save(self)
-            if due.stop:
+            if self.finish_step(run, {**step(timings), "time": timings}):
                 return
 
     def _reinforce_step(self, run: Run, timings: Timings) -> dict[str, Any]:
-        settings = self.settings
-        if settings.algorithm == "dapo":
-            drawn: list[Group] = []
-            for _ in range(1 + settings.max_refills):
-                drawn += self._roll_out(run, settings.draw_prompts or settings.prompts, timings)
-                kept = [group for group in drawn if group.informative][: settings.prompts]
-                if len(kept) == settings.prompts:
-                    break
-        else:
-            drawn = self._roll_out(run, settings.prompts, timings)
-            kept = [group for group in drawn if not group.failed]
-        if not any(group.informative for group in kept):
-            return {"trained_groups": 0, "skipped": _why_no_signal(drawn)}
+        kept, metrics = self.fill_batch(lambda count: self._roll_out(run, count, timings))
+        if not kept:
+            return metrics
         with _timed(timings, "update"):
-            return {"trained_groups": len(kept), **self.update(kept)}
+            return {**metrics, **self.update(kept)}
 
     def _roll_out(self, run: Run, count: int, timings: Timings) -> list[Group]:
         with _timed(timings, "draw"):
@@ -89,20 +74,3 @@ def _timed(timings: Timings, name: str) -> Iterator[None]:
     start = perf_counter()
     yield
     timings[name] += perf_counter() - start
-
-
-def _why_no_signal(groups: Sequence[Group]) -> str:
-    rollouts = [rollout for group in groups if not group.failed for rollout in group.rollouts]
-    if not rollouts:
-        return "the verifier failed in every group"
-    if all(rollout.correct for rollout in rollouts):
-        cause = "all right, so the problems are too easy"
-    elif any(rollout.correct for rollout in rollouts):
-        cause = "each all right or all wrong"
-    elif all(rollout.cut_off for rollout in rollouts):
-        cause = "all cut off; raise trainer.max_response_tokens, or warm-start with imitation"
-    elif all(rollout.verdict.status == "malformed" for rollout in rollouts):
-        cause = "no readable answer; warm-start with imitation"
-    else:
-        cause = "none right, so the problems are too hard"
-    return f"every group was uniform: {cause}"

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, final
 
 from gym_core.contracts.curriculum import Imitate, Reinforce
 from gym_core.contracts.environment import Environments
 from gym_core.contracts.policy import Policy, Reply, Request
+from gym_core.contracts.refill import RollOut, fill
 from gym_core.contracts.rollout import Group
 from gym_core.contracts.trainer_settings import TrainerSettings
 
@@ -21,6 +22,9 @@ class Setup:
     template_kwargs: Mapping[str, Any]
     seed: int
     environments: Environments
+    folder: Path | None = None
+    """The run folder, where a trainer may keep a log of its own, named `*.log`."""
+    plugin_files: tuple[Path, ...] = ()
 
 
 class Due(NamedTuple):
@@ -75,6 +79,11 @@ class Trainer(Policy):
         self.settings: Any = settings
         self.setup = setup
 
+    @classmethod
+    def dry_run(cls, settings: Any, setup: Setup) -> Mapping[str, Any] | None:
+        """Check what can be checked with no model, and give any framework's own config."""
+        return None
+
     @abstractmethod
     def reinforce(self, stage: Reinforce, run: Run) -> None: ...
 
@@ -91,3 +100,24 @@ class Trainer(Policy):
 
     def export(self, folder: Path) -> None:
         """Write the finished model, if there is one, to a new folder. Nothing follows this."""
+
+    def close(self) -> None:
+        """Stop whatever the trainer started. It is called however the run ends."""
+
+    @final
+    def fill_batch(self, roll_out: RollOut) -> tuple[list[Group], dict[str, Any]]:
+        """The groups to train on, none if the step has no signal, and the step's metrics so far.
+
+        `roll_out(count)` draws, scores and records that many groups. DAPO's refill is capped.
+        """
+        return fill(self.settings, roll_out)
+
+    @final
+    def finish_step(self, run: Run, metrics: Mapping[str, Any]) -> bool:
+        """End a step, evaluate and save as due, and say whether the stage is over."""
+        due = run.end_step(metrics)
+        if due.evaluate:
+            run.evaluate(self)
+        if due.save:
+            run.save(self)
+        return due.stop

@@ -4,7 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from gym_core.contracts.rollout import Rollout
 from gym_core.settings import Settings
+
+_RESOURCES = ("save_every", "gpus", "nodes", "micro_batch", "generation_batch", "max_prompt_tokens")
 
 
 class Lora(Settings):
@@ -61,6 +64,11 @@ class TrainerSettings(Settings):
             raise ValueError("overlong_tokens cannot exceed max_response_tokens")
         return self
 
+    @classmethod
+    def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        """Whether a resumed run may have another value at this key of the block."""
+        return key[0] in ("steps", *_RESOURCES)
+
     @property
     def clip(self) -> tuple[float, float]:
         """How far the probability ratio may fall and rise."""
@@ -75,3 +83,11 @@ class TrainerSettings(Settings):
         return (
             self.max_response_tokens // 5 if self.overlong_tokens is None else self.overlong_tokens
         )
+
+    def shaped_reward(self, rollout: Rollout) -> float:
+        """DAPO's soft overlong punishment, which grows linearly over the last allowed tokens."""
+        zone = self.overlong_zone
+        excess = rollout.tokens - (self.max_response_tokens - zone)
+        if not zone or excess <= 0:
+            return rollout.reward
+        return rollout.reward - self.overlong_penalty * excess / zone

@@ -36,7 +36,10 @@ class RunFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             ours = {_LOCK, self._config.name + _PARTIAL}
-            if self.stored_config() is None and {p.name for p in self.path.iterdir()} - ours:
+            held = {each.name for each in self.path.iterdir()}
+            # A trainer that failed to start leaves its log.
+            others = {name for name in held - ours if not (_LOCK in held and name.endswith(".log"))}
+            if self.stored_config() is None and others:
                 raise InputError(f"{self.path} is not empty, and not a run folder")
             lock = FileLock(self.path / _LOCK).acquire(blocking=False)
         except Timeout:

@@ -4,24 +4,27 @@ import os
 import platform
 import sys
 from collections.abc import Mapping
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from gym_core.config.plan import Plan, resolve
-from gym_core.config.source import STAMPS, open_source
+from gym_core.config.source import ConfigLike, Source, open_source
 from gym_core.contracts.curriculum import Imitate
 from gym_core.contracts.trainer import Trainer
 from gym_core.errors import InputError, RunError
 from gym_core.run.display import Display
 from gym_core.run.folder import RunFolder
 from gym_core.run.live import LiveRun
-from gym_core.run.resume import conflicts
+from gym_core.run.resume import conflicts, with_todays_defaults
 from gym_core.run.summary import summarise
+
+_RECORDED = ("torch", "transformers", "peft", "verl", "ray")
 
 
 def train(
-    config: str | os.PathLike[str] | Mapping[str, Any],
+    config: ConfigLike,
     *,
     out: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -32,14 +35,10 @@ def train(
     `config` is a YAML file, the name of a bundled example, or a mapping of the same shape.
     `overrides` maps dotted keys to values, as `--set` does.
     """
-    source = open_source(config, overrides or {})
-    with source.located():
-        plan = resolve(source.data)
-    folder = RunFolder(Path(out or f"runs/{source.name}-seed{plan.config.seed}"))
+    source, plan, folder = _prepare(config, out, overrides)
     display = Display(simulated=plan.trainer.simulated, quiet=quiet)
-    resolved = plan.config.model_dump(mode="json")
     with folder.locked():
-        if _check_stored(folder, resolved) and (summary := folder.summary()):
+        if _check_stored(folder, plan) and (summary := folder.summary()):
             display.say(f"{folder.path} is finished; raise its steps to train on")
             return summary
 
@@ -47,33 +46,51 @@ def train(
         if not plan.trainer.simulated:
             display.say(f"loading {plan.config.model}")
         with source.located():
-            trainer = plan.load_trainer()
-        if checkpoint := folder.checkpoint():
-            display.say(f"resuming {folder.path} after step {run.state.step}")
-            trainer.load(checkpoint / "trainer")
-        folder.start(resolved, _versions())
-        if not checkpoint:
-            run.evaluate(trainer)
-
-        _run_stages(plan, run, trainer, display)
-        folder.export(trainer.export)
+            trainer = plan.trainer(plan.trainer_settings, plan.setup(folder.path))
+        with closing(trainer):
+            if checkpoint := folder.checkpoint():
+                display.say(f"resuming {folder.path} after step {run.state.step}")
+                trainer.load(checkpoint / "trainer")
+            folder.start(plan.config.model_dump(mode="json"), _versions())
+            if not checkpoint:
+                run.evaluate(trainer)
+            _run_stages(plan, run, trainer, display)
+            folder.export(trainer.export)
         summary = summarise(plan, folder)
         folder.write_summary(summary)
         return summary
 
 
-def _check_stored(folder: RunFolder, resolved: Mapping[str, Any]) -> bool:
+def dry_run(config: ConfigLike, out: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The resolved config, with the trainer's framework's own under the trainer's name."""
+    source, plan, folder = _prepare(config, out, overrides)
+    with source.located():
+        native = plan.trainer.dry_run(plan.trainer_settings, plan.setup(folder.path))
+    resolved = {"config": plan.config.model_dump(mode="json")}
+    return resolved if native is None else {**resolved, plan.config.trainer["kind"]: native}
+
+
+def _prepare(
+    config: ConfigLike, out: str | os.PathLike[str] | None, overrides: Mapping[str, Any] | None
+) -> tuple[Source, Plan, RunFolder]:
+    source = open_source(config, overrides or {})
+    with source.located():
+        plan = resolve(source.data)
+    return source, plan, RunFolder(Path(out or f"runs/{source.name}-seed{plan.config.seed}"))
+
+
+def _check_stored(folder: RunFolder, plan: Plan) -> bool:
     """Refuse a config that the folder's run cannot go on with, and say if it is unchanged."""
-    stored = folder.stored_config()
-    if stored is None or folder.checkpoint() is None:
+    written = folder.stored_config()
+    if written is None or folder.checkpoint() is None:
         return False
-    stored = {key: value for key, value in stored.items() if key not in STAMPS}
-    if changes := conflicts(stored, resolved, folder.state()):
+    stored = with_todays_defaults(written, plan)
+    if changes := conflicts(stored, plan, folder.state()):
         raise InputError(
             f"{folder.path} holds a run with another config. Undo these changes, or choose a new "
             "folder with --out:" + "".join(f"\n  {change}" for change in changes)
         )
-    return stored == resolved
+    return stored == plan.config.model_dump(mode="json")
 
 
 def _run_stages(plan: Plan, run: LiveRun, trainer: Trainer, display: Display) -> None:
@@ -98,6 +115,6 @@ def _run_stages(plan: Plan, run: LiveRun, trainer: Trainer, display: Display) ->
 
 
 def _versions() -> dict[str, str]:
-    loaded = [name for name in ("torch", "transformers", "peft") if name in sys.modules]
+    loaded = [name for name in _RECORDED if name in sys.modules]
     packages = {name: version(name) for name in ("gym-core", *loaded)}
     return {"python": platform.python_version(), **packages}

@@ -3,32 +3,33 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gym_core.errors import Key, dotted
+from gym_core.config.plan import Plan, resolve
+from gym_core.config.source import STAMPS
+from gym_core.errors import InputError, Key, dotted
 from gym_core.run.state import RunState
 
-_FREE_TRAINER_KEYS = (
-    "steps",
-    "save_every",
-    "gpus",
-    "nodes",
-    "micro_batch",
-    "generation_batch",
-    "max_prompt_tokens",
-)
-_FREE: set[Key] = {
-    ("sample_groups",),
-    ("eval", "every"),
-    *(("trainer", key) for key in _FREE_TRAINER_KEYS),
-}
+_FREE: set[Key] = {("sample_groups",), ("eval", "every")}
 
 
-def conflicts(stored: Mapping[str, Any], given: Mapping[str, Any], state: RunState) -> list[str]:
+def with_todays_defaults(stored: Mapping[str, Any], plan: Plan) -> Mapping[str, Any]:
+    """A stored config with the keys that later versions have added."""
+    # Plugin files may move, and only those that the user names now are imported.
+    data = {key: value for key, value in stored.items() if key not in STAMPS}
+    data["plugins"] = plan.config.plugins
+    try:
+        return resolve(data).config.model_dump(mode="json")
+    except InputError:  # it names what is gone, which the differences will show
+        return data
+
+
+def conflicts(stored: Mapping[str, Any], plan: Plan, state: RunState) -> list[str]:
     """Each change that would make the run a different experiment, in words."""
+    given = plan.config.model_dump(mode="json")
     free = _FREE | {("curriculum", place, "steps") for place in range(len(given["curriculum"]))}
     found = [
         f"{dotted(key)}: {old!r} -> {new!r}"
         for key, old, new in differences(stored, given)
-        if key not in free
+        if not (plan.trainer_settings.may_change(key[1:]) if key[0] == "trainer" else key in free)
     ]
     if found:
         return found

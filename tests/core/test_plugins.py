@@ -133,3 +133,61 @@ def test_a_curriculum_may_run_several_stages_and_keep_files(install, tmp_path):
     assert drawn == [(0, "0"), (0, "0"), (1, "1"), (1, "1"), (2, "2"), (2, "2")]
     kept = sorted(tmp_path.glob("run/checkpoint/step-000006/curriculum/*"))
     assert [note.read_text() for note in kept] == ["[True, False]"] * 3
+
+
+LOCAL_FILE = """
+from gym_core import Reward
+from gym_core_algorithms.sorting import Sorting
+
+class MySorting(Sorting):
+    '''Sorting again.'''
+
+class Flat(Reward):
+    def value(self, rollout, state):
+        return 0.125
+"""
+
+
+@pytest.fixture
+def plugin_file(tmp_path):
+    def write(source, name="mine"):
+        (tmp_path / "study").mkdir(exist_ok=True)
+        (path := tmp_path / f"study/{name}.py").write_text(source)
+        return path
+
+    yield write
+    plugins._providers.cache_clear()
+    sys.modules.pop("mine", None)
+
+
+def test_a_config_names_a_file_beside_it_whose_classes_become_plugins(cli, plugin_file):
+    config = plugin_file(LOCAL_FILE).with_name("run.yaml")
+    config.write_text(
+        "plugins: mine.py\nenvironments: my_sorting\ncurriculum: static\nreward: flat\n"
+        "trainer: {kind: simulated, steps: 1}\n"
+    )
+    assert cli("train", config, "--out", "run").code == 0
+    assert events("run", "step")[0]["reward"] == 0.125
+    assert cli("train", "run/config.yaml", "--out", "run", "--set", "trainer.steps=2").code == 0
+    assert len(events("run", "step")) == 2
+
+
+def test_any_command_takes_a_plugin_file(cli, plugin_file):
+    (listed,) = cli("--plugin", plugin_file(LOCAL_FILE), "list", "--json").lines
+    summaries = {spec["name"]: spec["summary"] for spec in listed}
+    assert summaries["my_sorting"] == "Sorting again."
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "message"),
+    [
+        ("mine", "x = 1\n1 / 0\n", "mine.py:2 raised ZeroDivisionError"),
+        ("mine", "x = 1\n", "defines no environment"),
+        ("json", LOCAL_FILE, "would hide the module 'json'"),
+        ("my-env", LOCAL_FILE, "is not a Python module"),
+    ],
+)
+def test_a_bad_plugin_file_is_bad_input(cli, plugin_file, name, source, message):
+    result = cli("--plugin", plugin_file(source, name), "list")
+    assert result.code == 2
+    assert message in result.err

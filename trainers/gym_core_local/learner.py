@@ -10,8 +10,8 @@ from torch import Tensor
 
 from gym_core import Group, RunError, TrainerSettings
 from gym_core_local import objective
-from gym_core_local.network import Network
 from gym_core_local.objective import Term
+from gym_core_models.network import Network
 
 
 class Learner:

@@ -8,8 +8,8 @@ from statistics import fmean, stdev
 import torch
 from torch import Tensor
 
-from gym_core import Group, Rollout, TrainerSettings
-from gym_core_local.network import Ids
+from gym_core import Group, TrainerSettings
+from gym_core_models.chat import Ids
 
 # These are verl's, so that the same config means the same thing there.
 _STD_FLOOR = 1e-6
@@ -26,15 +26,6 @@ class Term:
     response: Ids
     weight: float
     advantage: float = 0.0
-
-
-def shaped_reward(rollout: Rollout, settings: TrainerSettings) -> float:
-    """DAPO's soft overlong punishment, which grows linearly over the last allowed tokens."""
-    zone = settings.overlong_zone
-    excess = rollout.tokens - (settings.max_response_tokens - zone)
-    if not zone or excess <= 0:
-        return rollout.reward
-    return rollout.reward - settings.overlong_penalty * excess / zone
 
 
 def advantages(rewards: Sequence[float]) -> list[float]:
@@ -54,7 +45,7 @@ def terms(groups: Sequence[Group], settings: TrainerSettings) -> list[Term]:
     tokens = sum(rollout.tokens for rollout in rollouts)
     weights: dict[tuple[Ids, Ids, float], float] = defaultdict(float)
     for group in groups:
-        rewards = [shaped_reward(rollout, settings) for rollout in group.rollouts]
+        rewards = [settings.shaped_reward(rollout) for rollout in group.rollouts]
         for rollout, advantage in zip(group.rollouts, advantages(rewards), strict=True):
             share = tokens if settings.algorithm == "dapo" else rollout.tokens * len(rollouts)
             for turn in rollout.turns if advantage or settings.kl else ():

@@ -1,12 +1,9 @@
 """The `local` trainer: one process that both samples and learns."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from random import Random
 
 import torch
-import transformers
 
 from gym_core import (
     Demonstration,
@@ -17,16 +14,15 @@ from gym_core import (
     Reply,
     Request,
     Run,
-    RunError,
     Setup,
     StepTrainer,
     TrainerSettings,
 )
-from gym_core_local import sampling
-from gym_core_local.chat import Chat
 from gym_core_local.learner import Learner
-from gym_core_local.network import Ids, Network, choose_device
 from gym_core_local.objective import Term
+from gym_core_models import sampling
+from gym_core_models.loading import load_chat, loading, locate
+from gym_core_models.network import Network
 
 
 class Local(StepTrainer):
@@ -34,24 +30,18 @@ class Local(StepTrainer):
 
     def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
         super().__init__(settings, setup)
-        device, name = choose_device(settings), str(setup.model)
-        if name.startswith(("~", ".", "/")):
-            name = str(Path(name).expanduser().absolute())
-            if not Path(name).is_dir():
-                raise InputError(f"there is no folder {name}", ("model",))
-        transformers.logging.disable_progress_bar()
-        with _loading(name), torch.random.fork_rng(devices=[]):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        device, name = _choose_device(settings), locate(setup)
+        with loading(name), torch.random.fork_rng(devices=[]):
+            self.chat = load_chat(name, settings, setup)
             torch.default_generator.manual_seed(setup.seed % 2**63)  # LoRA starts at random
             self.network = Network(name, settings, device)
-            self.chat = Chat(tokenizer, self.network.stop_ids, setup.template_kwargs)
         self._learner = Learner(self.network, settings)
 
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
         limit, size = self.settings.max_response_tokens, self.settings.generation_batch
-        prompts = [self._prompt(request, limit) for request in requests]
+        prompts = [self.chat.ask(request) for request in requests]
         by_length = sorted(range(len(requests)), key=lambda place: len(prompts[place][0]))
         wanted = [(place, number) for place in by_length for number in range(samples)]
         replies: list[list[Reply]] = [[] for _ in requests]
@@ -60,7 +50,7 @@ class Local(StepTrainer):
             responses = sampling.sample(
                 self.network,
                 [prompts[place][0] for place, _ in batch],
-                [Random(f"{requests[place].seed}:{number}") for place, number in batch],
+                [sampling.stream(requests[place].seed, number) for place, number in batch],
                 temperature,
                 limit,
                 self.chat.stop_ids,
@@ -85,12 +75,7 @@ class Local(StepTrainer):
         return self._learner.reinforce(groups)
 
     def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
-        pairs = []
-        for demonstration in batch:
-            prompt, thinking = self._prompt(demonstration.request, 0)
-            target = self.chat.target(demonstration.response, thinking)
-            self._check_context(len(prompt), len(target))
-            pairs.append((prompt, target))
+        pairs = [self.chat.pair(demonstration) for demonstration in batch]
         tokens = sum(len(target) for _, target in pairs)
         return self._learner.supervise([Term(*pair, weight=1 / tokens) for pair in pairs])
 
@@ -104,32 +89,12 @@ class Local(StepTrainer):
         self.network.export(folder)
         self.chat.tokenizer.save_pretrained(folder)
 
-    def _prompt(self, request: Request, response_tokens: int) -> tuple[Ids, bool]:
-        ids, thinking = self.chat.prompt(request.messages)
-        if len(ids) > self.settings.max_prompt_tokens:
-            task = request.task
-            origin = f" of {task.environment} at level {task.level}" if task else ""
-            raise RunError(
-                f"a prompt{origin} has {len(ids)} tokens, and prompts are never truncated; raise "
-                f"trainer.max_prompt_tokens from {self.settings.max_prompt_tokens}"
-            )
-        self._check_context(len(ids), response_tokens)
-        return ids, thinking
 
-    def _check_context(self, prompt: int, response: int) -> None:
-        if self.network.context and prompt + response > self.network.context:
-            raise RunError(
-                f"a prompt of {prompt} tokens and a response of {response} do not fit the model's "
-                f"{self.network.context} positions; lower trainer.max_response_tokens or the levels"
-            )
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, OSError, ValueError) as error:
-        if isinstance(error, InputError) and error.key:
-            raise
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"cannot load {name!r}: {cause}", ("model",)) from None
+def _choose_device(settings: TrainerSettings) -> torch.device:
+    if settings.nodes > 1 or (settings.gpus or 0) > 1:
+        key = "nodes" if settings.nodes > 1 else "gpus"
+        reason = "the local trainer uses one machine and at most one GPU; use `kind: verl` for more"
+        raise InputError(reason, ("trainer", key))
+    if settings.gpus and not torch.cuda.is_available():
+        raise InputError("torch sees no CUDA device", ("trainer", "gpus"))
+    return torch.device("cuda" if settings.gpus != 0 and torch.cuda.is_available() else "cpu")

@@ -45,4 +45,4 @@ def test_the_kl_estimate():
 def test_overlong_shaping_falls_linearly_over_the_last_fifth(algorithm, tokens, reward):
     settings = TrainerSettings(algorithm=algorithm, max_response_tokens=100)
     rollout = Rollout((Reply("", tokens),), Verdict.correct(), 1.0)
-    assert objective.shaped_reward(rollout, settings) == reward
+    assert settings.shaped_reward(rollout) == reward

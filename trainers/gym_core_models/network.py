@@ -12,20 +12,10 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM
 
 from gym_core import InputError, TrainerSettings
-
-Ids = tuple[int, ...]
+from gym_core_models.chat import Ids
 
 # transformers has renamed this argument; 5.9 has the last two.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
-
-
-def choose_device(settings: TrainerSettings) -> torch.device:
-    if settings.nodes > 1 or (settings.gpus or 0) > 1:
-        key = "nodes" if settings.nodes > 1 else "gpus"
-        raise InputError("the local trainer uses one machine and at most one GPU", ("trainer", key))
-    if settings.gpus and not torch.cuda.is_available():
-        raise InputError("torch sees no CUDA device", ("trainer", "gpus"))
-    return torch.device("cuda" if settings.gpus != 0 and torch.cuda.is_available() else "cpu")
 
 
 class Network:
@@ -43,11 +33,6 @@ class Network:
         self._cache_name = next((name for name in _CACHE_NAMES if name in self._accepts), None)
         if self._cache_name is None:
             raise InputError(f"{type(model).__name__} keeps no cache to generate from")
-        self.context: int | None = getattr(
-            model.config.get_text_config(), "max_position_embeddings", None
-        )
-        stops = model.generation_config.eos_token_id
-        self.stop_ids: list[int] = [stops] if isinstance(stops, int) else list(stops or ())
 
         if lora := settings.lora:
             modules = list(lora.modules) if lora.modules else "all-linear"

@@ -12,7 +12,13 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from gym_core import RunError
-from gym_core_local.network import Ids, Network
+from gym_core_models.chat import Ids
+from gym_core_models.network import Network
+
+
+def stream(seed: int, number: int) -> Random:
+    """The randomness of a request's reply number 0, 1, 2 and so on."""
+    return Random(f"{seed}:{number}")
 
 
 @torch.no_grad()

@@ -1,0 +1,46 @@
+"""Plugins in a lone `.py` file, with no packaging."""
+
+import importlib.util
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from gym_core.errors import InputError
+
+
+def import_file(path: Path) -> ModuleType:
+    """Import a file under its own name, as a Ray worker that was sent it would."""
+    name = path.stem
+    if path.suffix != ".py" or not name.isidentifier():
+        raise InputError(f"{path} is not a Python module; name it as in my_environment.py")
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    taken = importlib.util.find_spec(name) if name != "__main__" else None
+    if taken and Path(taken.origin or "").resolve() != path:
+        raise InputError(f"{path} would hide the module {name!r}; rename the file")
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec
+        assert spec.loader
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except Exception as error:
+            del sys.modules[name]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
+            place = f"{path}{''.join(lines[-1:])}"
+            raise InputError(f"{place} raised {type(error).__name__}: {error}") from None
+    return sys.modules[name]
+
+
+def classes(module: ModuleType, contract: type) -> Iterator[tuple[str, type]]:
+    """The module's own public subclasses of a contract, each with its name in snake case."""
+    for title, member in inspect.getmembers(module, inspect.isclass):
+        own = member.__module__ == module.__name__ and not title.startswith("_")
+        if own and issubclass(member, contract):
+            yield re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", title).lower(), member

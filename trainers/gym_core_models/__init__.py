@@ -1,0 +1,1 @@
+"""What the trainers share for running a transformers model. It holds no plugin."""

@@ -1,0 +1,116 @@
+"""Between chat messages and token ids, by the model's own template."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from gym_core import Demonstration, InputError, Reply, Request, RunError, TrainerSettings
+
+Ids = tuple[int, ...]
+
+_PROBE = "Probe reply"
+
+
+class Chat:
+    def __init__(
+        self,
+        tokenizer: Any,
+        stop_ids: Iterable[int],
+        template_kwargs: Mapping[str, Any],
+        settings: TrainerSettings,
+        positions: int | None,
+    ) -> None:
+        self._settings = settings
+        self._positions = positions
+        self.tokenizer = tokenizer
+        self._kwargs = template_kwargs
+        if not tokenizer.chat_template:
+            raise InputError("its tokenizer has no chat template; choose a chat or instruct model")
+        self._end_of_turn = self._find_end_of_turn()
+        self.stop_ids = {self._end_of_turn, tokenizer.eos_token_id, *stop_ids} - {None}
+
+    def ask(self, request: Request) -> tuple[Ids, bool]:
+        """A request's `prompt`, once it is known to leave room for the longest response."""
+        return self._fitted(request, self.response_limit(request))
+
+    def response_limit(self, request: Request) -> int:
+        return self._settings.max_response_tokens
+
+    def pair(self, demonstration: Demonstration) -> tuple[Ids, Ids]:
+        """The ids of a prompt, and of the response to imitate."""
+        prompt, thinking = self._fitted(demonstration.request, 0)
+        target = self.target(demonstration.response, thinking)
+        self._check_positions(len(prompt), len(target))
+        return prompt, target
+
+    def prompt(self, messages: Sequence[Mapping[str, str]]) -> tuple[Ids, bool]:
+        """The prompt's ids, and whether the template leaves `<think>` open at its end."""
+        text = self._render(messages, add_generation_prompt=True)
+        return self._encode(text), text.rstrip().endswith("<think>")
+
+    def target(self, response: str, thinking: bool) -> Ids:
+        """The ids that a model would sample to give `response` and stop."""
+        if thinking:
+            closed = "</think>" in response
+            response = response.removeprefix("<think>") if closed else f"</think>\n\n{response}"
+        return (*self._encode(response), self._end_of_turn)
+
+    def reply(self, prompt: Ids, thinking: bool, response: Sequence[int]) -> Reply:
+        text, cut_off = read_response(self.tokenizer, self.stop_ids, thinking, response)
+        return Reply(text, len(response), cut_off, prompt, tuple(response))
+
+    def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, bool]:
+        ids, thinking = self.prompt(request.messages)
+        if len(ids) > self._settings.max_prompt_tokens:
+            task = request.task
+            origin = f" of {task.environment} at level {task.level}" if task else ""
+            raise RunError(
+                f"a prompt{origin} has {len(ids)} tokens, and prompts are never truncated; raise "
+                f"trainer.max_prompt_tokens from {self._settings.max_prompt_tokens}"
+            )
+        self._check_positions(len(ids), response_tokens)
+        return ids, thinking
+
+    def _check_positions(self, prompt: int, response: int) -> None:
+        if self._positions and prompt + response > self._positions:
+            raise RunError(
+                f"a prompt of {prompt} tokens and a response of {response} do not fit the model's "
+                f"{self._positions} positions; lower trainer.max_response_tokens or the levels"
+            )
+
+    def _render(self, messages: Sequence[Mapping[str, str]], *, add_generation_prompt: bool) -> str:
+        try:
+            text: str = self.tokenizer.apply_chat_template(
+                [dict(message) for message in messages],
+                tokenize=False,
+                add_generation_prompt=add_generation_prompt,
+                **self._kwargs,
+            )
+        except Exception as error:  # a template may raise anything, as for a system message
+            raise InputError(f"the model's chat template refused the messages: {error}") from None
+        return text
+
+    def _encode(self, text: str) -> Ids:
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _find_end_of_turn(self) -> int:
+        """The special token with which the template closes a reply. It is not always `eos`."""
+        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _PROBE}]
+        after = self._render(turns, add_generation_prompt=False).rpartition(_PROBE)[2]
+        added = self.tokenizer.added_tokens_decoder
+        special = [id for id in self._encode(after) if id in added and added[id].special]
+        end: int | None = special[0] if special else self.tokenizer.eos_token_id
+        if end is None:
+            raise InputError("its tokenizer has no token that ends a reply")
+        return end
+
+
+def read_response(
+    tokenizer: Any, stop_ids: Collection[int], thinking: bool, response: Sequence[int]
+) -> tuple[str, bool]:
+    """The text of sampled ids, and whether they were cut off."""
+    stopped = response[-1] in stop_ids
+    # Special tokens stay: some tokenizers count `</think>` among them.
+    text = tokenizer.decode(
+        list(response[:-1] if stopped else response), clean_up_tokenization_spaces=False
+    )
+    return ("<think>" if thinking else "") + text, not stopped
