@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-OLDEST := .venv/oldest
+VERL := .venv-verl
 
-.PHONY: quickstart test test-oldest lint
+.PHONY: quickstart test test-verl lint
 
 quickstart: $(INSTALLED)
 	$(BIN)/gym-core train configs/quickstart.yaml --out runs/quickstart
@@ -11,9 +11,9 @@ quickstart: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest
 
-# The local trainer on transformers 5.9, which verl pins.
-test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest tests/trainers/local
+# Real verl, and the local trainer on the older transformers that verl needs. Linux only.
+test-verl: $(VERL)/installed
+	$(VERL)/bin/python tests/loopback.py $(VERL)/bin/pytest tests/trainers/verl tests/trainers/local
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -26,9 +26,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[mapf,train,dev]"
 	touch $@
 
-$(OLDEST)/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(OLDEST)
-	grep -vE '^(transformers|tokenizers|huggingface_hub)==' constraints.txt > $(OLDEST)/constraints.txt
-	$(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/constraints.txt \
-		--editable ".[train]" transformers==5.9.0 hypothesis pytest scipy
+# vLLM is not installed: the tests read its source from the wheel.
+$(VERL)/installed: pyproject.toml constraints-verl.txt
+	$(PYTHON) -m venv $(VERL)
+	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
+		--editable ".[verl]" hypothesis pytest scipy
+	$(VERL)/bin/python -m pip download --quiet --no-deps --only-binary :all: \
+		--dest $(VERL)/wheels vllm==0.24.0
 	touch $@

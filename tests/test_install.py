@@ -58,6 +58,10 @@ def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repo
     assert json.loads(rehearsed.stdout)["steps"] == 2
     assert 'pip install "gym-core[train]"' in run(command, "train", "quickstart", code=2).stderr
 
+    missing = run(command, "train", "verl_cpu", code=2).stderr
+    assert 'pip install "gym-core[verl]"' in missing or sys.version_info >= (3, 13)
+    assert (site / "gym_core_verl/agents.yaml").exists()
+
     assert 'pip install "gym-core[mapf]"' in run(command, "sample", "mapf", code=2).stderr
     if source == "wheel":
         run(python, "-m", "pip", "install", "-c", ROOT / "constraints.txt", f"{target}[mapf]")

@@ -28,7 +28,11 @@ def tokenizer(template=TEMPLATE):
     words.pre_tokenizer = pre_tokenizers.Split(pieces, "removed", invert=True)
     words.add_special_tokens(SPECIAL)
     return PreTrainedTokenizerFast(
-        tokenizer_object=words, unk_token="<unk>", eos_token="<eos>", chat_template=template
+        tokenizer_object=words,
+        unk_token="<unk>",
+        pad_token="<unk>",
+        eos_token="<eos>",
+        chat_template=template,
     )
 
 

@@ -1,0 +1,79 @@
+"""The gym's share of a large step: drawing, scoring and observing, with no model.
+
+    python benchmarks/overhead.py sorting:10 mapf:8
+
+Each argument is an environment and a level. The peer is the 60 seconds of a step on GPUs.
+"""
+
+import argparse
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from gym_core import Reinforce, Reply, Request
+from gym_core.config.plan import Plan, resolve
+from gym_core.config.schema import expand
+from gym_core.run.folder import RunFolder
+from gym_core.run.live import LiveRun
+from gym_core_simulated.responses import reference, spoiled
+
+PROMPTS, ROLLOUTS, TOKENS, STEP_SECONDS, REPEATS = 128, 16, 8000, 60, 5
+_THOUGHT = "Let me check (3, 4) and then 17 → 42 again. "  # about 16 tokens
+
+
+def replies(plan: Plan, request: Request, rng: Random) -> list[Reply]:
+    """Long reasoning and then an answer, right in half of them. No two texts are the same."""
+    assert request.task
+    environment = plan.environments[request.task.environment]
+    right = reference(environment, request.problem)
+    answers = [right, spoiled(environment, request.problem, right, rng)]
+    thought = _THOUGHT * (TOKENS // 16)
+    return [
+        Reply(f"<think>{thought}{number}</think>{answers[number % 2]}", TOKENS)
+        for number in range(ROLLOUTS)
+    ]
+
+
+def step(plan: Plan, run: LiveRun) -> tuple[float, float, float]:
+    start = perf_counter()
+    requests = run.draw(PROMPTS)
+    drawing = perf_counter() - start
+    generated = [replies(plan, request, Random(request.seed)) for request in requests]
+    start = perf_counter()
+    groups = [run.score(*pair) for pair in zip(requests, generated, strict=True)]
+    scored = perf_counter()
+    run.record(groups)
+    run.end_step({})
+    return drawing, scored - start, perf_counter() - scored
+
+
+def measure(name: str, level: int) -> list[float]:
+    curriculum = {"kind": "static", "levels": level}
+    plan = resolve(expand({"environments": name, "curriculum": curriculum, "trainer": "simulated"}))
+    with TemporaryDirectory() as path:
+        folder = RunFolder(Path(path))
+        run = LiveRun(plan, folder, folder.state(), lambda event: None)
+        run.stage = Reinforce(REPEATS + 1)
+        steps = [step(plan, run) for _ in range(REPEATS + 1)][1:]  # the first one compiles
+    return [median(column) for column in zip(*steps, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The gym's share of a 60-second step.")
+    parser.add_argument("cases", nargs="+", metavar="ENV:LEVEL")
+    cases = parser.parse_args().cases
+    print("| environment | level | drawing, ms | scoring, ms | observing and logging, ms | share |")
+    print("|---|---|---|---|---|---|")
+    for case in cases:
+        name, _, level = case.partition(":")
+        seconds = measure(name, int(level or 0))
+        cells = " | ".join(f"{1000 * part:.0f}" for part in seconds)
+        print(
+            f"| {name} | {level or 0} | {cells} | {sum(seconds) / STEP_SECONDS:.2%} |", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+# RLVE's recipe (arXiv 2511.07317) on one machine with 8 GPUs. Needs the vllm extra. Never yet run.
+# The paper's model is revision v2, so download it first:
+#   hf download nvidia/Nemotron-Research-Reasoning-Qwen-1.5B --revision v2 --local-dir ProRL-1.5B-v2
+seed: 0
+model: ./ProRL-1.5B-v2
+
+environments: [sorting, multiplication, sudoku]     # the paper has 400
+curriculum: {kind: sliding_window, threshold: 0.9, window: 4}
+reward: {kind: rlve}
+eval: {every: 20, problems: 50, levels: [0, 4], temperature: 1}
+
+trainer:
+  kind: verl
+  gpus: 8
+  algorithm: dapo
+  steps: 1000
+  prompts: 128
+  rollouts: 16
+  draw_prompts: 384
+  learning_rate: 2e-6
+  max_prompt_tokens: 8192
+  max_response_tokens: 24576
+  overlong_tokens: 0
+  micro_batch: 1                  # one longest sequence's worth of tokens in a pass
+  generation_batch: 256
+  overrides:
+    algorithm.rollout_correction.rollout_is: token  # truncated importance sampling
+    algorithm.rollout_correction.rollout_is_threshold: 2.0
+    actor_rollout_ref.actor.optim.betas: [0.9, 0.98]
+    actor_rollout_ref.model.use_fused_kernels: true # never holds a whole sequence's logits
+    actor_rollout_ref.rollout.gpu_memory_utilization: 0.7
+    actor_rollout_ref.rollout.max_model_len: 32768

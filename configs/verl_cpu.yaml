@@ -1,0 +1,29 @@
+# A short rehearsal of the real stack on a laptop: Ray, verl and two FSDP ranks, on CPUs.
+# Needs the verl extra. Without `gpus: 0`, it takes this machine's GPUs and vLLM.
+seed: 0
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+chat: {system: ""}
+
+environments:
+  - name: sorting
+    settings: {start: 2}
+    params: {max_value: 99}
+
+curriculum:
+  - {kind: imitation, steps: 6, batch: 8, levels: [0, 1], learning_rate: 1e-4}
+  - {kind: sliding_window, threshold: 0.8, window: 2}
+
+eval: {every: 0, problems: 48, levels: [0, 2]}
+
+trainer:
+  kind: verl
+  gpus: 0
+  cpu_ranks: 2
+  algorithm: dapo
+  steps: 5
+  prompts: 4
+  rollouts: 8
+  temperature: 1.3
+  learning_rate: 1.5e-5
+  max_response_tokens: 32
+  save_every: 0

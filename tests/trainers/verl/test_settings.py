@@ -1,0 +1,134 @@
+"""Everything that is decided before Ray starts."""
+
+import json
+
+import pytest
+import ray
+import yaml
+from omegaconf import OmegaConf
+from verl.trainer.ppo.utils import need_critic, need_reference_policy
+from verl.utils.config import validate_config
+
+from gym_core.config.source import examples
+from gym_core_verl import hardware
+
+ON_VERL = {
+    name: trainer
+    for name, path in examples().items()
+    if (trainer := yaml.safe_load(path.read_text())["trainer"])["kind"] == "verl"
+}
+
+
+@pytest.fixture(autouse=True)
+def no_ray(monkeypatch):
+    monkeypatch.setattr(ray, "init", lambda *args, **kwargs: pytest.fail("Ray was started"))
+
+
+def arguments(*changes):
+    return [part for change in changes for part in ("--set", f"trainer.{change}")]
+
+
+def resolved(cli, name, *changes):
+    result = cli("train", name, "--dry-run", "--json", *arguments(*changes))
+    assert result.code == 0, result.err
+    return OmegaConf.create(json.loads(result.out)["verl"])
+
+
+@pytest.mark.parametrize("name", ON_VERL)
+def test_each_bundled_config_passes_verls_validation(cli, name):
+    config = resolved(cli, name)
+    validate_config(config, need_reference_policy(config), need_critic(config))
+    assert config.actor_rollout_ref.rollout.name == (
+        "vllm" if ON_VERL[name]["gpus"] else "transformers"
+    )
+
+
+def test_rlves_recipe_reaches_verl_as_the_paper_has_it(cli):
+    config = resolved(cli, "rlve_multinode")
+    actor, rollout = config.actor_rollout_ref.actor, config.actor_rollout_ref.rollout
+    assert (config.data.train_batch_size, actor.ppo_mini_batch_size, rollout.n) == (128, 128, 16)
+    assert (actor.clip_ratio_low, actor.clip_ratio_high, actor.optim.lr) == (0.2, 0.28, 2e-6)
+    assert (actor.loss_agg_mode, actor.use_kl_loss, actor.entropy_coeff) == ("token-mean", False, 0)
+    assert (rollout.response_length, rollout.temperature, rollout.top_k) == (24576, 1, -1)
+    assert (config.algorithm.rollout_correction.rollout_is, rollout.calculate_log_probs) == (
+        "token",
+        True,
+    )
+    assert (config.trainer.nnodes, config.trainer.n_gpus_per_node) == (4, 8)
+
+
+def test_a_dry_run_prints_yaml_and_writes_nothing(cli, tmp_path):
+    printed = yaml.safe_load(cli("train", "verl_cpu", "--dry-run").out)
+    assert printed["verl"]["trainer"]["device"] == "cpu"
+    assert printed["config"]["trainer"]["kind"] == "verl"
+    assert not list(tmp_path.iterdir())
+
+
+def test_overrides_may_be_dotted_nested_or_new(cli):
+    config = resolved(
+        cli,
+        "rlve_8gpu",
+        "overrides.actor_rollout_ref.rollout.gpu_memory_utilization=0.6",
+        "overrides.actor_rollout_ref.rollout.engine_kwargs.vllm.block_size=32",
+        "overrides.+ray_kwargs.ray_init.object_store_memory=1000000000",
+    )
+    assert config.actor_rollout_ref.rollout.gpu_memory_utilization == 0.6
+    assert config.actor_rollout_ref.rollout.engine_kwargs.vllm == {"block_size": 32}
+    assert config.ray_kwargs.ray_init.object_store_memory == 10**9
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("actor_rollout_ref.actor.entropy_coef=1", "mean actor_rollout_ref.actor.entropy_coeff"),
+        ("actor_rollout_ref.actor.optim.lr=1", "is set by trainer.learning_rate"),
+        ("actor_rollout_ref.actor.strategy=megatron", "is set by gym-core"),
+        ("actor_rollout_ref.actor=3", "is a section"),
+        ("actor_rollout_ref.actor.entropy_coeff=high", "not the text 'high'"),
+        ("+actor_rollout_ref.actor.novel=1", "novel"),
+        ("+actor_rollout_ref.rollout.novel=1", "novel"),
+        ("+actor_rollout_ref.model.novel=1", "novel"),
+        ("+model_engine=megatron", "no such key"),
+        ("data.train_files=x", "prompts come from the curriculum"),
+        ("algorithm.adv_estimator=gae", "needs a critic"),
+        ("algorithm.adv_estimator=grop", "grop"),
+        ("actor_rollout_ref.rollout.tensor_model_parallel_size=2", "cannot split"),
+        ("+ray_kwargs.ray_init.include_dashboard=true", "is set by"),
+    ],
+)
+def test_a_wrong_override_is_named_before_ray_starts(cli, override, message):
+    result = cli("train", "verl_cpu", *arguments(f"overrides.{override}"))
+    assert result.code == 2
+    assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (["gpus=64"], "asks for 64 GPUs, and torch sees"),
+        (["nodes=2"], "need a running Ray cluster"),
+        (["rollout=vllm"], "vLLM needs a GPU"),
+        (["address=auto", "gpus=1"], 'pip install "gym-core[vllm]"'),
+        (["address=auto", "gpus=null"], "set gpus"),
+        (["updates_per_step=3"], "multiple of updates_per_step"),
+    ],
+)
+def test_what_the_machine_cannot_do_gets_one_message(cli, changes, message):
+    result = cli("train", "verl_cpu", *arguments(*changes))
+    assert result.code == 2
+    assert message in result.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("version", ["0.8.2", "0.9.0", "0.10.0"])
+def test_another_verl_is_refused(cli, monkeypatch, version):
+    monkeypatch.setattr(hardware, "version", lambda package: version)
+    result = cli("train", "verl_cpu")
+    assert result.code == 2
+    assert f"needs verl>=0.9.1,<0.10, and {version} is installed" in result.err
+
+
+def test_a_start_that_failed_does_not_spoil_the_folder(cli, tmp_path):
+    assert cli("train", "verl_cpu", "--out", "run", *arguments("overrides.x=1")).code == 2
+    assert (tmp_path / "run/verl.log").exists()
+    rehearsal = cli("train", "sliding_window", "--out", "run", *arguments("steps=1"))
+    assert rehearsal.code == 0

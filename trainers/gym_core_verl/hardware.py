@@ -1,0 +1,78 @@
+"""What a run will train on, and whether the packages for that are installed."""
+
+import re
+import sys
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+
+from gym_core import InputError
+from gym_core_verl.settings import VerlSettings
+
+
+@dataclass(frozen=True)
+class Hardware:
+    gpus: int
+    """On each node; 0 on CPUs."""
+    ranks_per_node: int
+    nodes: int
+    rollout: str
+
+    @property
+    def ranks(self) -> int:
+        return self.ranks_per_node * self.nodes
+
+
+def require_verl() -> None:
+    """The trainer overrides private methods of verl's, so it takes no other version."""
+    if sys.version_info >= (3, 13):
+        raise InputError("verl needs Python 3.11 or 3.12", ("trainer", "kind"))
+    for package, (major, minor, patch) in {"verl": (0, 9, 1), "TransferQueue": (0, 1, 11)}.items():
+        found = _installed(package)
+        numbers = tuple(map(int, re.findall(r"\d+", found or "")[:3]))
+        if not (major, minor, patch) <= numbers < (major, minor + 1):
+            raise InputError(
+                f"the verl trainer needs {package}>={major}.{minor}.{patch},<{major}.{minor + 1}, "
+                f'and {found or "none"} is installed: pip install "gym-core[verl]"',
+                ("trainer", "kind"),
+            )
+
+
+def choose(settings: VerlSettings) -> Hardware:
+    gpus = _local_gpus() if settings.gpus is None else settings.gpus
+    if settings.rollout == "vllm" and not gpus:
+        raise InputError("vLLM needs a GPU; on CPUs, use `transformers`", ("trainer", "rollout"))
+    usual = "vllm" if gpus else "transformers"
+    rollout = usual if settings.rollout == "auto" else settings.rollout
+    return Hardware(gpus, gpus or settings.cpu_ranks, settings.nodes, rollout)
+
+
+def require(hardware: Hardware, settings: VerlSettings) -> None:
+    """What this machine must have. A cluster is checked once it is joined."""
+    if not settings.address:
+        if hardware.nodes > 1:
+            reason = "several nodes need a running Ray cluster; name it in trainer.address"
+            raise InputError(reason, ("trainer", "nodes"))
+        if hardware.gpus > (seen := _local_gpus()):
+            raise InputError(
+                f"asks for {hardware.gpus} GPUs, and torch sees {seen}. Lower it, set it to 0 to "
+                "rehearse on CPUs, or name a cluster in trainer.address",
+                ("trainer", "gpus"),
+            )
+    if hardware.rollout == "vllm" and not _installed("vllm"):
+        raise InputError(
+            'rollouts on GPUs need vllm: pip install "gym-core[vllm]", or use `transformers`',
+            ("trainer", "rollout"),
+        )
+
+
+def _installed(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None
+
+
+def _local_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count()

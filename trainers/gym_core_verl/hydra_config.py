@@ -1,0 +1,216 @@
+"""verl's own config, composed from the trainer's settings and then from its `overrides`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from difflib import get_close_matches
+from importlib.util import find_spec
+from math import gcd
+from pathlib import Path
+from typing import Any
+
+import hydra
+from omegaconf import OmegaConf
+from verl.trainer.ppo.core_algos import get_adv_estimator_fn
+from verl.trainer.ppo.utils import need_critic
+from verl.utils.config import omega_conf_to_dataclass, validate_config
+from verl.workers.config import HFModelConfig
+
+from gym_core import InputError, Setup
+from gym_core_verl.hardware import Hardware
+from gym_core_verl.settings import VerlSettings
+
+_ACTOR, _MODEL, _ROLLOUT = (f"actor_rollout_ref.{part}" for part in ("actor", "model", "rollout"))
+_KEY = ("trainer", "overrides")
+_MISSING = object()
+_MODEL_FIELDS = [field.name for field in fields(HFModelConfig)]  # building one would load files
+_PADDING_TOKENS = 128  # the length of the samples with which verl evens out a batch
+
+# What gym-core does itself, by the start of verl's keys for it. An override would have no effect.
+_REPLACED = {
+    "data.": "prompts come from the curriculum, worded by the `chat` block",
+    "reward.": "rewards come from the verifier and the `reward` block",
+    "custom_reward_function.": "rewards come from the verifier and the `reward` block",
+    "critic.": "GRPO and DAPO have no critic",
+    "algorithm.filter_groups.": "use trainer.algorithm, draw_prompts and max_refills",
+    "trainer.v1.": "a curriculum needs the synchronous trainer",
+    "trainer.total_": "use trainer.steps",
+    "trainer.default_": "checkpoints go to the run folder",
+    "trainer.resume_": "the same command resumes",
+    "trainer.val_": "use the `eval` block",
+    f"{_ROLLOUT}.val_kwargs.": "use the `eval` block",
+    f"{_ROLLOUT}.multi_turn.": "gym-core has its own agent loop",
+    f"{_ROLLOUT}.prompt_length": "use trainer.max_prompt_tokens",
+    f"{_ROLLOUT}.response_length": "use trainer.max_response_tokens",
+    f"{_MODEL}.custom_chat_template": "put the template in the model's tokenizer",
+    f"{_MODEL}.tokenizer_path": "put the tokenizer in the model's folder",
+    f"{_MODEL}.lora": "use trainer.lora",
+    f"{_ACTOR}.checkpoint.": "gym-core writes the checkpoints",
+    "actor_rollout_ref.ref.": "the actor's workers compute the reference",
+}
+
+
+def compose(settings: VerlSettings, setup: Setup, hardware: Hardware, model: str) -> Any:
+    with hydra.initialize_config_module("verl.trainer.config", version_base=None):
+        config = hydra.compose("ppo_trainer")
+    owned = {key: (name, value) for name, key, value in _mapped(settings, setup, hardware, model)}
+    ours = _defaults(settings, hardware) | {key: value for key, (_, value) in owned.items()}
+    for key, value in ours.items():
+        OmegaConf.update(config, key, value, force_add=True)
+    for written, value in settings.overrides.items():
+        key = written.lstrip("+")
+        if key in owned:
+            name = owned[key][0]
+            reason = f"is set by {name}" if name else "is set by gym-core, which depends on it"
+            raise InputError(reason, (*_KEY, written))
+        _check_override(config, written, value)
+        OmegaConf.update(config, key, value, merge=False, force_add=True)
+    correction = config.algorithm.rollout_correction
+    if correction.rollout_is or correction.rollout_rs or correction.bypass_mode:
+        config.actor_rollout_ref.rollout.calculate_log_probs = True
+    _validate(config, hardware)
+    return config
+
+
+def groups_per_update(groups: int, settings: VerlSettings, ranks: int) -> int:
+    """Rounded up so that the ranks get equal shares. verl pads the last update to that size."""
+    unit = ranks // gcd(ranks, settings.rollouts)
+    return -(-groups // (settings.updates_per_step * unit)) * unit
+
+
+def _mapped(
+    settings: VerlSettings, setup: Setup, hardware: Hardware, model: str
+) -> Iterator[tuple[str | None, str, Any]]:
+    """The keys that no override may change: the gym-core key behind each, verl's, and the value."""
+    yield "model", f"{_MODEL}.path", model
+    yield "seed", f"{_ROLLOUT}.seed", setup.seed % 2**31
+    for name, key, value in [
+        ("prompts", "data.train_batch_size", settings.prompts),
+        ("rollouts", f"{_ROLLOUT}.n", settings.rollouts),
+        ("temperature", f"{_ROLLOUT}.temperature", settings.temperature),
+        ("max_prompt_tokens", "data.max_prompt_length", settings.max_prompt_tokens),
+        ("max_response_tokens", "data.max_response_length", settings.max_response_tokens),
+        ("learning_rate", f"{_ACTOR}.optim.lr", settings.learning_rate),
+        ("weight_decay", f"{_ACTOR}.optim.weight_decay", settings.weight_decay),
+        ("max_grad_norm", f"{_ACTOR}.optim.clip_grad", settings.max_grad_norm),
+        ("max_grad_norm", f"{_ACTOR}.grad_clip", settings.max_grad_norm),
+        (
+            "updates_per_step",
+            f"{_ACTOR}.ppo_mini_batch_size",
+            groups_per_update(settings.prompts, settings, hardware.ranks),
+        ),
+        ("clip_low", f"{_ACTOR}.clip_ratio", settings.clip[0]),
+        ("clip_low", f"{_ACTOR}.clip_ratio_low", settings.clip[0]),
+        ("clip_high", f"{_ACTOR}.clip_ratio_high", settings.clip[1]),
+        ("kl", f"{_ACTOR}.use_kl_loss", settings.kl > 0),
+        ("kl", f"{_ACTOR}.kl_loss_coef", settings.kl),
+        ("gpus", "trainer.n_gpus_per_node", hardware.ranks_per_node),
+        ("gpus", "trainer.device", "cuda" if hardware.gpus else "cpu"),
+        ("nodes", "trainer.nnodes", hardware.nodes),
+        ("rollout", f"{_ROLLOUT}.name", hardware.rollout),
+        ("steps", "trainer.total_training_steps", settings.steps),
+        ("save_every", "trainer.save_freq", -1),
+        ("address", "ray_kwargs.ray_init.address", None),
+        ("address", "ray_kwargs.ray_init.include_dashboard", None),
+        ("address", "ray_kwargs.ray_init.resources", None),
+    ]:
+        yield f"trainer.{name}", key, value
+    yield "eval.every", "trainer.test_freq", -1
+    if lora := settings.lora:
+        yield "trainer.lora", f"{_MODEL}.lora_rank", lora.rank
+        yield "trainer.lora", f"{_MODEL}.lora_alpha", lora.alpha
+        yield "trainer.lora", f"{_MODEL}.target_modules", list(lora.modules or ()) or "all-linear"
+    for key, fixed in {
+        f"{_MODEL}.lora.merge": bool(settings.lora),
+        f"{_ACTOR}.strategy": "fsdp2",
+        f"{_ACTOR}.fsdp_config.strategy": "fsdp2",
+        f"{_ACTOR}.use_dynamic_bsz": True,
+        f"{_ROLLOUT}.agent.default_agent_loop": "gym_core",
+        f"{_ROLLOUT}.agent.agent_loop_config_path": str(Path(__file__).with_name("agents.yaml")),
+        "transfer_queue.enable": True,
+        "trainer.use_v1": True,
+    }.items():
+        yield None, key, fixed
+
+
+def _defaults(settings: VerlSettings, hardware: Hardware) -> dict[str, Any]:
+    gpu = bool(hardware.gpus)
+    bf16 = settings.precision == "bf16" or (settings.precision == "auto" and gpu)
+    flash = gpu and bf16 and find_spec("flash_attn") is not None
+    longest = max(settings.max_prompt_tokens + settings.max_response_tokens, _PADDING_TOKENS)
+    mean = "token-mean" if settings.algorithm == "dapo" else "seq-mean-token-mean"
+    vllm = hardware.rollout == "vllm"
+    return {
+        "algorithm.adv_estimator": "grpo",
+        f"{_ACTOR}.loss_agg_mode": mean,
+        f"{_ACTOR}.ppo_max_token_len_per_gpu": settings.micro_batch * longest,
+        f"{_ACTOR}.use_torch_compile": gpu,
+        f"{_ACTOR}.fsdp_config.use_torch_compile": gpu,
+        f"{_ACTOR}.fsdp_config.mixed_precision": {"param_dtype": "bf16" if bf16 else "fp32"},
+        f"{_MODEL}.override_config.attn_implementation": "flash_attention_2" if flash else "sdpa",
+        f"{_MODEL}.use_remove_padding": flash,
+        f"{_MODEL}.enable_gradient_checkpointing": gpu,
+        f"{_ROLLOUT}.dtype": "bfloat16" if bf16 else "float32",
+        f"{_ROLLOUT}.max_num_seqs": settings.generation_batch,
+        f"{_ROLLOUT}.tensor_model_parallel_size": 1,
+        f"{_ROLLOUT}.calculate_log_probs": vllm,
+        f"{_ROLLOUT}.agent.num_workers": hardware.ranks if vllm else 1,
+        "transfer_queue.backend.SimpleStorage.num_data_storage_units": (
+            hardware.ranks if vllm else 1
+        ),
+        "reward.num_workers": 0,
+        "trainer.logger": ["console"],
+        "trainer.project_name": "gym-core",
+        "trainer.experiment_name": "run",
+        "trainer.val_before_train": False,
+        "trainer.resume_mode": "disable",
+    }
+
+
+def _check_override(config: Any, written: str, value: Any) -> None:
+    key, known = written.lstrip("+"), dict(_entries(OmegaConf.to_container(config)))
+    reason = next((why for start, why in _REPLACED.items() if key.startswith(start)), None)
+    now = known.get(key, _MISSING)
+    if reason:
+        reason = f"has no effect here: {reason}"
+    elif now is _MISSING:
+        within_open = any(key.startswith(f"{name}.") for name in _open(known))
+        if not (within_open or (written != key and key.split(".")[0] in known)):
+            (nearest,) = get_close_matches(key[:200], known, n=1, cutoff=0)
+            reason = f"verl has no such key; did you mean {nearest}? A leading + adds a new one"
+    elif isinstance(now, dict) and now:
+        reason = f"is a section of verl's config; set its keys, such as {key}.{next(iter(now))}"
+    elif isinstance(now, int | float) and isinstance(value, str) and "${" not in value:
+        reason = f"should be like {now!r}, not the text {value[:80]!r}"
+    if reason:
+        raise InputError(reason, (*_KEY, written))
+
+
+def _open(known: Mapping[str, Any]) -> list[str]:
+    """The sections that pass any key on to another library."""
+    passed_on = (f"{_MODEL}.override_config", f"{_ROLLOUT}.engine_kwargs.vllm")
+    return [*passed_on, *(name for name, value in known.items() if value == {})]
+
+
+def _entries(section: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in section.items():
+        yield f"{above}{name}", value
+        if isinstance(value, dict):
+            yield from _entries(value, f"{above}{name}.")
+
+
+def _validate(config: Any, hardware: Hardware) -> None:
+    try:
+        OmegaConf.resolve(config)
+        if need_critic(config):
+            raise ValueError("this advantage estimator needs a critic, which is not supported")
+        get_adv_estimator_fn(config.algorithm.adv_estimator)
+        if novel := set(config.actor_rollout_ref.model) - {"_target_", *_MODEL_FIELDS}:
+            raise ValueError(f"{_MODEL} takes no {', '.join(sorted(novel))}")
+        validate_config(config, use_reference_policy=False, use_critic=False)
+        rollout = omega_conf_to_dataclass(config.actor_rollout_ref.rollout)
+    except Exception as error:  # verl asserts, and Hydra wraps whatever its dataclasses raise
+        raise InputError(f"verl refuses the config: {error}", _KEY) from None
+    shards = rollout.tensor_model_parallel_size
+    if hardware.ranks % shards or (shards > 1 and hardware.rollout != "vllm"):
+        reason = f"{hardware.ranks} ranks of {hardware.rollout} rollouts cannot split in {shards}s"
+        raise InputError(reason, (*_KEY, f"{_ROLLOUT}.tensor_model_parallel_size"))

@@ -1,0 +1,128 @@
+"""verl's synchronous trainer, fed by a curriculum and fitted once for each stage."""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import ray
+import transfer_queue as tq
+from verl.single_controller.ray import ResourcePoolManager
+from verl.trainer.ppo.utils import Role
+from verl.trainer.ppo.v1 import AgentLoopManagerTQ
+from verl.trainer.ppo.v1.trainer_sync import PPOTrainerSync
+from verl.utils.debug import marked_timer
+
+from gym_core_verl import transformers_rollout
+from gym_core_verl.buffer import CurriculumBuffer, NoSignal
+from gym_core_verl.hydra_config import groups_per_update
+from gym_core_verl.rollouts import PARTITION
+from gym_core_verl.settings import VerlSettings
+from gym_core_verl.worker import StageWorker
+
+_METRICS = {
+    "loss": "actor/loss",
+    "grad_norm": "actor/grad_norm",
+    "kl": "actor/kl_loss",
+    "entropy": "actor/entropy",
+}
+_UPDATE_TIMERS = ("old_log_prob", "ref", "adv", "update_actor")
+
+
+class Reinforcement(PPOTrainerSync):
+    replay_buffer: CurriculumBuffer
+
+    def __init__(self, config: Any, settings: VerlSettings) -> None:
+        super().__init__(config)
+        self._settings = settings
+        self._awake = False
+        transformers_rollout.register()
+        self.init()
+        self.ref_in_actor = False  # so that the worker is asked for the reference, LoRA or not
+        self.agent_loop_manager = self.agents = AgentLoopManagerTQ.create(
+            config=config, llm_client=self.get_llm_client()
+        )
+
+    def fit_stage(
+        self,
+        buffer: CurriculumBuffer,
+        done: int,
+        steps: int,
+        end_step: Callable[[Mapping[str, Any]], object],
+    ) -> None:
+        self.replay_buffer, self._end_step = buffer, end_step
+        self.global_steps, self.total_training_steps = done, steps
+        self._init_dump_executor()  # each fit shuts it down
+        self.wake()
+        self.fit(self.agents)
+
+    def wake(self) -> None:
+        """Give the rollout today's weights, unless it has them."""
+        if not self._awake:
+            self.checkpoint_manager.update_weights(self.global_steps)
+            self._awake = True
+
+    def sleep(self) -> None:
+        """Free the rollout's memory. This must precede any change of the weights."""
+        if self._awake:
+            self.checkpoint_manager.sleep_replicas()
+            self._awake = False
+
+    def step(self, metrics: dict[str, Any], timing_raw: dict[str, float]) -> Any:
+        try:
+            return super().step(metrics, timing_raw)
+        except NoSignal:
+            return tq.KVBatchMeta(partition_id=PARTITION, keys=[], tags=[])
+
+    def prepare_step(self) -> dict[str, Any]:
+        """The buffer submits the prompts, since only it knows how many it needs."""
+        return {}
+
+    def on_init_end(self) -> None:
+        """The rollout gets weights when it is first needed: a checkpoint may come before."""
+
+    def on_sample_end(self) -> None:
+        super().on_sample_end()
+        self._awake = False
+        self.config.actor_rollout_ref.actor.ppo_mini_batch_size = groups_per_update(
+            self.replay_buffer.metrics["trained_groups"],
+            self._settings,
+            self.actor_rollout_wg.world_size,
+        )
+
+    def on_step_end(self) -> None:
+        with marked_timer("update_weights", self.timing_raw):
+            self.wake()
+
+    def _compute_metrics(
+        self, batch: Any, metrics: dict[str, Any], timing_raw: dict[str, float], **position: int
+    ) -> None:
+        """verl's last call of a step that knows its metrics."""
+        if batch.keys:
+            super()._compute_metrics(batch, metrics, timing_raw, **position)
+        own = self.replay_buffer.seconds
+        update = sum(timing_raw.get(name, 0.0) for name in _UPDATE_TIMERS)
+        sync = timing_raw["update_weights"]
+        generate = timing_raw["step"] - sum(own.values()) - update - sync
+        figures = {name: float(metrics[key]) for name, key in _METRICS.items() if key in metrics}
+        seconds = {**own, "generate": generate, "update": update, "sync": sync}
+        self._end_step({**self.replay_buffer.metrics, **figures, "time": seconds})
+
+    def _build_replay_buffer(self) -> None:
+        """Each stage brings its own."""
+
+    def _init_dataloader(self) -> None:
+        """There is no data set, and so no epoch to end the run."""
+        self.steps_per_epoch = sys.maxsize
+
+    def _init_resource_pool_mgr(self) -> None:
+        trainer = self.config.trainer
+        self.role_worker_mapping = {Role.ActorRollout: ray.remote(StageWorker)}
+        self.resource_pool_manager = _Pools(
+            {"global_pool": [trainer.n_gpus_per_node] * trainer.nnodes},
+            {Role.ActorRollout: "global_pool"},
+        )
+
+
+class _Pools(ResourcePoolManager):
+    def _check_resource_available(self) -> None:
+        """The launcher has checked, and knows that CPU ranks need no GPU."""

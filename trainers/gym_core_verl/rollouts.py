@@ -1,0 +1,99 @@
+"""Send requests to verl's agent workers, and read the replies from its TransferQueue."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import ray
+import torch
+import transfer_queue as tq
+from verl.utils import tensordict_utils
+
+from gym_core import Reply, Request
+from gym_core_models.chat import Chat
+
+PARTITION = "train"
+_POLL_SECONDS = 0.05
+_SECONDS_BETWEEN_PINGS = 5.0
+
+
+class WorkerError(Exception):
+    """A rollout failed. Training on the rest of its batch would hide that."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A request's replies. Their token ids stay in the queue, under the keys of `tags`."""
+
+    place: int
+    replies: list[Reply]
+    tags: dict[str, dict[str, Any]]
+
+
+def unfiltered(temperature: float) -> dict[str, Any]:
+    """Sampling outside training. As in verl's validation, overrides of top_p and top_k stay out."""
+    return {"temperature": temperature, "top_p": 1.0, "top_k": -1, "logprobs": False}
+
+
+def order(chat: Chat, request: Request, params: Mapping[str, Any]) -> dict[str, Any]:
+    """All that the agent loop needs for a request."""
+    prompt, thinking = chat.ask(request)
+    limits = {"max_tokens": chat.response_limit(request), "stop_token_ids": sorted(chat.stop_ids)}
+    params = {**params, **limits}
+    return {"prompt": list(prompt), "thinking": thinking, "seed": request.seed, "params": params}
+
+
+def roll_out(
+    loop: Any, chat: Chat, requests: Sequence[Request], samples: int, params: Mapping[str, Any]
+) -> Iterator[Finished]:
+    """Each request's replies, as they finish."""
+    places = {uuid4().hex: place for place in range(len(requests))}
+    rows = {
+        "uid": list(places),
+        "order": [order(chat, request, params) for request in requests],
+        "index": torch.arange(len(requests)),
+        "__rollout_n__": [samples] * len(requests),
+    }
+    loop._submit_batch_to_rollout(
+        tensordict_utils.get_tensordict(rows, {"global_steps": loop.global_steps})
+    )
+    pinged = time.monotonic()
+    while places:
+        asked = time.monotonic()
+        tags = tq.kv_list(PARTITION)[PARTITION]
+        pause = max(_POLL_SECONDS, 4 * (time.monotonic() - asked))
+        done = [uid for uid in places if tags[uid]["status"] in ("finished", "failure")]
+        yield from _read({uid: places.pop(uid) for uid in done}, samples, tags)
+        if places:
+            time.sleep(pause)
+        if time.monotonic() - pinged > _SECONDS_BETWEEN_PINGS:
+            # A dead worker's prompts would stay "running" for ever; this raises instead.
+            ray.get([each.__ray_ready__.remote() for each in loop.agents.agent_loop_workers])
+            pinged = time.monotonic()
+
+
+def discard(finished: Sequence[Finished]) -> None:
+    if keys := [key for each in finished for key in each.tags]:
+        tq.kv_clear(keys, PARTITION)
+
+
+def _read(done: Mapping[str, int], samples: int, tags: Mapping[str, Any]) -> Iterator[Finished]:
+    if not done:
+        return
+    keys = {uid: [f"{uid}_{number}_0" for number in range(samples)] for uid in done}
+    every = [key for group in keys.values() for key in group]
+    if any(tags[uid]["status"] == "failure" for uid in done):
+        raise WorkerError("an agent worker could not store a rollout")
+    stored = tq.kv_batch_get(every, PARTITION, select_fields=["extra_fields"])["extra_fields"]
+    extras = dict(zip(every, stored, strict=True))
+    if error := next((extra["error"] for extra in extras.values() if "error" in extra), None):
+        raise WorkerError(error)
+    tq.kv_clear(list(done), PARTITION)
+    for uid, place in done.items():
+        replies = [
+            Reply(extras[key]["text"], tags[key]["response_len"], extras[key]["cut_off"])
+            for key in keys[uid]
+        ]
+        yield Finished(place, replies, {key: tags[key] for key in keys[uid]})

@@ -1,0 +1,64 @@
+"""What the `verl` trainer takes beyond the shared settings."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from gym_core import TrainerSettings
+
+# Overrides that change memory, speed or logging, and not what is learned.
+_RESOURCE_ENDINGS = (
+    "_offload",
+    "offload_policy",
+    "_parallel_size",
+    "max_token_len_per_gpu",
+    "enable_gradient_checkpointing",
+    "gpu_memory_utilization",
+    "max_model_len",
+    "max_num_batched_tokens",
+    "max_num_seqs",
+    "enforce_eager",
+    "num_workers",
+    "num_data_storage_units",
+    "trainer.logger",
+    "project_name",
+    "experiment_name",
+)
+
+
+class VerlSettings(TrainerSettings):
+    rollout: Literal["auto", "vllm", "transformers"] = "auto"
+    cpu_ranks: int = Field(2, ge=1, le=256)
+    address: str | None = Field(None, min_length=1)
+    overrides: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("overrides", mode="before")
+    @classmethod
+    def _dotted(cls, value: Any) -> Any:
+        return dict(_leaves(value or {})) if isinstance(value, Mapping | None) else value
+
+    @model_validator(mode="after")
+    def _runnable(self) -> Self:
+        if self.prompts % self.updates_per_step:
+            raise ValueError("on verl, prompts must be a multiple of updates_per_step")
+        if self.address and "://" in self.address:
+            raise ValueError("address is `auto` or HOST:PORT, given on one of the cluster's nodes")
+        if self.address and self.gpus is None:
+            raise ValueError("with an address, set gpus to how many each node should give")
+        return self
+
+    @classmethod
+    def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        if key[0] == "overrides":
+            name = str(key[1]).lstrip("+")
+            return name.endswith(_RESOURCE_ENDINGS) or name.startswith("ray_kwargs.")
+        return key[0] in ("rollout", "cpu_ranks", "address") or super().may_change(key)
+
+
+def _leaves(mapping: Mapping[Any, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in mapping.items():
+        if isinstance(value, Mapping) and value:
+            yield from _leaves(value, f"{above}{key}.")
+        else:
+            yield f"{above}{key}", value

@@ -1,0 +1,117 @@
+"""One rank's share of the training state: weights, optimiser and the KL reference.
+
+It is saved as a torch distributed checkpoint, which loads on any number of ranks. verl's own
+format loads only on as many as wrote it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import peft
+import torch
+from torch.distributed.checkpoint import filesystem, state_dict_loader, state_dict_saver
+from torch.distributed.tensor import DTensor
+from verl.utils.device import get_device_id
+from verl.utils.model import get_hf_auto_model_class
+
+
+class Shards:
+    def __init__(self, engine: Any) -> None:
+        self._engine = engine
+        self._weights: dict[str, DTensor] = {
+            name: weight
+            for name, weight in engine.module.named_parameters()
+            if weight.requires_grad
+        }
+        self._reference: dict[str, Any] = {}
+        self._scheduled = torch.tensor(0)
+
+    def reset(self, *, anchor: bool) -> None:
+        """Start a stage: forget Adam's moments, and take today's weights as the KL reference."""
+        self._engine.optimizer.state.clear()
+        self._scheduled.zero_()
+        self._reference = self._copies() if anchor else {}
+
+    def schedule(self, rate: float, steps: int) -> None:
+        """Give the stage a learning-rate schedule of its own, at the point that it has reached."""
+        engine = self._engine
+        for group in engine.optimizer.param_groups:
+            group["lr"] = group["initial_lr"] = rate
+        engine.optimizer_config.total_training_steps = steps
+        engine.lr_scheduler = engine._build_lr_scheduler(engine.optimizer)
+        for _ in range(self._scheduled):
+            engine.lr_scheduler.step()
+
+    @contextmanager
+    def as_reference(self) -> Iterator[None]:
+        """Let the reference stand in for the weights, which wait in host memory."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def save(self, folder: str) -> None:
+        self._scheduled.fill_(self._engine.lr_scheduler.last_epoch)
+        state_dict_saver.save(self._state(), checkpoint_id=folder)
+
+    def load(self, folder: str) -> None:
+        stored = filesystem.FileSystemReader(folder).read_metadata().state_dict_metadata
+        optimizer = self._engine.optimizer
+        for key, entry in stored.items():
+            kind, _, rest = key.partition("/")
+            if kind == "optimizer":
+                name, _, field = rest.rpartition("/")
+                weight = self._weights[name]
+                scalar = not getattr(entry, "size", None)
+                empty = torch.zeros(()) if scalar else torch.zeros_like(weight)
+                optimizer.state[weight][field] = empty
+        if any(key.startswith("reference/") for key in stored):
+            self._reference = self._copies()
+        self._engine.module.reshard()
+        state_dict_loader.load(self._state(), checkpoint_id=folder)
+
+    def export(self, folder: str) -> None:
+        """Rank 0 writes a plain fp32 model, with any adapter merged in."""
+        first, trained = torch.distributed.get_rank() == 0, {}
+        for name, weight in self._weights.items():
+            whole = weight.detach().to(get_device_id()).full_tensor()  # type: ignore[attr-defined]
+            if first:
+                trained[name] = whole.cpu()
+        if not first:
+            return
+        config = self._engine.model_config
+        loader = get_hf_auto_model_class(config.hf_config)
+        model = loader.from_pretrained(config.local_path, dtype=torch.float32)
+        if adapters := getattr(self._engine.module, "peft_config", None):
+            model = peft.get_peft_model(model, adapters["default"])
+        with torch.no_grad():
+            for name in list(trained):
+                model.get_parameter(name).copy_(trained.pop(name))
+        (model.merge_and_unload() if adapters else model).save_pretrained(folder)
+
+    def _state(self) -> dict[str, Any]:
+        moments = self._engine.optimizer.state
+        return {
+            "scheduled": self._scheduled,
+            **{f"weights/{name}": weight.detach() for name, weight in self._weights.items()},
+            **{f"reference/{name}": weight for name, weight in self._reference.items()},
+            **{
+                f"optimizer/{name}/{field}": value
+                for name, weight in self._weights.items()
+                for field, value in moments.get(weight, {}).items()
+            },
+        }
+
+    def _copies(self) -> dict[str, Any]:
+        return {name: each.detach().to("cpu", copy=True) for name, each in self._weights.items()}
+
+    @torch.no_grad()
+    def _swap(self) -> None:
+        self._engine.module.reshard()  # or the next pass would use weights gathered before this
+        for name, weight in self._weights.items():
+            live, kept = weight.to_local(), self._reference[name].to_local()
+            held = live.to("cpu", copy=True)
+            live.copy_(kept)
+            kept.copy_(held)

@@ -1,0 +1,64 @@
+"""The `verl` trainer. verl is imported only once it is known to be there, in the right version."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from gym_core import Imitate, Reinforce, Reply, Request, Run, Setup, Trainer
+from gym_core_verl import hardware, noise
+from gym_core_verl.settings import VerlSettings
+
+
+class Verl(Trainer):
+    Settings = VerlSettings
+    settings: VerlSettings
+
+    def __init__(self, settings: VerlSettings, setup: Setup) -> None:
+        super().__init__(settings, setup)
+        hardware.require_verl()
+        chosen = hardware.choose(settings)
+        hardware.require(chosen, settings)
+        log = (setup.folder or Path()) / "verl.log"
+        with ExitStack() as stack:
+            file = stack.enter_context(log.open("a", buffering=1, encoding="utf-8"))
+            stack.enter_context(noise.diverted(file))
+            from gym_core_verl.session import Session
+
+            self._session = Session(self, chosen, stack)
+            self._stack = stack.pop_all()
+
+    @classmethod
+    def dry_run(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
+        hardware.require_verl()
+        with noise.diverted(StringIO()):
+            from omegaconf import OmegaConf
+
+            from gym_core_verl.hydra_config import compose
+
+            config = compose(settings, setup, hardware.choose(settings), str(setup.model))
+        return dict(OmegaConf.to_container(config))
+
+    def generate(
+        self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
+    ) -> list[list[Reply]]:
+        return self._session.generate(requests, samples, temperature)
+
+    def reinforce(self, stage: Reinforce, run: Run) -> None:
+        self._session.reinforce(stage, run)
+
+    def imitate(self, stage: Imitate, run: Run) -> None:
+        self._session.imitate(stage, run)
+
+    def save(self, folder: Path) -> None:
+        self._session.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self._session.load(folder)
+
+    def export(self, folder: Path) -> None:
+        self._session.export(folder)
+
+    def close(self) -> None:
+        self._stack.close()

@@ -1,0 +1,70 @@
+"""verl's worker, able to run one stage after another on the same weights."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from verl.single_controller.base.decorator import (
+    Dispatch,
+    make_nd_compute_dataproto_dispatch_fn,
+    register,
+)
+from verl.utils.device import get_device_name
+from verl.utils.distributed import initialize_global_process_group_ray
+from verl.workers.engine_workers import ActorRolloutRefWorker
+from verl.workers.utils.losses import sft_loss
+
+from gym_core_verl import transformers_rollout
+from gym_core_verl.shards import Shards
+
+_ON_ALL = {"dispatch_mode": Dispatch.ONE_TO_ALL}
+_SPLIT = {"dispatch_mode": make_nd_compute_dataproto_dispatch_fn(mesh_name="actor")}
+
+
+class StageWorker(ActorRolloutRefWorker):
+    @register(**_ON_ALL)
+    def init_model(self) -> None:
+        if get_device_name() == "cpu":  # verl's default would name the CPU twice
+            initialize_global_process_group_ray(backend="gloo")
+        transformers_rollout.register()
+        torch.default_generator.manual_seed(self.config.rollout.seed)  # LoRA starts at random
+        super().init_model()
+        self._shards = Shards(self.actor.engine)
+
+    @register(**_ON_ALL)
+    def enter_stage(
+        self, *, imitate: bool, rate: float, steps: int, fresh: bool, anchor: bool
+    ) -> None:
+        self.actor.set_loss_fn(partial(sft_loss, config=None) if imitate else self.loss_fn)
+        if fresh:
+            self._shards.reset(anchor=anchor)
+        self._shards.schedule(rate, steps)
+
+    @register(**_SPLIT, blocking=False)
+    def train_batch(self, data: Any) -> Any:
+        """The call that verl's supervised trainer makes."""
+        return self.actor.train_batch(data)
+
+    @register(**_SPLIT)
+    def compute_ref_log_prob(self, data: Any) -> Any:
+        """Against the stage's first weights. verl's own reference is always the base model."""
+        with self._shards.as_reference():
+            output = self.actor.infer_batch(data)
+        return None if output is None else output.cpu()
+
+    @register(**_ON_ALL)
+    def save_shards(self, folder: str) -> None:
+        self._shards.save(folder)
+
+    @register(**_ON_ALL)
+    def load_shards(self, folder: str) -> None:
+        self._shards.load(folder)
+
+    @register(**_ON_ALL)
+    def export_model(self, folder: str) -> None:
+        self._shards.export(folder)
+
+    @register(**_ON_ALL, blocking=False)
+    async def generate(self, **request: Any) -> Any:
+        """A request to the transformers rollout, which has no server of its own."""
+        return await self.rollout.generate(**request)
