@@ -13,7 +13,8 @@ test: $(INSTALLED)
 
 # Real verl, and the local trainer on the older transformers that verl needs. Linux only.
 test-verl: $(VERL)/installed
-	$(VERL)/bin/python tests/loopback.py $(VERL)/bin/pytest tests/trainers/verl tests/trainers/local
+	HF_HUB_OFFLINE=1 $(VERL)/bin/python tests/loopback.py \
+		$(VERL)/bin/pytest tests/trainers/verl tests/trainers/local
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

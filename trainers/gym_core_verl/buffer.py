@@ -28,6 +28,7 @@ class CurriculumBuffer:
         self._run = run
         self._roll_out = roll_out
         self.metrics: dict[str, Any] = {}
+        self.batch_groups = 0
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
     def sample(self, global_steps: int, partition_id: str, batch_size: int) -> tuple[Any, Any]:
@@ -35,6 +36,9 @@ class CurriculumBuffer:
         self.seconds = defaultdict(float)
         drawn: dict[int, Finished] = {}
         groups, self.metrics = self._trainer.fill_batch(lambda count: self._draw(count, drawn))
+        if self._trainer.settings.uniform_groups_are_idle:
+            groups = [group for group in groups if group.informative]
+        self.batch_groups = len(groups)
         kept = [drawn.pop(id(group)) for group in groups]
         discard(list(drawn.values()))
         if not groups:

@@ -27,6 +27,7 @@ _PADDING_TOKENS = 128  # the length of the samples with which verl evens out a b
 
 # What gym-core does itself, by the start of verl's keys for it. An override would have no effect.
 _REPLACED = {
+    "model_engine": "gym-core trains on FSDP2",
     "data.": "prompts come from the curriculum, worded by the `chat` block",
     "reward.": "rewards come from the verifier and the `reward` block",
     "custom_reward_function.": "rewards come from the verifier and the `reward` block",

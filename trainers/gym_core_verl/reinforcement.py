@@ -25,6 +25,7 @@ _METRICS = {
     "kl": "actor/kl_loss",
     "entropy": "actor/entropy",
 }
+_SKIPPED = "skipped"
 _UPDATE_TIMERS = ("old_log_prob", "ref", "adv", "update_actor")
 
 
@@ -71,7 +72,9 @@ class Reinforcement(PPOTrainerSync):
         try:
             return super().step(metrics, timing_raw)
         except NoSignal:
-            return tq.KVBatchMeta(partition_id=PARTITION, keys=[], tags=[])
+            # The loop clears the batch's keys from the queue, which refuses an empty list.
+            tq.kv_put(_SKIPPED, PARTITION, tag={"status": _SKIPPED})
+            return tq.KVBatchMeta(partition_id=PARTITION, keys=[_SKIPPED], tags=[{}])
 
     def prepare_step(self) -> dict[str, Any]:
         """The buffer submits the prompts, since only it knows how many it needs."""
@@ -84,7 +87,7 @@ class Reinforcement(PPOTrainerSync):
         super().on_sample_end()
         self._awake = False
         self.config.actor_rollout_ref.actor.ppo_mini_batch_size = groups_per_update(
-            self.replay_buffer.metrics["trained_groups"],
+            self.replay_buffer.batch_groups,
             self._settings,
             self.actor_rollout_wg.world_size,
         )
@@ -93,11 +96,18 @@ class Reinforcement(PPOTrainerSync):
         with marked_timer("update_weights", self.timing_raw):
             self.wake()
 
+    def _update_actor(self, batch: Any, metrics: dict[str, Any]) -> Any:
+        settings, groups = self._settings, self.replay_buffer.metrics["trained_groups"]
+        batch.extra_info["rollouts_in_mean"] = (
+            groups * settings.rollouts / settings.updates_per_step
+        )
+        return super()._update_actor(batch, metrics)
+
     def _compute_metrics(
         self, batch: Any, metrics: dict[str, Any], timing_raw: dict[str, float], **position: int
     ) -> None:
         """verl's last call of a step that knows its metrics."""
-        if batch.keys:
+        if batch.keys != [_SKIPPED]:
             super()._compute_metrics(batch, metrics, timing_raw, **position)
         own = self.replay_buffer.seconds
         update = sum(timing_raw.get(name, 0.0) for name in _UPDATE_TIMERS)

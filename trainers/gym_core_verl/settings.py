@@ -25,6 +25,7 @@ _RESOURCE_ENDINGS = (
     "project_name",
     "experiment_name",
 )
+_OBJECTIVE_WORDS = ("algorithm.", "loss", "entropy_coeff", "distillation")
 
 
 class VerlSettings(TrainerSettings):
@@ -47,6 +48,12 @@ class VerlSettings(TrainerSettings):
         if self.address and self.gpus is None:
             raise ValueError("with an address, set gpus to how many each node should give")
         return self
+
+    @property
+    def uniform_groups_are_idle(self) -> bool:
+        """They add nothing to plain GRPO's gradient, so they need not pass through the model."""
+        reshaped = any(word in key for key in self.overrides for word in _OBJECTIVE_WORDS)
+        return self.updates_per_step == 1 and not (self.kl or reshaped)
 
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:

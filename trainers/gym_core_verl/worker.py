@@ -9,6 +9,7 @@ from verl.single_controller.base.decorator import (
     make_nd_compute_dataproto_dispatch_fn,
     register,
 )
+from verl.utils import tensordict_utils
 from verl.utils.device import get_device_name
 from verl.utils.distributed import initialize_global_process_group_ray
 from verl.workers.engine_workers import ActorRolloutRefWorker
@@ -44,6 +45,13 @@ class StageWorker(ActorRolloutRefWorker):
     def train_batch(self, data: Any) -> Any:
         """The call that verl's supervised trainer makes."""
         return self.actor.train_batch(data)
+
+    @register(**_SPLIT)
+    def update_actor(self, data: Any) -> Any:
+        """GRPO's mean counts the idle groups that were left out, and not verl's padding."""
+        count = tensordict_utils.get(data, "rollouts_in_mean")
+        tensordict_utils.assign_non_tensor(data, global_batch_size=count)
+        return super().update_actor(data)
 
     @register(**_SPLIT)
     def compute_ref_log_prob(self, data: Any) -> Any:

@@ -188,7 +188,7 @@ def test_lora_with_importance_sampling_exports_the_model_that_was_evaluated(warm
             messages, add_generation_prompt=True, return_tensors="pt"
         )
         ids = model.generate(**inputs, max_new_tokens=10, eos_token_id=2)
-        return tokenizer.decode(ids[0, inputs["input_ids"].shape[1] : -1])
+        return tokenizer.decode(ids[0, inputs["input_ids"].shape[1] :]).removesuffix(" <end>")
 
     first, last = (read_lines(f"run/evals/step-{step:06d}.jsonl") for step in (0, 3))
     changed = [
