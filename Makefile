@@ -31,7 +31,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 $(VERL)/installed: pyproject.toml constraints-verl.txt
 	$(PYTHON) -m venv $(VERL)
 	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
-		--editable ".[verl]" hypothesis pytest scipy
+		--editable ".[mapf,verl]" hypothesis jsonschema pytest scipy
 	$(VERL)/bin/python -m pip download --quiet --no-deps --only-binary :all: \
 		--dest $(VERL)/wheels vllm==0.24.0
 	touch $@

@@ -13,11 +13,14 @@ from gym_core.contracts.mix import Mix
 from gym_core.contracts.policy import Demonstration, Policy, Reply, Request
 from gym_core.contracts.reward import Reward
 from gym_core.contracts.rollout import Group, Rollout
+from gym_core.contracts.start_levels import StartLevels
 from gym_core.contracts.step_trainer import StepTrainer
 from gym_core.contracts.task import Levels, Task
 from gym_core.contracts.trainer import Run, Setup, Trainer
 from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.contracts.verdict import Verdict
+from gym_core.endpoint.policy import Endpoint
+from gym_core.endpoint.settings import EndpointSettings
 from gym_core.errors import InputError, RunError, Unreadable, Unsolved
 from gym_core.plugins import PluginSpec, hookimpl, make
 from gym_core.run.loop import train
@@ -28,6 +31,8 @@ __all__ = [
     "Curriculum",
     "CurriculumSettings",
     "Demonstration",
+    "Endpoint",
+    "EndpointSettings",
     "Environment",
     "Group",
     "Imitate",
@@ -47,6 +52,7 @@ __all__ = [
     "Sample",
     "Settings",
     "Setup",
+    "StartLevels",
     "StepTrainer",
     "Task",
     "Trainer",

@@ -6,7 +6,7 @@ from statistics import NormalDist
 _Z = NormalDist().inv_cdf(0.975)
 
 
-def share_interval(right: int, total: int) -> tuple[float, float]:
+def share_interval(right: float, total: int) -> tuple[float, float]:
     """Wilson's interval for a proportion."""
     weight = total + _Z**2
     centre = (right + _Z**2 / 2) / weight

@@ -1,7 +1,7 @@
 """A chat model of a few thousand weights, with one token for each word and small number."""
 
 import torch
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 TEMPLATE = (
@@ -26,20 +26,34 @@ def tokenizer(template=TEMPLATE):
     # A stretch of prose is one unknown token, which keeps the prompts short.
     pieces = Regex(r"<[^<>]*>|[0-9]+|[A-Za-z][A-Za-z ,.:?]*")
     words.pre_tokenizer = pre_tokenizers.Split(pieces, "removed", invert=True)
-    words.add_special_tokens(SPECIAL)
-    return PreTrainedTokenizerFast(
-        tokenizer_object=words,
-        unk_token="<unk>",
-        pad_token="<unk>",
-        eos_token="<eos>",
-        chat_template=template,
-    )
+    return _for_chat(words, template)
 
 
-def save(folder, kind="llama", template=TEMPLATE, **shape):
-    ids = {"vocab_size": len(WORDS), "bos_token_id": None, "eos_token_id": 1, "pad_token_id": 0}
+def byte_tokenizer():
+    """One token for each byte, so that it can write any text."""
+    tokens = [*SPECIAL, *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    every = Tokenizer(models.BPE({token: id for id, token in enumerate(tokens)}, []))
+    every.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    every.decoder = decoders.ByteLevel()
+    return _for_chat(every, TEMPLATE)
+
+
+def _for_chat(core, template):
+    core.add_special_tokens(SPECIAL)
+    special = {"unk_token": "<unk>", "pad_token": "<unk>", "eos_token": "<eos>"}
+    return PreTrainedTokenizerFast(tokenizer_object=core, chat_template=template, **special)
+
+
+def save(folder, kind="llama", template=TEMPLATE, words=None, **shape):
+    words = words or tokenizer(template)
+    ids = {"vocab_size": len(words), "bos_token_id": None, "eos_token_id": 1, "pad_token_id": 0}
     torch.manual_seed(0)
     config = AutoConfig.for_model(kind, **{**SHAPE, **ids, **shape})
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    tokenizer(template).save_pretrained(folder)
+    words.save_pretrained(folder)
     return str(folder)
+
+
+def save_bytes(folder):
+    """Random weights, with room for an engineer's prompt."""
+    return save(folder, words=byte_tokenizer(), max_position_embeddings=8192, initializer_range=0.2)

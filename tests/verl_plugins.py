@@ -4,7 +4,7 @@ import json
 import os
 from importlib.util import find_spec
 
-from gym_core import Curriculum, Reinforce, Reward, Task
+from gym_core import Curriculum, Reinforce, Request, Reward, Task
 
 
 class Rising(Reward):
@@ -24,6 +24,12 @@ class TwoRounds(Curriculum):
         if context.round == 1 and "level" not in self.state:
             groups = context.evaluate([Task("sorting", 0)] * 16)
             texts = [group.rollouts[0].turns[0].text for group in groups]
+            with context.initial_policy() as initial:
+                asked = [Request(({"role": "user", "content": f"? {n} 7"},), n) for n in range(20)]
+                first = [reply.text for (reply,) in initial.generate(asked, temperature=1)]
+            now = [reply.text for (reply,) in context.policy.generate(asked, temperature=1)]
+            assert first != now
+            texts += first + now
             (context.folder / "answers.json").write_text(json.dumps(texts))
             self.state["level"] = 1
         return Reinforce([2, context.steps][context.round]) if context.round < 2 else None

@@ -6,13 +6,14 @@ from typing import Any
 
 from pydantic import Field
 
-from gym_core import Curriculum, CurriculumSettings, Environment, Group, Task
+from gym_core import Curriculum, CurriculumSettings, Environment, Group, StartLevels, Task
 
 
 class WindowSettings(CurriculumSettings):
     threshold: float = Field(0.9, gt=0, le=1)
     window: int = Field(4, ge=1)
     min_prompts: int = Field(8, ge=1)
+    start: StartLevels | None = None
 
 
 class SlidingWindow(Curriculum):
@@ -25,7 +26,8 @@ class SlidingWindow(Curriculum):
         self, settings: WindowSettings, environments: Mapping[str, Environment[Any, Any]]
     ) -> None:
         super().__init__(settings, environments)
-        self.state = {id: _uncounted(high=0) for id in environments}
+        starts = settings.start.levels(environments) if settings.start else {}
+        self.state = {id: _uncounted(high=starts.get(id, 0)) for id in environments}
 
     def sample(self, rng: Random) -> Task:
         id = rng.choice(self.ids)

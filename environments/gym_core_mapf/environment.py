@@ -36,6 +36,14 @@ class Mapf(Environment[Knobs, Board]):
     settings: Wording
     max_difficulty = len(LADDER) - 1
     breakdown = ("agents", "size", "wait_ratio")
+    guidelines = """
+        - A larger lake means longer paths, and so more chances of a wrong step.
+        - More holes mean more detours and narrower passages, where agents meet.
+        - A board that needs a wait teaches agents to take turns. Raise wait_ratio where the
+          failure is `conflict`, and hole_ratio where it is `hole`.
+        - `parse`, `move`, `start` and `goal` failures call for smaller, simpler boards first.
+        - A small lake with many holes has no room for the agents.
+    """
 
     def params(self, difficulty: int) -> Knobs:
         return LADDER[difficulty]

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from gym_core import plugins, terminal
-from gym_core.cli import benchmarks, listing, pictures, problems, training
+from gym_core.cli import benchmarks, evaluating, listing, pictures, probing, problems, training
 from gym_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ app.command()(problems.score)
 app.command()(pictures.show)
 app.command()(benchmarks.benchmark)
 app.command()(training.train)
+app.command("eval")(evaluating.evaluate)
+app.command()(probing.probe)
 
 
 @app.callback()

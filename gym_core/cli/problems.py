@@ -9,11 +9,16 @@ import typer
 from gym_core import plugins, terminal
 from gym_core.cli.jsonl import File, map_lines
 from gym_core.cli.output import AsJson, print_json, verdict_line
-from gym_core.cli.records import answer_in, problem_of, response_of, sample_record, solved
+from gym_core.cli.records import (
+    answer_in,
+    problem_of,
+    response_of,
+    sample_record,
+    solved,
+    split_knobs,
+)
 from gym_core.config.overrides import assignment
-from gym_core.contracts.environment import Environment
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import InputError, unknown
 
 
 def sample(
@@ -29,7 +34,8 @@ def sample(
     as_json: AsJson = False,
 ) -> None:
     """Make problems, with their prompts and reference answers."""
-    environment, params = _with_knobs(env, dict(map(assignment, knobs or ())))
+    settings, params = split_knobs(env, dict(map(assignment, knobs or ())))
+    environment = plugins.make(env, **settings)
     for index in range(count):
         task = environment.task(level, params, seed=seed, split=split, index=index)
         record = sample_record(environment, task, environment.problem(task))
@@ -74,17 +80,6 @@ def score(file: File, as_json: AsJson = False) -> None:
     if not as_json:
         counts = ", ".join(f"{count} {status}" for status, count in totals.most_common())
         console.print(f"{totals.total()} scored: {counts}" if totals else "0 scored", style="bold")
-
-
-def _with_knobs(name: str, knobs: dict[str, Any]) -> tuple[Environment[Any, Any], dict[str, Any]]:
-    """The environment with those of the knobs that are its settings, and the rest as params."""
-    plugin = plugins.load(plugins.find("environment", name))
-    params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
-    for key in knobs:
-        if key not in params and key not in settings:
-            raise InputError(unknown("param", key, [*params, *settings]))
-    environment = plugins.make(name, **{k: v for k, v in knobs.items() if k not in params})
-    return environment, {key: value for key, value in knobs.items() if key in params}
 
 
 def _show_solved(title: str, record: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from gym_core import answers, plugins
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
-from gym_core.errors import InputError, Unreadable, Unsolved
+from gym_core.errors import InputError, Unreadable, Unsolved, unknown
 
 Line = dict[str, Any]
 
@@ -19,6 +19,17 @@ def field(line: Line, key: str, kind: type, in_words: str) -> Any:
     if not isinstance(line[key], kind):
         raise InputError(f"{key!r} must be {in_words}")
     return line[key]
+
+
+def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of the `-p` values that are the environment's settings, and those that are params."""
+    plugin = plugins.load(plugins.find("environment", name))
+    params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
+    for key in knobs:
+        if key not in params and key not in settings:
+            raise InputError(unknown("param", key, [*params, *settings]))
+    own = {key: value for key, value in knobs.items() if key not in params}
+    return own, {key: value for key, value in knobs.items() if key in params}
 
 
 def problem_of(line: Line) -> tuple[Environment[Any, Any], Any]:

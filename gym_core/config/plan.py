@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,17 @@ from gym_core.settings import explained
 
 
 @dataclass(frozen=True)
-class Plan:
+class Scope:
+    """The part of a config that decides the problems and their wording."""
+
     config: Config
     """Resolved: every glob expanded and every default written out."""
     environments: Environments
     eval_environments: Environments
     names: Mapping[str, str]
     """The plugin's name behind each environment id."""
-    curricula: list[Curriculum]
-    reward: Reward
-    trainer: type[Trainer]
-    trainer_settings: TrainerSettings
 
-    @property
+    @cached_property
     def all_environments(self) -> Environments:
         return {**self.eval_environments, **self.environments}
 
@@ -41,7 +40,48 @@ class Plan:
         )
 
 
+@dataclass(frozen=True)
+class Plan(Scope):
+    curricula: list[Curriculum]
+    reward: Reward
+    trainer: type[Trainer]
+    trainer_settings: TrainerSettings
+
+
 def resolve(data: Mapping[str, Any]) -> Plan:
+    scope = resolve_scope(data)
+    config, curricula, curriculum_blocks = scope.config, [], []
+    for position, block in enumerate(config.curriculum):
+        with under("curriculum", position):
+            plugin, settings, resolved = _plugin("curriculum", block)
+            curricula.append(plugin(settings, scope.environments))
+            curriculum_blocks.append(resolved)
+    with under("reward"):
+        plugin, settings, reward_block = _plugin("reward", config.reward)
+        reward = plugin(settings)
+    trainer, trainer_settings, trainer_block = resolve_trainer(config)
+    blocks = {"curriculum": curriculum_blocks, "reward": reward_block, "trainer": trainer_block}
+    return Plan(
+        config.model_copy(update=blocks),
+        scope.environments,
+        scope.eval_environments,
+        scope.names,
+        curricula,
+        reward,
+        trainer,
+        trainer_settings,
+    )
+
+
+def resolve_trainer(config: Config) -> tuple[type[Trainer], TrainerSettings, Block]:
+    with under("trainer"):
+        trainer, settings, block = _plugin("trainer", config.trainer)
+    if not config.model and not trainer.simulated:
+        raise InputError("is required: a Hugging Face model's name, or a folder", ("model",))
+    return trainer, settings, block
+
+
+def resolve_scope(data: Mapping[str, Any]) -> Scope:
     with explained():
         config = Config.model_validate(data)
 
@@ -66,33 +106,8 @@ def resolve(data: Mapping[str, Any]) -> Plan:
     with under("eval", "levels"):
         for environment in eval_environments.values():
             environment.levels(*evaluation.levels)
-
-    curricula, curriculum_blocks = [], []
-    for position, block in enumerate(config.curriculum):
-        with under("curriculum", position):
-            plugin, settings, resolved = _plugin("curriculum", block)
-            curricula.append(plugin(settings, environments))
-            curriculum_blocks.append(resolved)
-    with under("reward"):
-        plugin, settings, reward_block = _plugin("reward", config.reward)
-        reward = plugin(settings)
-    with under("trainer"):
-        trainer, trainer_settings, trainer_block = _plugin("trainer", config.trainer)
-    if not config.model and not trainer.simulated:
-        raise InputError("is required: a Hugging Face model's name, or a folder", ("model",))
-
-    update = {
-        "plugins": files,
-        "environments": list(entries.values()),
-        "eval": evaluation,
-        "curriculum": curriculum_blocks,
-        "reward": reward_block,
-        "trainer": trainer_block,
-    }
-    config = config.model_copy(update=update)
-    return Plan(
-        config, environments, eval_environments, names, curricula, reward, trainer, trainer_settings
-    )
+    update = {"plugins": files, "environments": list(entries.values()), "eval": evaluation}
+    return Scope(config.model_copy(update=update), environments, eval_environments, names)
 
 
 def _plugin(kind: plugins.Kind, block: Block) -> tuple[Any, Any, Block]:

@@ -1,6 +1,7 @@
 """The curriculum contract, and the stages that a curriculum hands to a trainer."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -12,6 +13,7 @@ from gym_core.contracts.environment import Environments
 from gym_core.contracts.policy import Demonstration, Policy
 from gym_core.contracts.rollout import Group
 from gym_core.contracts.task import Task
+from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.settings import Settings as BaseSettings
 
 
@@ -49,13 +51,30 @@ class Context:
     folder: Path
     """Kept with the checkpoint, and put back as it was on resume."""
     evaluate: Callable[[Sequence[Task]], list[Group]]
-    """The current policy's result on each task, from a stream apart from training's."""
+    """The current policy's result on each task, from a stream apart from training's.
+
+    None of the prompts is in the run's evaluation set.
+    """
     demonstrate: Callable[[Task], Demonstration]
     """The reference for a task that has an index; never one of the held-out prompts."""
+    refusal: Callable[[Task], str | None]
+    """Makes one such problem, and says why it could not be trained on, if so."""
+    initial_policy: Callable[[], AbstractContextManager[Policy]]
+    log_round: Callable[[Mapping[str, Any], Mapping[str, str]], None]
+    """Logs a `round` event with these fields, and keeps it with these text files, by name."""
+    trainer: TrainerSettings
+    reward: str
+    """The reward, in words."""
+    simulated: bool
 
 
 class CurriculumSettings(BaseSettings):
     steps: int | None = Field(None, ge=1)
+
+    @classmethod
+    def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        """Whether a resumed run may have another value at this key of the block."""
+        return key[0] == "steps"
 
 
 class Curriculum:
@@ -76,6 +95,10 @@ class Curriculum:
     def next_stage(self, context: Context) -> Stage | None:
         """The stage for `context.round`, or None when done. A resumed run asks again."""
         return Reinforce(context.steps) if context.round == 0 else None
+
+    def validation_tasks(self, seed: int) -> Sequence[Task]:
+        """What it will give `context.evaluate`. No stage of the run trains on those prompts."""
+        return ()
 
     def sample(self, rng: Random) -> Task:
         """The next task of a reinforcement stage."""

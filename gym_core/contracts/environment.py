@@ -46,6 +46,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     max_difficulty: ClassVar[int | None] = None
     breakdown: ClassVar[tuple[str, ...]] = ()
     """The params by which an evaluation's results are broken down."""
+    guidelines: ClassVar[str] = ""
+    """Advice for a model that sets the params: what makes a problem hard, and what to avoid."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -83,6 +85,10 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     def solve(self, problem: ProblemT) -> str | None:
         """A reference answer; None where there is no solver. Raise `Unsolved` if it finds none."""
         return None
+
+    def feasible(self, params: ParamsT) -> bool:
+        """Whether an engineer may choose these params, which are valid in themselves."""
+        return True
 
     def complete(self, problem: ProblemT) -> ProblemT:
         """A hand-written problem, with the fields that solving it establishes filled in."""

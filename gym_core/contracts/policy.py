@@ -1,8 +1,9 @@
 """The policy contract: chat messages in, replies out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from gym_core.contracts.task import Task
@@ -17,6 +18,10 @@ class Request:
     """All sampling for this request comes from here, so a policy has no random state to save."""
     task: Task | None = None
     problem: Any = None
+    max_tokens: int | None = None
+    """For a reply that is not trained on. The trainer's limits then give way to the model's own."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema for the reply, enforced where the policy can."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Reply:
     cut_off: bool = False
     prompt_ids: tuple[int, ...] = ()
     response_ids: tuple[int, ...] = ()
+    error: str | None = None
+    """Why the request failed. Such a reply is no answer, and is never graded."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +51,27 @@ class Policy(ABC):
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
         """`samples` replies to each request, in order. Temperature 0 is greedy."""
+
+    def refusal(self, request: Request) -> str | None:
+        """Why `generate` would not take this request, such as a prompt that does not fit."""
+        return None
+
+    @property
+    def stream_batch(self) -> int:
+        """How many requests `stream` hands to `generate` at once."""
+        return 64
+
+    def stream(
+        self, requests: Iterable[Request], *, temperature: float = 0.0
+    ) -> Iterator[tuple[int, Reply]]:
+        """One reply to each request, with its place, as they finish. A refused one has an error."""
+        waiting = enumerate(requests)
+        while batch := list(islice(waiting, self.stream_batch)):
+            taken = {}
+            for place, request in batch:
+                if reason := self.refusal(request):
+                    yield place, Reply("", 0, error=reason)
+                else:
+                    taken[place] = request
+            replies = self.generate(list(taken.values()), temperature=temperature)
+            yield from zip(taken, (reply for (reply,) in replies), strict=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, final
@@ -12,6 +13,7 @@ from gym_core.contracts.policy import Policy, Reply, Request
 from gym_core.contracts.refill import RollOut, fill
 from gym_core.contracts.rollout import Group
 from gym_core.contracts.trainer_settings import TrainerSettings
+from gym_core.errors import RunError
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,14 @@ class Trainer(Policy):
 
     def export(self, folder: Path) -> None:
         """Write the finished model, if there is one, to a new folder. Nothing follows this."""
+
+    def initial_policy(self) -> AbstractContextManager[Policy]:
+        """The model as it was before the run, for the length of a block between stages."""
+        raise RunError(f"the trainer {type(self).__name__} cannot go back to its initial model")
+
+    @property
+    def stream_batch(self) -> int:
+        return int(self.settings.generation_batch)
 
     def close(self) -> None:
         """Stop whatever the trainer started. It is called however the run ends."""

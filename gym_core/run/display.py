@@ -8,6 +8,7 @@ from typing import Any
 from rich import progress
 
 from gym_core import terminal
+from gym_core.run.mix_table import change_table
 
 _MAX_WINDOWS = 6
 _MIN_SECONDS_BETWEEN_LINES = 0.5
@@ -52,8 +53,21 @@ class Display:
             )
             differs = event["valid_rate"] != event["accuracy"]
             self.say(f"{line}, valid {valid_text(event)}" if differs else line, "cyan")
+        elif event["event"] == "round":
+            self._show_round(event)
         elif event["event"] == "step" and self._bar:
             self._show_step(event, self._bar)
+
+    def _show_round(self, event: Mapping[str, Any]) -> None:
+        if "validation" in event:
+            self.say(f"validation: {event['validation']}", "cyan")
+        source = event["source"]
+        if source == "engineer" and event.get("simulated"):
+            source = "a random proposal in place of the engineer's"
+        self.say(f"round {event['round']}'s config: {source}", "bold")
+        self._console.print(change_table(event.get("previous"), event["config"]))
+        for repair in event.get("repairs", ()):
+            self.say(f"repaired: {repair}", "yellow")
 
     def _show_step(self, event: Mapping[str, Any], bar: progress.Progress) -> None:
         task, now = bar.tasks[0], monotonic()
@@ -86,14 +100,14 @@ def percent(share: float | None) -> str:
 
 
 def accuracy_text(result: Mapping[str, Any]) -> str:
-    return _with_interval(result["accuracy"], result["interval"])
+    return with_interval(result["accuracy"], result["interval"])
 
 
 def valid_text(result: Mapping[str, Any]) -> str:
-    return _with_interval(result["valid_rate"], result["valid_interval"])
+    return with_interval(result["valid_rate"], result["valid_interval"])
 
 
-def _with_interval(share: float | None, interval: Sequence[float]) -> str:
+def with_interval(share: float | None, interval: Sequence[float]) -> str:
     if share is None:
         return "n/a"
     return f"{share:.1%} [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"

@@ -1,24 +1,26 @@
 """The run that a trainer calls back into. A plan, a folder and a state rebuild it anywhere."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from math import isfinite
 from random import Random
 from time import perf_counter
 from typing import Any
 
-from gym_core import seeds
+from gym_core import plugins, seeds
 from gym_core.config.plan import Plan
 from gym_core.contracts.curriculum import Context, Curriculum, Imitate, Stage
 from gym_core.contracts.policy import Policy, Reply, Request
 from gym_core.contracts.rollout import Group, Rollout
 from gym_core.contracts.task import Task
 from gym_core.contracts.trainer import Due, Run, Trainer
-from gym_core.errors import RunError
+from gym_core.errors import InputError, RunError
 from gym_core.run.folder import ERRORS, METRICS, ROLLOUTS, RunFolder
+from gym_core.run.lines import problem_fields, response_fields
 from gym_core.run.measures import eval_measures, step_measures
-from gym_core.run.requests import Requests, prompt_of
+from gym_core.run.requests import Requests, task_of
 from gym_core.run.state import RunState
 
 log = logging.getLogger(__name__)
@@ -35,7 +37,10 @@ class LiveRun(Run):
         self._folder = folder
         self._listener = listener
         self._environments = plan.all_environments
-        self._requests = Requests(plan)
+        self._requests = Requests(
+            plan, [each.validation_tasks(self._seed_of(n)) for n, each in enumerate(plan.curricula)]
+        )
+        self._held_out = self._requests.held_out  # a fault here should come before any model loads
         self._label = {"simulated": True} if plan.trainer.simulated else {}
         self._groups: list[Group] = []
         self._drawn: dict[int | None, Request] = {}
@@ -50,28 +55,31 @@ class LiveRun(Run):
     def stage_step(self) -> int:
         return self.state.stage_step
 
-    def context(self, policy: Policy) -> Context:
-        state, config = self.state, self._plan.config
+    def context(self, trainer: Trainer) -> Context:
+        state, plan = self.state, self._plan
         split = f"imitation-{state.position}"
 
-        def validate(tasks: Sequence[Task]) -> list[Group]:
-            requests = [
-                self._requests.build(
-                    task, "validation", place if task.index is None else task.index
-                )
-                for place, task in enumerate(tasks)
-            ]
-            return self._attempt(policy, requests)
+        def refusal(task: Task) -> str | None:
+            try:
+                return trainer.refusal(self._requests.for_training(task, "trial", 0))
+            except (InputError, RunError) as error:
+                return str(error)
 
         return Context(
             round=state.round,
-            steps=self.curriculum.settings.steps or self._plan.trainer_settings.steps,
-            seed=seeds.derive(config.seed, "context", state.position),
-            environments=self._plan.environments,
-            policy=policy,
+            steps=self.curriculum.settings.steps or plan.trainer_settings.steps,
+            seed=self._seed_of(state.position),
+            environments=plan.environments,
+            policy=trainer,
             folder=self._folder.curriculum,
-            evaluate=validate,
+            evaluate=lambda tasks: self._attempt(trainer, self._requests.for_validation(tasks)),
             demonstrate=lambda task: self._requests.demonstrate(task, split),
+            refusal=refusal,
+            initial_policy=trainer.initial_policy,
+            log_round=self._log_round,
+            trainer=plan.trainer_settings,
+            reward=plugins.find("reward", plan.config.reward["kind"]).summary,
+            simulated=plan.trainer.simulated,
         )
 
     def draw(self, count: int) -> list[Request]:
@@ -86,11 +94,11 @@ class LiveRun(Run):
             request = self._requests.for_training(task, "train", chosen)
             # A curriculum may repeat a task, and its rollouts must not repeat with it.
             requests.append(replace(request, seed=seeds.derive(seed, "sampling", number)))
-            self._drawn[_task_of(request).seed] = request
+            self._drawn[task_of(request).seed] = request
         return requests
 
     def score(self, request: Request, replies: Sequence[Reply]) -> Group:
-        task = _task_of(request)
+        task = task_of(request)
         environment = self._environments[task.environment]
         texts = dict.fromkeys(reply.text for reply in replies)
         verdicts = {text: environment.score(request.problem, text) for text in texts}
@@ -122,7 +130,7 @@ class LiveRun(Run):
 
     def evaluate(self, policy: Policy) -> None:
         start = perf_counter()
-        requests = self._requests.held_out
+        requests = self._held_out
         groups = self._attempt(policy, requests)
         records = (
             line for pair in zip(requests, groups, strict=True) for line in self._lines(*pair)
@@ -182,40 +190,25 @@ class LiveRun(Run):
             )
 
     def _lines(self, request: Request, group: Group) -> Iterator[dict[str, Any]]:
-        """A line for each rollout, in the shape that `gym-core score` reads."""
-        task = group.task
-        shared = {
-            "step": self.state.step,
-            **self._label,
-            "env": self._plan.names[task.environment],
-            "id": task.environment,
-            "difficulty": task.level,
-            "params": task.params,
-            "seed": task.seed,
-            "problem": self._environments[task.environment].dump(request.problem),
-            "prompt": prompt_of(request),
-        }
+        shared = {"step": self.state.step, **self._label, **problem_fields(self._plan, request)}
         for rollout in group.rollouts:
-            yield {
-                **shared,
-                "response": rollout.turns[-1].text,
-                **asdict(rollout.verdict),
-                "reward": rollout.reward,
-                "tokens": rollout.tokens,
-                "cut_off": rollout.cut_off,
-            }
+            graded = response_fields(rollout.turns[-1], rollout.verdict)
+            yield {**shared, **graded, "tokens": rollout.tokens, "reward": rollout.reward}
+
+    def _seed_of(self, position: int) -> int:
+        return seeds.derive(self._plan.config.seed, "context", position)
+
+    def _log_round(self, fields: Mapping[str, Any], texts: Mapping[str, str]) -> None:
+        record = {"round": self.state.round, **self._label, **fields}
+        kept = {**texts, "round.json": json.dumps(record, indent=2) + "\n"}
+        self._folder.write_round(self.state.stage, kept)
+        self._emit("round", record)
 
     def _emit(self, kind: str, fields: Mapping[str, Any]) -> None:
         event = {"event": kind, "step": self.state.step, "stage": self.state.stage}
         event |= {**self._label, **fields}
         self._folder.append(METRICS, [event])
         self._listener(event)
-
-
-def _task_of(request: Request) -> Task:
-    if request.task is None:
-        raise RunError("only a request that came from the run can be scored")
-    return request.task
 
 
 def _every(period: int, step: int) -> bool:

@@ -1,11 +1,13 @@
 """Turn tasks into requests, keeping the held-out prompts out of training."""
 
 import logging
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
 from gym_core import seeds
-from gym_core.config.plan import Plan
+from gym_core.config.plan import Scope
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.policy import Demonstration, Request
 from gym_core.contracts.task import Task
@@ -21,46 +23,59 @@ _INDEX_STRIDE = 2**40
 class Requests:
     """A run's prompts. The held-out set depends on the seed and the `eval` block alone."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._config = plan.config
-        self._environments = plan.all_environments
+    def __init__(self, scope: Scope, validation: Sequence[Sequence[Task]] = ()) -> None:
+        self._scope, self._config = scope, scope.config
+        self._environments = scope.all_environments
+        self._validation = validation
         self._too_small: set[tuple[str, int | None]] = set()
-        self.held_out = [
-            request
-            for environment in plan.eval_environments.values()
-            for request in self._hold_out(environment)
-        ]
-        self._held_out_prompts = {prompt_of(request) for request in self.held_out}
+
+    @cached_property
+    def held_out(self) -> list[Request]:
+        environments = self._scope.eval_environments.values()
+        return [request for each in environments for request in self._hold_out(each)]
 
     def build(self, task: Task, split: str, index: int) -> Request:
         environment = self._environments[task.environment]
         whole = environment.task(
             task.level, task.params, seed=self._config.seed, split=split, index=index
         )
-        return self._request(whole, environment.problem(whole), split, index)
+        return request_for(self._scope, whole, environment.problem(whole), split, index)
 
-    def _request(self, task: Task, problem: Any, split: str, index: int) -> Request:
-        environment = self._environments[task.environment]
-        system = self._config.chat.system
-        messages = [] if system is None else [{"role": "system", "content": system}]
-        messages.append({"role": "user", "content": environment.question(problem)})
-        seed = seeds.derive(self._config.seed, "sampling", split, environment.id, index)
-        return Request(tuple(messages), seed, task, problem)
+    def for_validation(self, tasks: Sequence[Task]) -> list[Request]:
+        """Prompts outside the held-out set, and distinct where the tasks have enough."""
+        requests, seen = [], set()
+        for place, task in enumerate(tasks):
+            chosen = None
+            for request in self._tries(
+                task, "validation", place if task.index is None else task.index
+            ):
+                if not self.is_held_out(request):
+                    chosen = request
+                    if prompt_of(request) not in seen:
+                        break
+            if chosen is None:
+                raise RunError(f"every problem of {_place(task)} is in the evaluation set")
+            seen.add(prompt_of(chosen))
+            requests.append(chosen)
+        return requests
 
     def for_training(self, task: Task, split: str, index: int) -> Request:
-        for attempt in range(_ATTEMPTS):
-            request = self.build(task, split, index + attempt * _INDEX_STRIDE)
-            if prompt_of(request) not in self._held_out_prompts:
+        fallback = None
+        for request in self._tries(task, split, index):
+            if not (self.is_held_out(request) or prompt_of(request) in self._validation_prompts):
                 return request
+            if self.is_held_out(request):
+                fallback = request
+        if fallback is None:
+            raise RunError(f"every problem of {_place(task)} is kept for validation; use fewer")
         if (task.environment, task.level) not in self._too_small:
             self._too_small.add((task.environment, task.level))
             log.warning(
-                "%s at %s has too few problems to keep training apart from evaluation, so its "
+                "%s has too few problems to keep training apart from evaluation, so its "
                 "accuracy there is not held out; lower eval.problems or widen the level",
-                task.environment,
-                dict(task.params) if task.level is None else f"level {task.level}",
+                _place(task),
             )
-        return request
+        return fallback
 
     def is_held_out(self, request: Request) -> bool:
         return prompt_of(request) in self._held_out_prompts
@@ -83,11 +98,26 @@ class Requests:
             )
         return Demonstration(request, response)
 
+    @cached_property
+    def _held_out_prompts(self) -> set[str]:
+        return set(map(prompt_of, self.held_out))
+
+    @cached_property
+    def _validation_prompts(self) -> set[str]:
+        return {
+            prompt_of(each) for tasks in self._validation for each in self.for_validation(tasks)
+        }
+
+    def _tries(self, task: Task, split: str, index: int) -> Iterator[Request]:
+        return (self.build(task, split, index + n * _INDEX_STRIDE) for n in range(_ATTEMPTS))
+
     def _hold_out(self, environment: Environment[Any, Any]) -> list[Request]:
         """Distinct prompts, spread evenly over the levels. Repeats would narrow the intervals."""
         if self._config.eval.benchmark:
             instances = enumerate(environment.benchmark())
-            return [self._request(*instance, "benchmark", index) for index, instance in instances]
+            return [
+                request_for(self._scope, *each, "benchmark", index) for index, each in instances
+            ]
         wanted = self._config.eval.problems
         levels = environment.levels(*self._config.eval.levels)
         chosen: dict[str, Request] = {}
@@ -111,6 +141,26 @@ class Requests:
                 wanted,
             )
         return list(chosen.values())
+
+
+def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) -> Request:
+    system = scope.config.chat.system
+    question = scope.all_environments[task.environment].question(problem)
+    messages = [] if system is None else [{"role": "system", "content": system}]
+    messages.append({"role": "user", "content": question})
+    seed = seeds.derive(scope.config.seed, "sampling", split, task.environment, index)
+    return Request(tuple(messages), seed, task, problem)
+
+
+def task_of(request: Request) -> Task:
+    if request.task is None:
+        raise RunError("only a request that came from the run can be scored")
+    return request.task
+
+
+def _place(task: Task) -> str:
+    where = dict(task.params) if task.level is None else f"level {task.level}"
+    return f"{task.environment} at {where}"
 
 
 def prompt_of(request: Request) -> str:

@@ -25,11 +25,10 @@ def with_todays_defaults(stored: Mapping[str, Any], plan: Plan) -> Mapping[str, 
 def conflicts(stored: Mapping[str, Any], plan: Plan, state: RunState) -> list[str]:
     """Each change that would make the run a different experiment, in words."""
     given = plan.config.model_dump(mode="json")
-    free = _FREE | {("curriculum", place, "steps") for place in range(len(given["curriculum"]))}
     found = [
         f"{dotted(key)}: {old!r} -> {new!r}"
         for key, old, new in differences(stored, given)
-        if not (plan.trainer_settings.may_change(key[1:]) if key[0] == "trainer" else key in free)
+        if not _may_change(plan, key)
     ]
     if found:
         return found
@@ -58,6 +57,15 @@ def differences(old: Any, new: Any, key: Key = ()) -> Iterator[tuple[Key, Any, A
     else:
         for part in {**old, **new}:
             yield from differences(old.get(part), new.get(part), (*key, part))
+
+
+def _may_change(plan: Plan, key: Key) -> bool:
+    match key:
+        case ("trainer", *inner) if inner:
+            return plan.trainer_settings.may_change(tuple(inner))
+        case ("curriculum", int(place), *inner) if inner:
+            return bool(plan.curricula[place].settings.may_change(tuple(inner)))
+    return key in _FREE
 
 
 def _steps(config: Mapping[str, Any], position: int) -> int:

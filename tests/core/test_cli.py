@@ -131,7 +131,7 @@ def test_model_text_stays_text_in_the_terminal(cli):
     ],
 )
 def test_bad_input_exits_2_with_one_message_before_any_model_loads(cli, monkeypatch, args, message):
-    monkeypatch.delattr("gym_core.config.plan.Plan.setup")
+    monkeypatch.delattr("gym_core.config.plan.Scope.setup")
     result = cli(*args)
     assert (result.code, result.out) == (2, "")
     assert message in result.err

@@ -1,6 +1,7 @@
 """The `local` trainer: one process that both samples and learns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -10,6 +11,7 @@ from gym_core import (
     Group,
     Imitate,
     InputError,
+    Policy,
     Reinforce,
     Reply,
     Request,
@@ -40,24 +42,35 @@ class Local(StepTrainer):
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
-        limit, size = self.settings.max_response_tokens, self.settings.generation_batch
+        size = self.settings.generation_batch
         prompts = [self.chat.ask(request) for request in requests]
         by_length = sorted(range(len(requests)), key=lambda place: len(prompts[place][0]))
         wanted = [(place, number) for place in by_length for number in range(samples)]
         replies: list[list[Reply]] = [[] for _ in requests]
         for start in range(0, len(wanted), size):
             batch = wanted[start : start + size]
+            jobs = [
+                sampling.Job(
+                    prompts[place][0],
+                    sampling.stream(requests[place].seed, number),
+                    self.chat.response_limit(requests[place]),
+                    requests[place].schema,
+                )
+                for place, number in batch
+            ]
             responses = sampling.sample(
-                self.network,
-                [prompts[place][0] for place, _ in batch],
-                [sampling.stream(requests[place].seed, number) for place, number in batch],
-                temperature,
-                limit,
-                self.chat.stop_ids,
+                self.network, self.chat.tokenizer, jobs, temperature, self.chat.stop_ids
             )
             for (place, _), response in zip(batch, responses, strict=True):
                 replies[place].append(self.chat.reply(*prompts[place], response))
         return replies
+
+    def refusal(self, request: Request) -> str | None:
+        return self.chat.refusal(request)
+
+    @contextmanager
+    def initial_policy(self) -> Iterator[Policy]:
+        yield Local(self.settings, self.setup)
 
     def reinforce(self, stage: Reinforce, run: Run) -> None:
         self._learner.set_learning_rate(self.settings.learning_rate)

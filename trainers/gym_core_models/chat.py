@@ -33,7 +33,14 @@ class Chat:
         return self._fitted(request, self.response_limit(request))
 
     def response_limit(self, request: Request) -> int:
-        return self._settings.max_response_tokens
+        return request.max_tokens or self._settings.max_response_tokens
+
+    def refusal(self, request: Request) -> str | None:
+        try:
+            self.ask(request)
+        except RunError as error:
+            return str(error)
+        return None
 
     def pair(self, demonstration: Demonstration) -> tuple[Ids, Ids]:
         """The ids of a prompt, and of the response to imitate."""
@@ -60,7 +67,7 @@ class Chat:
 
     def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, bool]:
         ids, thinking = self.prompt(request.messages)
-        if len(ids) > self._settings.max_prompt_tokens:
+        if request.max_tokens is None and len(ids) > self._settings.max_prompt_tokens:
             task = request.task
             origin = f" of {task.environment} at level {task.level}" if task else ""
             raise RunError(
@@ -74,7 +81,7 @@ class Chat:
         if self._positions and prompt + response > self._positions:
             raise RunError(
                 f"a prompt of {prompt} tokens and a response of {response} do not fit the model's "
-                f"{self._positions} positions; lower trainer.max_response_tokens or the levels"
+                f"{self._positions} positions; lower the limit on responses, or the levels"
             )
 
     def _render(self, messages: Sequence[Mapping[str, str]], *, add_generation_prompt: bool) -> str:

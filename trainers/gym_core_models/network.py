@@ -34,6 +34,8 @@ class Network:
         if self._cache_name is None:
             raise InputError(f"{type(model).__name__} keeps no cache to generate from")
 
+        self.vocabulary_size: int = model.get_output_embeddings().weight.shape[0]
+
         if lora := settings.lora:
             modules = list(lora.modules) if lora.modules else "all-linear"
             adapter = peft.LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=modules)

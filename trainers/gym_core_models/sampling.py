@@ -4,8 +4,10 @@ So a group's prompt is read once, and a finished rollout costs nothing. Sampling
 model's whole distribution: its own top-k, top-p and penalties would put the rollouts off-policy.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from gym_core import RunError
 from gym_core_models.chat import Ids
+from gym_core_models.grammar import grammar_for
 from gym_core_models.network import Network
 
 
@@ -21,16 +24,27 @@ def stream(seed: int, number: int) -> Random:
     return Random(f"{seed}:{number}")
 
 
+@dataclass(frozen=True)
+class Job:
+    """One response to sample."""
+
+    prompt: Ids
+    rng: Random
+    max_tokens: int
+    schema: Mapping[str, Any] | None = None
+
+
 @torch.no_grad()
 def sample(
     network: Network,
-    prompts: Sequence[Ids],
-    rngs: Sequence[Random],
+    tokenizer: Any,
+    jobs: Sequence[Job],
     temperature: float,
-    max_tokens: int,
     stop_ids: Collection[int],
 ) -> list[list[int]]:
-    """A response to each prompt, drawn from its own `rng`, with the stop token if it came."""
+    """Each job's response, with the stop token if it came."""
+    prompts, size = [job.prompt for job in jobs], network.vocabulary_size
+    grammars = [grammar_for(job.schema, tokenizer, size, stop_ids) for job in jobs]
     row_of_prompt = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
     rows = {rollout: row_of_prompt[prompt] for rollout, prompt in enumerate(prompts)}
     tensors = [torch.tensor(prompt, device=network.device) for prompt in row_of_prompt]
@@ -40,12 +54,20 @@ def sample(
     cache = None
     while True:
         logits, cache = network.next_logits(ids, mask, cache)
-        draws = [rngs[rollout].random() for rollout in rows]
-        tokens = _pick(logits, list(rows.values()), draws, temperature)
+        draws = [jobs[rollout].rng.random() for rollout in rows]
+        sources = list(rows.values())
+        if any(grammars):  # rollouts that share a row may be under different grammars
+            logits, sources = logits[sources], list(range(len(rows)))
+            for place, rollout in enumerate(rows):
+                if grammar := grammars[rollout]:
+                    logits[place] = grammar.mask(logits[place])
+        tokens = _pick(logits, sources, draws, temperature)
         branches: dict[tuple[int, int], int] = {}
         for (rollout, row), token in zip(list(rows.items()), tokens, strict=True):
             responses[rollout].append(token)
-            if token in stop_ids or len(responses[rollout]) == max_tokens:
+            if grammar := grammars[rollout]:
+                grammar.advance(token)
+            if token in stop_ids or len(responses[rollout]) == jobs[rollout].max_tokens:
                 del rows[rollout]
             else:
                 rows[rollout] = branches.setdefault((row, token), len(branches))

@@ -22,7 +22,11 @@ class OneTurn(AgentLoopBase):
         order = row["order"]
         params = {**sampling_params, **order["params"]}
         if self.rollout_config.name != "vllm":  # vLLM samples seeded requests one at a time
-            params["stream"] = order["seed"], row["session_id"]
+            params |= {"stream": (order["seed"], row["session_id"]), "schema": order["schema"]}
+        elif order["schema"]:
+            from vllm.sampling_params import StructuredOutputsParams
+
+            params["structured_outputs"] = StructuredOutputsParams(json=order["schema"])
         try:
             # One id for the whole group sends it to one replica, which reads the prompt once.
             output = await self.server_manager.generate(

@@ -1,5 +1,6 @@
 """Send requests to verl's agent workers, and read the replies from its TransferQueue."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,8 +42,13 @@ def order(chat: Chat, request: Request, params: Mapping[str, Any]) -> dict[str, 
     """All that the agent loop needs for a request."""
     prompt, thinking = chat.ask(request)
     limits = {"max_tokens": chat.response_limit(request), "stop_token_ids": sorted(chat.stop_ids)}
-    params = {**params, **limits}
-    return {"prompt": list(prompt), "thinking": thinking, "seed": request.seed, "params": params}
+    return {
+        "prompt": list(prompt),
+        "thinking": thinking,
+        "seed": request.seed,
+        "schema": request.schema and json.dumps(request.schema),
+        "params": {**params, **limits},
+    }
 
 
 def roll_out(

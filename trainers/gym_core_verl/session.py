@@ -33,7 +33,7 @@ class Session:
         setup, name = trainer.setup, locate(trainer.setup)
         config = hydra_config.compose(self._settings, setup, hardware, name)
         with loading(name):
-            self._chat = load_chat(name, self._settings, setup)
+            self.chat = load_chat(name, self._settings, setup)
             if not (self._settings.address or Path(name).is_dir()):
                 # A Ray that we start is kept offline, so its workers get a folder.
                 folder = huggingface_hub.snapshot_download(name, allow_patterns=_MODEL_FILES)
@@ -57,13 +57,22 @@ class Session:
         params = rollouts.unfiltered(temperature)
         with _explained():
             self._loop.wake()
-            finished = list(rollouts.roll_out(self._loop, self._chat, requests, samples, params))
+            finished = list(rollouts.roll_out(self._loop, self.chat, requests, samples, params))
             rollouts.discard(finished)
         return [each.replies for each in sorted(finished, key=lambda each: each.place)]
 
+    @contextmanager
+    def initial_weights(self) -> Iterator[None]:
+        with _explained():
+            self._loop.sleep()
+            self._workers.use_initial_weights(True)
+            yield
+            self._loop.sleep()
+            self._workers.use_initial_weights(False)
+
     def reinforce(self, stage: Reinforce, run: Run) -> None:
         roll_out = partial(
-            rollouts.roll_out, self._loop, self._chat, samples=self._settings.rollouts, params={}
+            rollouts.roll_out, self._loop, self.chat, samples=self._settings.rollouts, params={}
         )
         buffer = CurriculumBuffer(self._trainer, run, roll_out)
         with _explained():
@@ -76,7 +85,7 @@ class Session:
         with _explained():
             self._enter(stage, run, rate)
             Imitation(
-                loop.config, self._workers, self._chat, stage, run.stage_step, end_step, loop.sleep
+                loop.config, self._workers, self.chat, stage, run.stage_step, end_step, loop.sleep
             ).fit()
 
     def save(self, folder: Path) -> None:
@@ -91,7 +100,7 @@ class Session:
     def export(self, folder: Path) -> None:
         with _explained():
             self._workers.export_model(str(folder.absolute()))
-        self._chat.tokenizer.save_pretrained(folder)
+        self.chat.tokenizer.save_pretrained(folder)
 
     def _enter(self, stage: Reinforce | Imitate, run: Run, rate: float) -> None:
         imitate = isinstance(stage, Imitate)

@@ -11,7 +11,7 @@ from typing import Any
 import peft
 import torch
 from torch.distributed.checkpoint import filesystem, state_dict_loader, state_dict_saver
-from torch.distributed.tensor import DTensor
+from torch.distributed.tensor import DTensor, distribute_tensor
 from verl.utils.device import get_device_id
 from verl.utils.model import get_hf_auto_model_class
 
@@ -25,6 +25,7 @@ class Shards:
             if weight.requires_grad
         }
         self._reference: dict[str, Any] = {}
+        self._set_aside: dict[str, Any] = {}
         self._scheduled = torch.tensor(0)
 
     def reset(self, *, anchor: bool) -> None:
@@ -46,11 +47,25 @@ class Shards:
     @contextmanager
     def as_reference(self) -> Iterator[None]:
         """Let the reference stand in for the weights, which wait in host memory."""
-        self._swap()
+        self._swap(self._reference)
         try:
             yield
         finally:
-            self._swap()
+            self._swap(self._reference)
+
+    def use_initial(self, initial: bool) -> None:
+        """Read the run's first weights again and let them stand in, or go back to today's."""
+        if initial:
+            model = self._pretrained() if torch.distributed.get_rank() == 0 else None
+            for name, weight in self._weights.items():
+                whole = model.get_parameter(name).detach() if model else torch.empty(weight.shape)
+                shard = distribute_tensor(
+                    whole.to(get_device_id()), weight.device_mesh, weight.placements
+                )
+                self._set_aside[name] = shard.to("cpu")
+        self._swap(self._set_aside)
+        if not initial:
+            self._set_aside = {}
 
     def save(self, folder: str) -> None:
         self._scheduled.fill_(self._engine.lr_scheduler.last_epoch)
@@ -81,15 +96,20 @@ class Shards:
                 trained[name] = whole.cpu()
         if not first:
             return
-        config = self._engine.model_config
-        loader = get_hf_auto_model_class(config.hf_config)
-        model = loader.from_pretrained(config.local_path, dtype=torch.float32)
-        if adapters := getattr(self._engine.module, "peft_config", None):
-            model = peft.get_peft_model(model, adapters["default"])
+        model = self._pretrained()
         with torch.no_grad():
             for name in list(trained):
                 model.get_parameter(name).copy_(trained.pop(name))
-        (model.merge_and_unload() if adapters else model).save_pretrained(folder)
+        plain = model.merge_and_unload() if isinstance(model, peft.PeftModel) else model
+        plain.save_pretrained(folder)
+
+    def _pretrained(self) -> Any:
+        """The config's model in host memory, with a new adapter if one is being trained."""
+        config = self._engine.model_config
+        loader = get_hf_auto_model_class(config.hf_config)
+        model = loader.from_pretrained(config.local_path, dtype=torch.float32)
+        adapters = getattr(self._engine.module, "peft_config", None)
+        return peft.get_peft_model(model, adapters["default"]) if adapters else model
 
     def _state(self) -> dict[str, Any]:
         moments = self._engine.optimizer.state
@@ -108,10 +128,10 @@ class Shards:
         return {name: each.detach().to("cpu", copy=True) for name, each in self._weights.items()}
 
     @torch.no_grad()
-    def _swap(self) -> None:
+    def _swap(self, others: dict[str, Any]) -> None:
         self._engine.module.reshard()  # or the next pass would use weights gathered before this
         for name, weight in self._weights.items():
-            live, kept = weight.to_local(), self._reference[name].to_local()
+            live, kept = weight.to_local(), others[name].to_local()
             held = live.to("cpu", copy=True)
             live.copy_(kept)
             kept.copy_(held)

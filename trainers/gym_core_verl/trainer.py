@@ -1,12 +1,12 @@
 """The `verl` trainer. verl is imported only once it is known to be there, in the right version."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from gym_core import Imitate, Reinforce, Reply, Request, Run, Setup, Trainer
+from gym_core import Imitate, Policy, Reinforce, Reply, Request, Run, Setup, Trainer
 from gym_core_verl import hardware, noise
 from gym_core_verl.settings import VerlSettings
 
@@ -20,6 +20,7 @@ class Verl(Trainer):
         hardware.require_verl()
         chosen = hardware.choose(settings)
         hardware.require(chosen, settings)
+        self._ranks = chosen.ranks
         log = (setup.folder or Path()) / "verl.log"
         with ExitStack() as stack:
             file = stack.enter_context(log.open("a", buffering=1, encoding="utf-8"))
@@ -44,6 +45,18 @@ class Verl(Trainer):
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
         return self._session.generate(requests, samples, temperature)
+
+    def refusal(self, request: Request) -> str | None:
+        return self._session.chat.refusal(request)
+
+    @property
+    def stream_batch(self) -> int:
+        return self.settings.generation_batch * self._ranks
+
+    @contextmanager
+    def initial_policy(self) -> Iterator[Policy]:
+        with self._session.initial_weights():
+            yield self
 
     def reinforce(self, stage: Reinforce, run: Run) -> None:
         self._session.reinforce(stage, run)

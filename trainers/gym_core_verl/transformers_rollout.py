@@ -1,6 +1,7 @@
 """Rollouts by transformers, for where vLLM is not. Each rank decodes from a copy of the model."""
 
 import asyncio
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -88,13 +89,10 @@ class TransformersRollout(base.BaseRollout):
     @torch.no_grad()
     def _decode(self, batch: Sequence[_Waiting], params: dict[str, Any]) -> list[TokenOutput]:
         prompts, temperature = [each.prompt for each in batch], params["temperature"]
+        limit, schema = params["max_tokens"], json.loads(params["schema"] or "null")
+        jobs = [sampling.Job(e.prompt, sampling.stream(*e.stream), limit, schema) for e in batch]
         responses = sampling.sample(
-            self._network,
-            prompts,
-            [sampling.stream(*each.stream) for each in batch],
-            temperature,
-            params["max_tokens"],
-            params["stop_token_ids"],
+            self._network, self.model_config.tokenizer, jobs, temperature, params["stop_token_ids"]
         )
         log_probs: list[Any] = [None] * len(batch)
         if params["logprobs"]:

@@ -61,6 +61,10 @@ class StageWorker(ActorRolloutRefWorker):
         return None if output is None else output.cpu()
 
     @register(**_ON_ALL)
+    def use_initial_weights(self, initial: bool) -> None:
+        self._shards.use_initial(initial)
+
+    @register(**_ON_ALL)
     def save_shards(self, folder: str) -> None:
         self._shards.save(folder)
 

@@ -16,6 +16,7 @@ import yaml
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import gym_core
+import tiny_model
 from run_folders import ROOT, events, read_lines
 
 COMMAND = [sys.executable, "-m", "gym_core", "train", "config.yaml", "--out", "run", "--json"]
@@ -52,6 +53,17 @@ def train(*command):
 
 def weights(folder):
     return AutoModelForCausalLM.from_pretrained(folder).state_dict()
+
+
+def assert_same_as_local():
+    for ours, theirs in zip(events("run"), events("local"), strict=True):
+        for name in {"loss", "grad_norm", "kl"} & set(theirs):
+            assert ours.pop(name) == pytest.approx(theirs.pop(name), rel=1e-3, abs=1e-5)
+        ours.pop("entropy", None)
+        assert ours == theirs
+    for name in ("rollouts.jsonl", "checkpoint/live/answers.json"):
+        assert Path("run", name).read_text() == Path("local", name).read_text()
+    torch.testing.assert_close(weights("run/model"), weights("local/model"), rtol=0, atol=2e-5)
 
 
 def wait_until(condition, seconds=600):
@@ -125,6 +137,15 @@ def test_a_model_learns_on_two_ranks_and_its_killed_run_resumes_with_its_window(
     assert {len(line["problem"]["numbers"]) for line in harder} == {3}
 
 
+def test_grpo_without_its_uniform_groups_has_the_gradient_of_the_whole_batch(warm):
+    trainer = {"algorithm": "grpo", "steps": 2, "prompts": 7, "rollouts": 3, "temperature": 0.5}
+    on_local(config(warm, {"kind": "static", "levels": 0}, trainer), "local")
+    train()
+    for ours, theirs in zip(events("run", "step"), events("local", "step"), strict=True):
+        assert 0 < ours["effective_prompt_ratio"] < 1
+        assert ours["grad_norm"] == pytest.approx(theirs["grad_norm"], rel=1e-3)
+
+
 def test_a_run_across_a_cluster_and_then_on_one_rank_equals_the_local_trainers(warm):
     overrides = {
         "actor_rollout_ref.model.external_lib": "verl_plugins",
@@ -147,25 +168,27 @@ def test_a_run_across_a_cluster_and_then_on_one_rank_equals_the_local_trainers(w
 
     on_local(written, "local")
     on_local(written, "local", steps=3)
-    for ours, theirs in zip(events("run"), events("local"), strict=True):
-        for name in {"loss", "grad_norm", "kl"} & set(theirs):
-            assert ours.pop(name) == pytest.approx(theirs.pop(name), rel=1e-3, abs=1e-5)
-        ours.pop("entropy", None)
-        assert ours == theirs
+    assert_same_as_local()
     assert events("run", "step")[-1]["groups"] > 5
-    for name in ("rollouts.jsonl", "checkpoint/live/answers.json"):
-        assert Path("run", name).read_text() == Path("local", name).read_text()
-    torch.testing.assert_close(weights("run/model"), weights("local/model"), rtol=0, atol=2e-5)
 
 
-def test_dapo_ends_when_every_group_is_uniform_and_ctrl_c_leaves_no_process(untrained):
-    config(untrained, "sliding_window", {"steps": 10_000, "prompts": 2, "max_response_tokens": 1})
-    code, children = stop(3, lambda pid: os.killpg(pid, signal.SIGINT))
+def test_dapo_ends_with_every_group_uniform_an_engineer_designs_and_ctrl_c_leaves_no_process():
+    engineer = {"kind": "engineer", "rounds": 1000, "steps": 2, "validation": 2, "max_tokens": 200}
+    written = config(
+        tiny_model.save_bytes("bytes"),
+        {**engineer, "values": [4, 5]},
+        {"prompts": 2, "rollouts": 2, "max_response_tokens": 1},
+    )
+    code, children = stop(4, lambda pid: os.killpg(pid, signal.SIGINT))
     assert code == 130
     assert running(children) == []
     for step in events("run", "step"):
         assert (step["groups"], step["trained_groups"]) == (2 * 4, 0)
         assert "every group was uniform" in step["skipped"]
+    # Random weights write a usable proposal only under the schema.
+    on_local({**written, "curriculum": {**written["curriculum"], "rounds": 2}}, "local")
+    assert events("run", "round")[1]["source"] == "engineer"
+    assert events("run", "round")[:2] == events("local", "round")
 
 
 def test_lora_with_importance_sampling_exports_the_model_that_was_evaluated(warm):
@@ -197,3 +220,27 @@ def test_lora_with_importance_sampling_exports_the_model_that_was_evaluated(warm
     assert len(changed) > 5
     # verl rounds merged weights to bf16 on their way to the rollout.
     assert sum(answer(line["prompt"]) != line["response"] for line in changed) <= 2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_on_a_gpu_with_offloading_a_resumed_run_equals_the_local_trainers(warm):
+    fsdp = "actor_rollout_ref.actor.fsdp_config"
+    trainer = {"gpus": 1, "precision": "fp32", "steps": 1, "kl": 0.1, "learning_rate": 1e-4}
+    trainer["overrides"] = {f"{fsdp}.param_offload": True, f"{fsdp}.optimizer_offload": True}
+    curriculum = [{**WARM_START, "steps": 2, "learning_rate": 1e-4}, "two_rounds"]
+    written = config(warm, curriculum, trainer, plugins=[str(ROOT / "tests/verl_plugins.py")])
+    for steps in (1, 3):
+        train(*COMMAND, "--set=trainer.rollout=transformers", f"--set=trainer.steps={steps}")
+        on_local(written, "local", steps=steps)
+    assert_same_as_local()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("settings", [{}, {"lora": True, "kl": 0.01, "learning_rate": 2e-3}])
+def test_on_a_gpu_a_model_learns_in_bf16(warm, settings):
+    trainer = {"gpus": 1, "rollout": "transformers", "steps": 60, "prompts": 16, **settings}
+    evaluation = {"every": 0, "problems": 100, "levels": 0, "temperature": 1}
+    config(warm, {"kind": "static", "levels": 0}, trainer, eval=evaluation)
+    last = json.loads(train().stdout)["evals"][-1]
+    print(last["accuracy"], last["change"], last["change_interval"])
+    assert last["change"] > 0

@@ -63,7 +63,19 @@ def test_every_sampling_parameter_is_one_of_vllms(source, untrained):
     assert (output.extra_fields["text"], output.extra_fields["cut_off"]) == ("7", False)
 
 
-@pytest.mark.parametrize("name", ["rlve_8gpu", "rlve_multinode"])
+def test_a_schema_goes_to_vllm_as_its_structured_outputs(source, untrained, monkeypatch):
+    monkeypatch.setitem(sys.modules, "vllm", SimpleNamespace())
+    stub = SimpleNamespace(StructuredOutputsParams=dict)
+    monkeypatch.setitem(sys.modules, "vllm.sampling_params", stub)
+    request = Request(({"role": "user", "content": "3"},), schema={"type": "object"})
+    sent, _ = sent_to_vllm(untrained, request)
+    assert set(sent) <= fields(source("sampling_params.py"), "SamplingParams")
+    assert sent["structured_outputs"] == {"json": '{"type": "object"}'}
+    assert "json" in fields(source("sampling_params.py"), "StructuredOutputsParams")
+    assert "'skip_tokenizer_init': False" in ast.unparse(ast.parse(SERVER.read_text()))
+
+
+@pytest.mark.parametrize("name", ["rlve_8gpu", "rlve_multinode", "engineer_qwen3_4b"])
 def test_every_engine_setting_is_passed_on_by_verl_and_taken_by_vllm(source, name):
     resolved = dry_run(name, None, {})
     rollout = resolved["verl"]["actor_rollout_ref"]["rollout"]

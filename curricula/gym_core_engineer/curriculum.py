@@ -1,0 +1,139 @@
+"""Rounds of train, validate and redesign."""
+
+import json
+import logging
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from gym_core import Context, Curriculum, Environment, InputError, Reinforce, Task
+from gym_core_engineer import evidence, pool, projection
+from gym_core_engineer.consultation import Outcome, consult
+from gym_core_engineer.prompt import Briefing
+from gym_core_engineer.reading import Refused
+from gym_core_engineer.repair import repair
+from gym_core_engineer.settings import EngineerSettings
+from gym_core_engineer.space import SHARE, Config, Space
+
+log = logging.getLogger(__name__)
+
+
+class Engineer(Curriculum):
+    """Its state holds each round's config and evidence, and how many tasks this round has drawn."""
+
+    Settings = EngineerSettings
+    settings: EngineerSettings
+
+    def __init__(
+        self, settings: EngineerSettings, environments: Mapping[str, Environment[Any, Any]]
+    ) -> None:
+        super().__init__(settings, environments)
+        if len(environments) != 1:
+            raise InputError(f"the engineer designs one environment, and there are {len(self.ids)}")
+        self._space = Space(settings, environments[self.ids[0]])
+        self._given = self._read_initial()
+        self._rows: list[int] = []
+        self._seed = ""
+        self.state = {"rounds": [], "drawn": 0}
+
+    def validation_tasks(self, seed: int) -> list[Task]:
+        """As many for each row, with knobs drawn over their whole ranges."""
+        space, rng = self._space, Random(f"{seed}:validation")
+        return [
+            space.task(projection.nearest_valid(space, space.draw(anchor, rng), anchor))
+            for anchor in space.anchors
+            for _ in range(self.settings.validation)
+        ]
+
+    def next_stage(self, context: Context) -> Reinforce | None:
+        settings, rounds = self.settings, self.state["rounds"]
+        if context.round >= settings.rounds:
+            return None
+        if len(rounds) == context.round:  # or else this round was designed before a resume
+            rounds.append(self._redesign(context) if rounds else self._first_round(context))
+            self.state["drawn"] = 0
+        self._seed = f"{context.seed}:{context.round}"
+        self._rows = pool.row_of([row[SHARE] for row in rounds[-1]["config"]], settings.instances)
+        draws = settings.instances * settings.epochs
+        return Reinforce(settings.steps or -(-draws // context.trainer.prompts))
+
+    def sample(self, rng: Random) -> Task:
+        rounds, size = self.state["rounds"], self.settings.instances
+        instance = pool.visit(self._seed, self.state["drawn"], size)
+        self.state["drawn"] += 1
+        row = rounds[-1]["config"][self._rows[instance]]
+        return self._space.task(row, index=(len(rounds) - 1) * size + instance)
+
+    def _read_initial(self) -> Config | None:
+        if self.settings.initial is None:
+            return None
+        space, faults = self._space, list[str]()
+        rows = [(None, list(row.items())) for row in self.settings.initial]
+        try:
+            config = repair(space, rows, space.anchors, faults)
+        except Refused as refusal:
+            raise InputError(str(refusal), ("initial",)) from None
+        faults += (f"{space.label(row)}: {why}" for row in config if (why := space.fault(row)))
+        if faults:
+            raise InputError(f"would need a repair: {faults[0]}", ("initial",))
+        return config
+
+    def _first_round(self, context: Context) -> dict[str, Any]:
+        """All that could stop a later round is checked now, before any training."""
+        space = self._space
+        if self.settings.endpoint and not context.simulated:
+            self.settings.endpoint.key()
+        tasks = [space.task(row) for row in (*space.anchors, *(self._given or ()))]
+        for task in tasks + self.validation_tasks(context.seed):
+            if reason := context.refusal(task):
+                raise InputError(
+                    f"the engineer's range holds {dict(task.params)}, where {reason}. Narrow its "
+                    "values or knobs, or raise the limit"
+                )
+        config = self._given or projection.project(
+            space,
+            projection.random_config(space, Random(context.seed)),
+            space.anchors,
+            context.refusal,
+            [],
+        )
+        context.log_round({"source": "initial", "config": space.as_mix(config)}, {})
+        return {"config": config, "explanation": "", "evidence": None}
+
+    def _redesign(self, context: Context) -> dict[str, Any]:
+        space, settings, rounds = self._space, self.settings, self.state["rounds"]
+        last, outcome = rounds[-1]["config"], Outcome()
+        groups = context.evaluate(self.validation_tasks(context.seed))
+        rounds[-1]["evidence"] = evidence.gather(space, groups)
+        files = {"evidence.json": _json(rounds[-1]["evidence"])}
+        if settings.engineer != "none":
+            prompt = Briefing(space, settings, context, rounds).text()
+            outcome = consult(space, settings, context, prompt, last)
+            files |= {"prompt.txt": prompt, "attempts.json": _json(outcome.attempts)}
+            files["reply.txt"] = outcome.attempts[-1]["reply"]
+        refusals = [attempt["refused"] for attempt in outcome.attempts if attempt["refused"]]
+        if refusals and outcome.config is None:
+            log.warning(
+                "round %d keeps the last config: none of the engineer's %d replies was usable. "
+                "The last was refused because %s",
+                context.round,
+                len(refusals),
+                refusals[-1],
+            )
+        config = outcome.config or last
+        record = {
+            "source": "engineer" if outcome.config else "kept",
+            "config": space.as_mix(config),
+            "previous": space.as_mix(last),
+            "validation": evidence.rates(rounds[-1]["evidence"]),
+            "attempts": len(outcome.attempts),
+            "refusals": refusals,
+            "repairs": outcome.repairs,
+            "explanation": outcome.explanation,
+        }
+        context.log_round(record, files)
+        return {"config": config, "explanation": outcome.explanation, "evidence": None}
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, indent=2) + "\n"

@@ -1,0 +1,90 @@
+"""`gym-core probe`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+
+from gym_core import terminal
+from gym_core.cli import subjects
+from gym_core.cli.output import AsJson, print_json
+from gym_core.contracts.start_levels import StartLevels
+from gym_core.errors import InputError, RunError
+from gym_core.evaluation import probe as search
+from gym_core.run import files
+
+
+def probe(
+    names: subjects.Names = None,
+    knobs: subjects.Knobs = None,
+    rollouts: Annotated[
+        int, typer.Option("--rollouts", "-n", min=4, max=100_000, help="For each environment.")
+    ] = 64,
+    seed: subjects.Seed = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = Path(
+        "levels.json"
+    ),
+    as_json: AsJson = False,
+    model: subjects.Model = None,
+    config: subjects.ConfigFile = None,
+    changes: subjects.Changes = None,
+    max_tokens: subjects.MaxTokens = None,
+    temperature: subjects.Temperature = None,
+    url: subjects.Url = None,
+    api_key_env: subjects.KeyVariable = None,
+    concurrency: subjects.Concurrency = None,
+    timeout: subjects.Timeout = None,
+    retries: subjects.Retries = None,
+    body: subjects.Body = None,
+) -> None:
+    """Find the level at which a model is right half of the time, and write starting levels."""
+    options = dict(locals())
+    _check_target(out)
+    keys = {"trainer.temperature": temperature, "eval": {"levels": 0, "problems": 1}}
+    subject = subjects.open_subject(options, keys)
+    with subjects.progress("rollouts") as progress:
+        found = search.probe(subject, rollouts, out.parent, progress)
+    files.write(out, json.dumps(found, indent=2) + "\n")
+    if as_json:
+        print_json(found)
+    else:
+        _show(found, out)
+    failed = {id: each for id, each in found["environments"].items() if each["failed_requests"]}
+    for id, each in failed.items():
+        total = sum(other["failed_requests"] for other in failed.values())
+        raise RunError(f"{total} rollouts failed and count for nothing; in {id}: {each['error']}")
+
+
+def _check_target(out: Path) -> None:
+    if not out.parent.is_dir():
+        raise InputError(f"there is no folder {out.parent}")
+    if out.exists():
+        try:
+            StartLevels.model_validate(str(out))
+        except ValueError:
+            raise InputError(f"{out} exists, and is not an earlier probe; choose --out") from None
+
+
+def _show(found: Mapping[str, Any], out: Path) -> None:
+    console = terminal.console()
+    name = "[simulated: no model was asked]" if found["simulated"] else found["model"]
+    console.print(terminal.printable(f"{name}: where half of the rollouts are right"), style="bold")
+    table = Table("", "start", "frontier [95%]", "right, by level", box=box.SIMPLE_HEAD)
+    for id, each in found["environments"].items():
+        if each["start"] is None:
+            table.add_row(id, "", "unknown", "")
+            continue
+        low, high = each["interval"]
+        counts = (f"{level}:{n['correct']}/{n['rollouts']}" for level, n in each["levels"].items())
+        frontier = f"{each['frontier']:g} [{low:g}, {high:g}]"
+        if each["outside"]:
+            frontier = f"{each['outside']} {each['frontier']:g}"
+        table.add_row(id, str(each["start"]), frontier, "  ".join(counts))
+    console.print(table)
+    console.print(
+        f"To start there: curriculum: {{kind: sliding_window, start: {out}}}", soft_wrap=True
+    )

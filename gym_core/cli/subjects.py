@@ -1,0 +1,127 @@
+"""The options with which `eval` and `probe` name a model and its problems."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import Annotated, Any
+
+import typer
+from rich.progress import MofNCompleteColumn, Progress
+
+from gym_core import plugins, terminal
+from gym_core.cli.records import split_knobs
+from gym_core.config.overrides import assignment
+from gym_core.config.plan import resolve_scope
+from gym_core.config.source import open_source
+from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
+from gym_core.errors import InputError, under
+from gym_core.evaluation.subject import Subject
+from gym_core.settings import explained
+
+_MODEL, _ENDPOINT = "The model", "An endpoint"
+_SECONDS_BETWEEN_LINES = 30
+
+
+def _option(*names: str, panel: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel=panel, show_default=False, **details)
+
+
+Names = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ENV]...", help="Environments, by name or glob.", show_default=False),
+]
+Knobs = Annotated[
+    list[str] | None,
+    typer.Option("--param", "-p", metavar="KEY=VALUE", help="Pin a param, or set a setting."),
+]
+Seed = Annotated[int | None, typer.Option(help="Fixes problems and sampling.", show_default="0")]
+Model = Annotated[
+    str | None, _option(panel=_MODEL, help="A hub name or a folder; or its name on the endpoint.")
+]
+ConfigFile = Annotated[
+    str | None,
+    _option("--config", panel=_MODEL, help="A training config, for all that is not given here."),
+]
+Changes = Annotated[
+    list[str] | None,
+    _option("--set", panel=_MODEL, metavar="KEY=VALUE", help="A config key, such as chat.system."),
+]
+MaxTokens = Annotated[int | None, _option(panel=_MODEL, min=1, help="In a response; usually 1024.")]
+Temperature = Annotated[float | None, _option(panel=_MODEL, min=0, help="0 is greedy.")]
+Url = Annotated[
+    str | None,
+    _option("--endpoint", panel=_ENDPOINT, metavar="URL", help="As in http://localhost:8000/v1."),
+]
+KeyVariable = Annotated[
+    str | None, _option(panel=_ENDPOINT, metavar="NAME", help=f"In place of {USUAL_KEY}.")
+]
+Concurrency = Annotated[int | None, _option(panel=_ENDPOINT, help="Requests in flight; usually 8.")]
+Timeout = Annotated[float | None, _option(panel=_ENDPOINT, help="Seconds for a try; usually 600.")]
+Retries = Annotated[int | None, _option(panel=_ENDPOINT, help="Further tries; usually 5.")]
+Body = Annotated[
+    list[str] | None,
+    _option(panel=_ENDPOINT, metavar="KEY=VALUE", help="A request's field; null removes one."),
+]
+
+
+def open_subject(options: Mapping[str, Any], keys: Mapping[str, Any]) -> Subject:
+    """`options` are the command's own, and `keys` the config keys that it sets from the others."""
+    shared = {
+        "model": options["model"],
+        "seed": options["seed"],
+        "trainer.max_response_tokens": options["max_tokens"],
+        "environments": _entries(options["names"] or (), options["knobs"] or ()) or None,
+    }
+    overrides = {key: value for key, value in (shared | dict(keys)).items() if value is not None}
+    overrides |= dict(map(assignment, options["changes"] or ()))
+    source = open_source(options["config"] or {"trainer": "local"}, overrides)
+    if "environments" not in source.data:
+        raise InputError("name the environments, or a config with --config")
+    with source.located():
+        scope = resolve_scope({**source.data, "curriculum": [{}]})
+    return Subject(source, scope, _endpoint(options, scope.config.model))
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and a line now and then anywhere else."""
+    console, said = terminal.console(stderr=True), monotonic()
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    hidden = not console.is_terminal
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
+    ) as bar:
+        task = bar.add_task(title, total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal said
+            bar.update(task, completed=done, total=total)
+            if hidden and monotonic() - said > _SECONDS_BETWEEN_LINES:
+                said = monotonic()
+                console.print(f"{title}: {done:,} of {total:,}")
+
+        yield update
+
+
+def _entries(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict[str, Any]]:
+    knobs = dict(map(assignment, assignments))
+    if knobs and not patterns:
+        raise InputError("-p goes with environments named on the command line")
+    names = dict.fromkeys(name for pattern in patterns for name in plugins.match(pattern))
+    split = {name: split_knobs(name, knobs) for name in names}
+    return [{"name": name, "settings": s, "params": p} for name, (s, p) in split.items()]
+
+
+def _endpoint(options: Mapping[str, Any], model: str | None) -> EndpointSettings | None:
+    names = ("url", "api_key_env", "concurrency", "timeout", "retries")
+    given = {name: options[name] for name in names if options[name] is not None}
+    if options["body"]:
+        given["body"] = dict(map(assignment, options["body"]))
+    if not given:
+        return None
+    if "url" not in given:
+        raise InputError(f"--{next(iter(given)).replace('_', '-')} goes with --endpoint")
+    if not model:
+        raise InputError("give the model's name on the endpoint with --model")
+    with under("endpoint"), explained():
+        return EndpointSettings.model_validate({**given, "model": model})

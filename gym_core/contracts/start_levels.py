@@ -1,0 +1,63 @@
+"""Where an adaptive curriculum starts each environment, and the file that `probe` writes for it."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, RootModel, model_validator
+
+from gym_core.contracts.environment import Environments
+from gym_core.contracts.task import Level
+from gym_core.errors import InputError
+
+FORMAT = 1
+_MAX_BYTES = 32_000_000
+
+
+class StartLevels(RootModel[dict[str, Level]]):
+    """The type of a `start` setting: a level, a level for each id, or `probe`'s file.
+
+    A file is read once, so a run's stored config does not depend on it. `*` stands for the rest.
+    """
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_id(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return _read(Path(value).expanduser())
+        if isinstance(value, bool) or not isinstance(value, int | Mapping):
+            raise ValueError("should be a level, a level for each id, or a file written by `probe`")
+        return {"*": value} if isinstance(value, int) else value
+
+    def levels(self, environments: Environments) -> dict[str, int]:
+        """Each environment's level, or its last if it has fewer."""
+        missing = [] if "*" in self.root else [id for id in environments if id not in self.root]
+        if len(missing) == len(environments):
+            raise InputError(f"has a level for none of {', '.join(missing[:10])}", ("start",))
+        if missing:
+            logging.getLogger(__name__).warning(
+                "`start` has no level for %s, so it is 0 there", ", ".join(missing[:10])
+            )
+        usual = self.root.get("*", 0)
+        return {
+            id: min(self.root.get(id, usual), environment.highest_level)
+            for id, environment in environments.items()
+        }
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            probed = json.loads(file.read(_MAX_BYTES))
+        if probed["format"] == FORMAT:
+            starts = {id: each["start"] for id, each in probed["environments"].items()}
+            return {id: level for id, level in starts.items() if level is not None}
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise ValueError(f"{path} is not a file that `gym-core probe` wrote") from None
+    raise ValueError(f"{path} is of a later format; upgrade gym-core")

@@ -1,0 +1,133 @@
+"""One request to an endpoint, with its retries."""
+
+import logging
+from collections.abc import Mapping
+from random import Random
+from time import monotonic
+from typing import Any
+
+import anyio
+import httpx
+
+from gym_core.contracts.policy import Reply
+from gym_core.endpoint import wire
+from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
+from gym_core.errors import RunError
+
+MAX_REPLY_BYTES = 16_000_000
+MAX_WAIT_SECONDS = 600
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
+_PASSING = (408, 409, 425, 429)  # with every 5xx, the statuses that may not come again
+
+
+class _Failure(Exception):
+    def __init__(self, reason: str, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.status, self.wait = status, wait
+
+    @property
+    def lasting(self) -> bool:
+        """The server has refused this very request, so it would again."""
+        return self.status is not None and self.status < 500 and self.status not in _PASSING
+
+
+class Client:
+    def __init__(self, settings: EndpointSettings, key: str) -> None:
+        self._settings, self._key = settings, key
+        self._not_before = 0.0
+        self._failures_in_a_row = 0
+        self._takes_schemas = True
+        self._jitter = Random()
+        self.http = httpx.AsyncClient(
+            # No compression, since a few bytes of it can unfold past any limit.
+            headers={"Accept-Encoding": "identity"}
+            | ({"Authorization": f"Bearer {key}"} if key else {}),
+            timeout=None,
+            limits=httpx.Limits(max_connections=None),
+        )
+
+    async def ask(self, body: Mapping[str, Any], schema: Mapping[str, Any] | None) -> Reply:
+        """A reply, which may carry an `error`. Raises only where no other request could work."""
+        try:
+            reply = await self._constrained(body, schema)
+        except _Failure as failure:
+            self._stop_if_hopeless(failure)
+            return Reply("", 0, error=str(failure))
+        self._failures_in_a_row = 0
+        return reply
+
+    async def _constrained(
+        self, body: Mapping[str, Any], schema: Mapping[str, Any] | None
+    ) -> Reply:
+        if schema is None or not self._takes_schemas:
+            return await self._retried(body)
+        try:
+            return await self._retried({"response_format": wire.response_format(schema), **body})
+        except _Failure as failure:
+            if failure.status not in (400, 422, 500, 501):
+                raise
+            reply = await self._retried(body)
+            logging.getLogger(__name__).warning(
+                "the endpoint took the request only without its JSON schema (%s)", failure
+            )
+            self._takes_schemas = False
+            return reply
+
+    async def _retried(self, body: Mapping[str, Any]) -> Reply:
+        for attempt in range(self._settings.retries):
+            try:
+                return await self._once(body)
+            except _Failure as failure:
+                if failure.lasting or (failure.wait or 0) > MAX_WAIT_SECONDS:
+                    raise
+                pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)
+                await anyio.sleep(pause * self._jitter.uniform(0.5, 1))
+        return await self._once(body)
+
+    async def _once(self, body: Mapping[str, Any]) -> Reply:
+        while (left := self._not_before - monotonic()) > 0:
+            await anyio.sleep(left)
+        try:
+            with anyio.fail_after(self._settings.timeout):
+                response, text = await self._post(body)
+            if response.is_success:
+                return wire.read_reply(text)
+        except TimeoutError:
+            raise _Failure(f"no reply within {self._settings.timeout:g} s") from None
+        except (httpx.HTTPError, wire.BadReply) as error:
+            raise _Failure(self._without_key(f"{type(error).__name__}: {error}")) from None
+        wait = wire.retry_after(response.headers.get("Retry-After"))
+        if wait and wait <= MAX_WAIT_SECONDS:  # it holds for the other requests too
+            self._not_before = max(self._not_before, monotonic() + wait)
+        raise _Failure(f"HTTP {response.status_code}: {text[:300]!r}", response.status_code, wait)
+
+    async def _post(self, body: Mapping[str, Any]) -> tuple[httpx.Response, str]:
+        received = bytearray()
+        url = f"{self._settings.url}/chat/completions"
+        async with self.http.stream("POST", url, json=body) as response:
+            async for chunk in response.aiter_raw():
+                received += chunk
+                if len(received) > MAX_REPLY_BYTES:
+                    raise wire.BadReply(f"the reply is over {MAX_REPLY_BYTES:,} bytes")
+        text = received.decode(errors="replace")
+        # Servers quote a wrong key back. A short one is a placeholder, which answers may contain.
+        return response, text if response.is_success and len(self._key) < 16 else self._without_key(
+            text
+        )
+
+    def _without_key(self, text: str) -> str:
+        for form in (self._key, self._key.replace("/", "\\/")) if self._key else ():
+            text = text.replace(form, "[key]")
+        return text
+
+    def _stop_if_hopeless(self, failure: _Failure) -> None:
+        url, status = self._settings.url, failure.status or 0
+        if status in (401, 403):
+            name = self._settings.api_key_env or USUAL_KEY
+            raise RunError(f"{url} refused the request; check the key in ${name}. {failure}")
+        if status in (404, 405) or 300 <= status < 400:
+            raise RunError(f"{url} does not serve {self._settings.model!r} there. {failure}")
+        self._failures_in_a_row += not failure.lasting
+        if self._failures_in_a_row >= max(8, self._settings.concurrency):
+            count = self._failures_in_a_row
+            raise RunError(f"{count} requests in a row to {url} failed, the last with {failure}")

@@ -1,0 +1,82 @@
+"""The JSON and the headers of the chat completions API."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from gym_core.contracts.policy import Reply
+
+
+class _Part(BaseModel):
+    type: str = "text"
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    completion_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+class BadReply(Exception):
+    """The server said that all was well, and sent no reply of a model's."""
+
+
+def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "reply", "strict": True, "schema": schema},
+    }
+
+
+def read_reply(body: str) -> Reply:
+    """Reasoning that came in a field of its own goes back between `<think>` tags."""
+    try:
+        completion = _Completion.model_validate(json.loads(body))
+    except (ValidationError, ValueError, RecursionError):
+        raise BadReply(f"not a chat completion: {body[:200]!r}") from None
+    message, finish = completion.choices[0].message, completion.choices[0].finish_reason
+    content = message.content or message.refusal or ""
+    if not isinstance(content, str):
+        content = "".join(part.text for part in content if part.type == "text")
+    reasoning = message.reasoning_content or message.reasoning
+    if finish in ("error", "abort", "content_filter"):
+        raise BadReply(f"the server ended the reply with {finish!r}")
+    # A model that hides its reasoning may spend every token on it.
+    if not (content.strip() or reasoning or finish == "length"):
+        raise BadReply("the reply is empty")
+    text = f"<think>{reasoning}</think>{content}" if reasoning else content
+    tokens = completion.usage and completion.usage.completion_tokens
+    return Reply(text, tokens or 0, cut_off=finish == "length")
+
+
+def retry_after(header: str | None) -> float | None:
+    """Seconds to wait, from a number or a date."""
+    try:
+        return max(0.0, float(header or ""))
+    except ValueError:
+        pass
+    try:
+        when = parsedate_to_datetime(header or "")
+    except (ValueError, OverflowError):
+        return None
+    return max(0.0, (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

@@ -1,0 +1,1 @@
+"""Measure a model without training it: `eval` and `probe`."""

@@ -1,0 +1,143 @@
+"""`eval`: ask for each response that the folder lacks, and then tally all that it holds."""
+
+import json
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from gym_core import seeds
+from gym_core.contracts.policy import Policy, Request
+from gym_core.errors import InputError, unknown
+from gym_core.evaluation import figures
+from gym_core.evaluation.store import EvalFolder
+from gym_core.evaluation.subject import Subject
+from gym_core.run import files
+from gym_core.run.lines import problem_fields, response_fields
+from gym_core.run.requests import task_of
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], None]
+"""Told how many responses are settled, and how many are wanted."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    subject: Subject
+    requests: Sequence[Request]
+    samples: int
+    by: Sequence[str]
+
+    def run(self, out: Path | None, progress: Progress) -> dict[str, Any]:
+        self._check_knobs()
+        identity = self._identity()
+        folder = EvalFolder(out or self._usual_folder(identity))
+        with folder.opened(identity):
+            done = {(line["index"], line["sample"]) for line in folder.lines()}
+            wanted = [(i, n) for i in range(len(self.requests)) for n in range(self.samples)]
+            missing = [job for job in wanted if job not in done]
+            had = len(wanted) - len(missing)
+            progress(had, len(wanted))
+            if missing:
+                with self.subject.policy(folder.path) as policy:
+                    self._ask(policy, missing, folder, lambda n: progress(had + n, len(wanted)))
+            summary = self._summarise(folder)
+            folder.write_summary(summary)
+        return summary
+
+    def _ask(
+        self,
+        policy: Policy,
+        jobs: Sequence[tuple[int, int]],
+        folder: EvalFolder,
+        progress: Callable[[int], None],
+    ) -> None:
+        scope, limit = self.subject.scope, self.subject.settings.max_response_tokens
+        label = {"simulated": True} if self.subject.simulated else {}
+        requests = (
+            replace(request, seed=seeds.of_sample(request.seed, sample), max_tokens=limit)
+            for index, sample in jobs
+            for request in [self.requests[index]]
+        )
+        replies = policy.stream(requests, temperature=scope.config.eval.temperature)
+        for count, (place, reply) in enumerate(replies, 1):
+            index, sample = jobs[place]
+            request = self.requests[index]
+            line = {"index": index, "sample": sample, **label, **problem_fields(scope, request)}
+            if reply.error:
+                files.append(folder.failed, [{**line, "error": reply.error}])
+            else:
+                verdict = scope.all_environments[line["id"]].score(request.problem, reply.text)
+                files.append(folder.responses, [{**line, **response_fields(reply, verdict)}])
+            progress(count)
+
+    def _summarise(self, folder: EvalFolder) -> dict[str, Any]:
+        tallies = [figures.Tally(task_of(request)) for request in self.requests]
+        for line in folder.lines():
+            if line["sample"] < self.samples:
+                tallies[line["index"]].add(line)
+        by_id: defaultdict[str, list[figures.Tally]] = defaultdict(list)
+        for tally in tallies:
+            by_id[tally.task.environment].append(tally)
+        whole = figures.rates(tallies, self.samples)
+        if errors := whole["statuses"].get("error"):
+            log.warning("a verifier failed on %d responses, which count in no rate", errors)
+        if whole["cut_off"] > whole["responses"] / 10:
+            log.warning("%d responses were cut off; consider --max-tokens", whole["cut_off"])
+        return {
+            "folder": str(folder.path),
+            "model": self.subject.scope.config.model,
+            "simulated": self.subject.simulated,
+            "samples": self.samples,
+            "temperature": self.subject.scope.config.eval.temperature,
+            "failed_requests": whole["unanswered"],
+            **whole,
+            "environments": {id: self._broken_down(id, each) for id, each in by_id.items()},
+        }
+
+    def _broken_down(self, id: str, tallies: Sequence[figures.Tally]) -> dict[str, Any]:
+        declared = self.subject.scope.all_environments[id].breakdown
+        varying = figures.varying(tallies)
+        knobs = self.by or [knob for knob in varying if knob in ("level", *(declared or varying))]
+        pair = (self.by or declared)[:2]
+        return {
+            **figures.rates(tallies, self.samples),
+            "breakdown": [
+                row for knob in knobs for row in figures.by_knobs(tallies, [knob], self.samples)
+            ],
+            "crossed": figures.by_knobs(tallies, pair, self.samples) if len(pair) == 2 else [],
+            "margins": [
+                row for knob in pair for row in figures.by_knobs(tallies, [knob], self.samples)
+            ],
+        }
+
+    def _check_knobs(self) -> None:
+        if not self.requests:
+            raise InputError("there are no problems to evaluate on")
+        known = {"level", *(knob for request in self.requests for knob in task_of(request).params)}
+        for knob in self.by:
+            if knob not in known:
+                raise InputError(unknown("knob", knob, known))
+
+    def _identity(self) -> dict[str, Any]:
+        digest, scope = blake2b(digest_size=8), self.subject.scope
+        for request in self.requests:
+            digest.update(json.dumps([request.seed, problem_fields(scope, request)]).encode())
+        return {
+            **self.subject.identity(),
+            "temperature": scope.config.eval.temperature,
+            "max_tokens": self.subject.settings.max_response_tokens,
+            "problems": len(self.requests),
+            "problems_digest": digest.hexdigest(),
+        }
+
+    def _usual_folder(self, identity: Mapping[str, Any]) -> Path:
+        """The same command finds its folder again, and any other gets its own."""
+        url = self.subject.endpoint.url if self.subject.endpoint else ""
+        name = re.sub(r"[^\w.]+", "-", Path(identity["model"] or "simulated").name)[:60]
+        return Path("runs", f"eval-{name}-{seeds.derive(json.dumps(identity), url) % 16**8:08x}")

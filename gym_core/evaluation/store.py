@@ -1,0 +1,62 @@
+"""An evaluation's folder, which keeps every response as it comes."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gym_core.errors import InputError, dotted
+from gym_core.run import files
+from gym_core.run.resume import differences
+
+FORMAT = 1
+
+
+class EvalFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.responses = path / "responses.jsonl"
+        self.failed = path / "failed.jsonl"
+        self._identity = path / "eval.json"
+        self._summary = path / "summary.json"
+
+    @contextmanager
+    def opened(self, identity: Mapping[str, Any]) -> Iterator[None]:
+        """Hold the folder, which must be new or belong to this very evaluation."""
+        with files.locked(self.path, self._identity, "an evaluation", self._identity.exists):
+            identity = {"format": FORMAT, **identity}
+            if self.responses.exists() and self.responses.stat().st_size:
+                self._check(identity)
+            files.write(self._identity, json.dumps(identity, indent=2) + "\n")
+            self._summary.unlink(missing_ok=True)
+            self.failed.unlink(missing_ok=True)
+            self._drop_torn_line()
+            yield
+
+    def lines(self) -> Iterator[dict[str, Any]]:
+        with self.responses.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield json.loads(line)
+                except ValueError:
+                    raise InputError(f"{self.responses}, line {number}, is damaged") from None
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        files.write(self._summary, json.dumps(summary, indent=2) + "\n")
+
+    def _check(self, identity: Mapping[str, Any]) -> None:
+        try:
+            stored = json.loads(self._identity.read_bytes())
+        except ValueError:
+            raise InputError(f"{self._identity} is damaged") from None
+        changes = differences(stored, identity)
+        if listed := "".join(f"\n  {dotted(key)}: {old!r} -> {new!r}" for key, old, new in changes):
+            raise InputError(f"{self.path} holds another evaluation; choose a new --out:{listed}")
+
+    def _drop_torn_line(self) -> None:
+        self.responses.touch()
+        with self.responses.open("rb") as file:
+            whole = sum(len(line) for line in file if line.endswith(b"\n"))
+        os.truncate(self.responses, whole)

@@ -1,0 +1,72 @@
+"""The model under test: a trainer's, or one behind an endpoint."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gym_core import seeds
+from gym_core.config.plan import Scope, resolve_trainer
+from gym_core.config.source import Source
+from gym_core.contracts.policy import Policy
+from gym_core.contracts.trainer import Trainer
+from gym_core.contracts.trainer_settings import TrainerSettings
+from gym_core.endpoint.policy import Endpoint
+from gym_core.endpoint.settings import EndpointSettings
+from gym_core.errors import under
+from gym_core.settings import explained
+
+
+@dataclass(frozen=True)
+class Subject:
+    source: Source
+    scope: Scope
+    endpoint: EndpointSettings | None
+
+    @cached_property
+    def trainer(self) -> tuple[type[Trainer] | None, TrainerSettings]:
+        """Behind an endpoint there is no trainer, and only its shared settings are read."""
+        block = self.scope.config.trainer
+        with self.source.located():
+            if self.endpoint is None:
+                return resolve_trainer(self.scope.config)[:2]
+            shared = {key: block[key] for key in TrainerSettings.model_fields if key in block}
+            with under("trainer"), explained():
+                return None, TrainerSettings.model_validate(shared)
+
+    @property
+    def settings(self) -> TrainerSettings:
+        return self.trainer[1]
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.trainer[0] and self.trainer[0].simulated)
+
+    def identity(self) -> Mapping[str, Any]:
+        """All about the model that decides its responses."""
+        config = self.scope.config
+        identity = {"model": config.model, "chat": config.chat.model_dump(mode="json")}
+        if self.endpoint:
+            return {**identity, "body": self.endpoint.body}
+        if self.simulated:
+            return {**identity, "simulated": self.settings.model_dump(mode="json")}
+        if (folder := Path(str(config.model)).expanduser()).is_dir():
+            # Training again under the same name makes another model.
+            stamps = (f"{f.name} {f.stat().st_mtime_ns}" for f in folder.iterdir() if f.is_file())
+            return {**identity, "model_files": seeds.derive(*sorted(stamps))}
+        return identity
+
+    @contextmanager
+    def policy(self, folder: Path) -> Iterator[Policy]:
+        plugin, settings = self.trainer
+        if self.endpoint:
+            kwargs = self.scope.config.chat.template_kwargs
+            yield Endpoint(self.endpoint, settings.max_response_tokens, kwargs)
+            return
+        assert plugin
+        with self.source.located():
+            trainer = plugin(settings, self.scope.setup(folder))
+        with closing(trainer):
+            yield trainer

@@ -1,0 +1,63 @@
+"""Files that appear whole or not at all, in a folder that one process holds."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gym_core.errors import InputError
+
+PARTIAL = ".partial"
+_LOCK = ".lock"
+
+
+@contextmanager
+def locked(folder: Path, first: Path, what: str, is_ours: Callable[[], bool]) -> Iterator[None]:
+    """Hold a folder that is ours or empty. `first` is the file that makes it ours."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = {each.name for each in folder.iterdir()}
+        # A trainer that failed to start leaves its log.
+        logs = {name for name in held if _LOCK in held and name.endswith(".log")}
+        if not is_ours() and held - logs - {_LOCK, first.name + PARTIAL}:
+            raise InputError(f"{folder} is not empty, and not {what} folder")
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another process is working in {folder}") from None
+    except OSError as error:
+        raise InputError(f"cannot use {folder} as {what} folder: {error.strerror}") from None
+    with lock:
+        yield
+
+
+def json_lines(records: Iterable[Mapping[str, Any]]) -> str:
+    return "".join(json.dumps(record, allow_nan=False) + "\n" for record in records)
+
+
+def append(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    if text := json_lines(records):
+        with path.open("a", encoding="utf-8") as file:
+            file.write(text)
+
+
+def write(path: Path, text: str) -> None:
+    partial = path.with_name(path.name + PARTIAL)
+    partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+    publish(partial, path)
+
+
+def publish(partial: Path, final: Path) -> None:
+    """Rename a file or a folder into place, once its bytes are on the disk."""
+    for path in [partial, *partial.rglob("*")]:
+        if path.is_file():
+            sync(path)
+    partial.replace(final)
+
+
+def sync(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,14 @@
+import sys
+
+import pytest
+
+from gym_core import plugins
+from run_folders import ROOT
+
+
+@pytest.fixture
+def marked():
+    plugins.add_file(ROOT / "tests/marked.py")
+    yield "marked"
+    plugins._providers.cache_clear()
+    del sys.modules["marked"]
