@@ -30,9 +30,8 @@ def found(skill: float, seed: int) -> tuple[float, float, int]:
 
 
 def main() -> None:
-    print(
-        "| true frontier | intervals that cover it | median width | median start |\n|---|---|---|---|"
-    )
+    print("| true frontier | intervals that cover it | median width | median start |")
+    print("|---|---|---|---|")
     for skill in SKILLS:
         runs = [found(skill, seed) for seed in range(100, 100 + SEEDS)]
         covered = fmean(low <= skill <= high for low, high, _ in runs)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -128,6 +129,9 @@ def _read(line: Line) -> tuple[Task, Any]:
     params = field(line, "params", dict, "a JSON object") if line.get("params") else {}
     # A line may state only some params, so they are not checked against each other.
     stated = {knob: params[knob] for knob in environment.Params.model_fields if knob in params}
+    for knob, value in stated.items():
+        if isinstance(value, float) and not isfinite(value):
+            raise InputError(f"params.{knob} is not a finite number")
     return Task(environment.id, level if type(level) is int else None, stated), problem
 
 
