@@ -1,6 +1,6 @@
 """A gym that keeps RL training of language models at the edge of what the model can do."""
 
-from gym_core import parse
+from gym_core import experience, parse
 from gym_core.contracts.curriculum import (
     Context,
     Curriculum,
@@ -8,9 +8,12 @@ from gym_core.contracts.curriculum import (
     Imitate,
     Reinforce,
 )
+from gym_core.contracts.dynamics import Dynamics, StepSettings
 from gym_core.contracts.environment import Environment, Sample
+from gym_core.contracts.episode import Episode
 from gym_core.contracts.mix import Mix
 from gym_core.contracts.policy import Demonstration, Policy, Reply, Request
+from gym_core.contracts.replayed import Replayed
 from gym_core.contracts.reward import Reward
 from gym_core.contracts.rollout import Group, Rollout
 from gym_core.contracts.start_levels import StartLevels
@@ -21,8 +24,16 @@ from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.contracts.verdict import Verdict
 from gym_core.endpoint.policy import Endpoint
 from gym_core.endpoint.settings import EndpointSettings
-from gym_core.errors import InputError, RunError, Unreadable, Unsolved
-from gym_core.plugins import PluginSpec, hookimpl, make
+from gym_core.errors import (
+    DeadEnd,
+    Illegal,
+    InputError,
+    OutOfBudget,
+    RunError,
+    Unreadable,
+    Unsolved,
+)
+from gym_core.plugins import PluginSpec, hookimpl, make, to_gymnasium
 from gym_core.run.loop import train
 from gym_core.settings import Params, Settings
 
@@ -30,19 +41,25 @@ __all__ = [
     "Context",
     "Curriculum",
     "CurriculumSettings",
+    "DeadEnd",
     "Demonstration",
+    "Dynamics",
     "Endpoint",
     "EndpointSettings",
     "Environment",
+    "Episode",
     "Group",
+    "Illegal",
     "Imitate",
     "InputError",
     "Levels",
     "Mix",
+    "OutOfBudget",
     "Params",
     "PluginSpec",
     "Policy",
     "Reinforce",
+    "Replayed",
     "Reply",
     "Request",
     "Reward",
@@ -53,6 +70,7 @@ __all__ = [
     "Settings",
     "Setup",
     "StartLevels",
+    "StepSettings",
     "StepTrainer",
     "Task",
     "Trainer",
@@ -60,8 +78,10 @@ __all__ = [
     "Unreadable",
     "Unsolved",
     "Verdict",
+    "experience",
     "hookimpl",
     "make",
     "parse",
+    "to_gymnasium",
     "train",
 ]

@@ -31,6 +31,18 @@ class Unsolved(Exception):
     """Raised in `solve`, with the reason: there is no solution, or the search gave up."""
 
 
+class DeadEnd(Unsolved):
+    """It is proved that the goal cannot be reached from here."""
+
+
+class OutOfBudget(Unsolved):
+    """The search gave up, so the goal may still be reachable."""
+
+
+class Illegal(Exception):
+    """Raised in `Dynamics.step`, with the reason that the agent is told."""
+
+
 def dotted(key: Key) -> str:
     return ".".join(map(str, key))
 

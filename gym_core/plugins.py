@@ -108,7 +108,13 @@ def add_file(path: Path) -> Path:
             raise InputError(f"cannot list the plugins of {path}: {error}") from None
     else:
         provided = [
-            PluginSpec(name, kind, f"{path.stem}:{plugin.__name__}", _summary(plugin))
+            PluginSpec(
+                name,
+                kind,
+                f"{path.stem}:{plugin.__name__}",
+                _summary(plugin),
+                interactive=bool(getattr(plugin, "dynamics", None)),
+            )
             for kind, contract in _CONTRACTS.items()
             for name, plugin in classes(module, contract)
         ]
@@ -191,3 +197,12 @@ def build_environment(
 def make(name: str, /, **settings: Any) -> Environment[Any, Any]:
     """The installed environment called `name`, with these settings."""
     return build_environment(name, settings, {})
+
+
+def to_gymnasium(environment: Environment[Any, Any], level: int = 0) -> Any:
+    """An interactive environment as a `gymnasium.Env`, whose observations and actions are text."""
+    try:
+        from gym_core.gymnasium_adapter import TextEnv
+    except ModuleNotFoundError:
+        raise InputError('this needs gymnasium: pip install "gym-core[gymnasium]"') from None
+    return TextEnv(environment, level)

@@ -1,10 +1,68 @@
-"""A user's plugin file: a reward with state, a curriculum that asks the policy, and a verl loss."""
+"""A user's plugin file: a game, a reward with state, a curriculum that asks, and a verl loss."""
 
 import json
 import os
+from dataclasses import dataclass
 from importlib.util import find_spec
 
-from gym_core import Curriculum, Reinforce, Request, Reward, Task
+from gym_core import (
+    Curriculum,
+    Dynamics,
+    Environment,
+    Illegal,
+    Params,
+    Reinforce,
+    Request,
+    Reward,
+    Task,
+    parse,
+)
+
+
+@dataclass(frozen=True)
+class Pile:
+    size: int
+    label: int
+
+
+class Taking(Dynamics[Pile, int]):
+    """Take 1 or 2 until none is left. The tiny model's words are enough for it."""
+
+    def start(self, problem):
+        return problem.size
+
+    def goal(self, problem):
+        return f"Empty pile {problem.label}"
+
+    def observe(self, state):
+        return str(state)
+
+    def actions(self, state):
+        return ["1", "2"][:state]
+
+    def step(self, state, action):
+        if action not in self.actions(state):
+            raise Illegal("take one or two")
+        return state - parse.integer(action)
+
+    def solved(self, state):
+        return state == 0
+
+    def turns(self, problem):
+        return 4
+
+    def expert(self, state):
+        return str(1 if state % 2 else 2)
+
+
+class Nim(Environment[Params, Pile]):
+    dynamics = Taking()
+
+    def params(self, difficulty):
+        return Params()
+
+    def generate(self, params, rng):
+        return Pile(rng.randint(3, 7), rng.randrange(20))
 
 
 class Rising(Reward):

@@ -77,5 +77,5 @@ class EngineerSettings(CurriculumSettings):
 
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
-        reach = key[0] == "endpoint" and key[1:2] not in [(), ("model",), ("body",)]
+        reach = key[0] == "endpoint" and EndpointSettings.may_change(key[1:])
         return reach or key[0] == "rounds" or super().may_change(key)

@@ -1,4 +1,6 @@
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -13,8 +15,10 @@ from gym_core import (
     Imitate,
     InputError,
     Levels,
+    RunError,
     Task,
 )
+from gym_core.experience import Recorded, Trajectory, read_trajectories
 
 
 class ImitationSettings(CurriculumSettings):
@@ -22,10 +26,12 @@ class ImitationSettings(CurriculumSettings):
     batch: int = Field(16, ge=1, le=65536)
     levels: Levels = (0, 1)
     learning_rate: float | None = Field(None, ge=0)
+    demonstrations: int | None = Field(None, ge=1, le=1_000_000)
+    trajectories: str | None = None
 
 
 class Imitation(Curriculum):
-    """One supervised stage, with new problems and their reference answers at every step."""
+    """One supervised stage: on new problems at every step, or on a fixed set of demonstrations."""
 
     Settings = ImitationSettings
     settings: ImitationSettings
@@ -35,21 +41,85 @@ class Imitation(Curriculum):
     ) -> None:
         super().__init__(settings, environments)
         self._levels = {id: each.levels(*settings.levels) for id, each in environments.items()}
-        for id, environment in environments.items():
+        self._recorded = self._read_file()
+        for id, environment in environments.items() if not self._recorded else ():
             if environment.sample(self._levels[id][0]).reference is None:
                 raise InputError(f"{id} has no solver, so there are no answers to imitate")
 
     def next_stage(self, context: Context) -> Imitate | None:
         if context.round:
             return None
+        if self.settings.demonstrations or self._recorded:
+            return self.epochs(context, context.steps, self._fixed_set(context))
         size = self.settings.batch
 
-        def demonstration(index: int) -> Demonstration:
-            rng = Random(f"{context.seed}:{index}")
-            id = rng.choice(self.ids)
-            return context.demonstrate(Task(id, rng.choice(self._levels[id]), index=index))
-
         def batch(step: int) -> list[Demonstration]:
-            return [demonstration(step * size + place) for place in range(size)]
+            indices = range(step * size, (step + 1) * size)
+            return [context.demonstrate(self.task(context, index)) for index in indices]
 
         return Imitate(context.steps, batch, self.settings.learning_rate)
+
+    def task(self, context: Context, index: int) -> Task:
+        rng = Random(f"{context.seed}:{index}")
+        id = rng.choice(self.ids)
+        return Task(id, rng.choice(self._levels[id]), index=index)
+
+    def trajectories(self, context: Context) -> tuple[Callable[[int], Trajectory], int]:
+        """The fixed set's episodes by number, and their count. A smaller set is a prefix."""
+        count = self.settings.demonstrations
+        if not self._recorded:
+            return lambda n: Trajectory.of_expert(
+                context.request(self.task(context, n))
+            ), count or 0
+        posed = [(context.pose(each.environment.id, each.problem), each) for each in self._recorded]
+        kept = [Trajectory(request, each.actions) for request, each in posed if request]
+        if len(kept) < len(posed):
+            left_out = len(posed) - len(kept)
+            logging.getLogger(__name__).warning(
+                "left out %d trajectories that are held out", left_out
+            )
+        if not kept:
+            raise RunError("every trajectory in the file starts from a held-out problem")
+        return kept.__getitem__, min(count or len(kept), len(kept))
+
+    def epochs(self, context: Context, steps: int, examples: Sequence[Demonstration]) -> Imitate:
+        """Pass over the examples again and again, each time in a new order."""
+        size, total = self.settings.batch, len(examples)
+
+        @lru_cache(maxsize=2)
+        def order(epoch: int) -> list[Demonstration]:
+            return Random(f"{context.seed}:epoch {epoch}").sample(examples, total)
+
+        def batch(step: int) -> list[Demonstration]:
+            return [order(n // total)[n % total] for n in range(step * size, (step + 1) * size)]
+
+        return Imitate(steps, batch, self.settings.learning_rate)
+
+    def _fixed_set(self, context: Context) -> list[Demonstration]:
+        trajectory, count = self.trajectories(context)
+        examples = []
+        for index in range(count):
+            task = self.task(context, index)
+            if self._recorded or self.environments[task.environment].in_steps:
+                examples += trajectory(index).demonstrations()
+            else:
+                examples.append(context.demonstrate(task))
+        return examples
+
+    def _read_file(self) -> list[Recorded]:
+        def named(id: str) -> Environment[Any, Any]:
+            if not (id in self.environments and self.environments[id].in_steps):
+                raise InputError(
+                    f"{id[:80]!r} is not the id of an environment that this run plays in steps"
+                )
+            return self.environments[id]
+
+        if self.settings.trajectories is None:
+            return []
+        try:
+            recorded = read_trajectories(self.settings.trajectories, named)
+        except InputError as error:
+            raise InputError(str(error), ("trajectories",)) from None
+        if (self.settings.demonstrations or 0) > len(recorded):
+            raise InputError(f"the file holds only {len(recorded)}", ("demonstrations",))
+        return recorded

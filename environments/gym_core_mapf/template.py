@@ -22,15 +22,27 @@ Agent N: [(row,column), (row,column), ...]"""
 
 
 def full_prompt(board: Board) -> str:
+    return "\n".join(
+        [*_map(board), *_facts(board), "", _RULES, _AIMS[board.objective], "", _FORMAT]
+    )
+
+
+def step_goal(board: Board) -> str:
+    action = (
+        "An action is one step: for each agent in order, one of up, down, left, right and wait, "
+        "with commas between."
+    )
+    return "\n".join([*_map(board), _RULES, _AIMS[board.objective], action])
+
+
+def _map(board: Board) -> list[str]:
     size, holes = board.size, set(board.holes)
     rows = (" ".join("H" if (r, c) in holes else "." for c in range(size)) for r in range(size))
     opening = (
         f"Plan paths across a frozen lake of {size}×{size} cells. A cell is (row,column), and "
         "(0,0) is at the top left. On this map, H is a hole:"
     )
-    return "\n".join(
-        [opening, *rows, *_facts(board), "", _RULES, _AIMS[board.objective], "", _FORMAT]
-    )
+    return [opening, *rows]
 
 
 def brief_prompt(board: Board) -> str:

@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from gym_core import plugins, terminal
-from gym_core.cli import benchmarks, evaluating, listing, pictures, probing, problems, training
+from gym_core.cli import (
+    benchmarks,
+    evaluating,
+    experiences,
+    listing,
+    pictures,
+    playing,
+    probing,
+    problems,
+    training,
+)
 from gym_core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -26,6 +36,8 @@ app.command()(benchmarks.benchmark)
 app.command()(training.train)
 app.command("eval")(evaluating.evaluate)
 app.command()(probing.probe)
+app.command()(playing.play)
+app.command()(experiences.experience)
 
 
 @app.callback()

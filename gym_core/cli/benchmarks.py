@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from gym_core import plugins, terminal
-from gym_core.cli.jsonl import map_lines
 from gym_core.cli.output import AsJson, breakdown_table, print_json
-from gym_core.cli.records import Line, field, problem_of, response_of, sample_record
+from gym_core.cli.records import Line, problem_of, response_of, sample_record
 from gym_core.contracts.environment import Environment
 from gym_core.errors import InputError
+from gym_core.jsonl import field, map_lines
 from gym_core.run.breakdown import Breakdown
 
 

@@ -1,6 +1,5 @@
 """`gym-core eval`."""
 
-import re
 from dataclasses import replace
 from math import isfinite
 from pathlib import Path
@@ -10,15 +9,16 @@ import typer
 
 from gym_core import plugins, terminal
 from gym_core.cli import eval_tables, subjects
-from gym_core.cli.jsonl import map_lines
 from gym_core.cli.output import AsJson, print_json
-from gym_core.cli.records import Line, field, problem_of
+from gym_core.cli.records import Line, level_range, problem_of
 from gym_core.config.plan import Scope
 from gym_core.contracts.policy import Request
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation.evaluate import Evaluation
 from gym_core.evaluation.subject import Subject
+from gym_core.jsonl import field, map_lines
+from gym_core.run.progress import shown
 from gym_core.run.requests import Requests, request_for
 
 
@@ -69,7 +69,7 @@ def evaluate(
         raise InputError("give one of: environments with -d and -n, --benchmark, or --file")
     if samples > 1 and temperature == 0:
         raise InputError("greedy responses are all the same; with --samples, raise --temperature")
-    keys: dict[str, Any] = {"eval.levels": _range(levels), "eval.problems": count}
+    keys: dict[str, Any] = {"eval.levels": level_range(levels), "eval.problems": count}
     keys["eval.temperature"] = 1.0 if temperature is None and samples > 1 else temperature
     if names or benchmark:  # these replace whatever a config evaluates on
         options["changes"] = ["eval.environments=null", "eval.benchmark=null", *(changes or ())]
@@ -82,7 +82,7 @@ def evaluate(
         subject = subjects.open_subject(options, keys)
         with terminal.console(stderr=True).status("making the problems"):
             requests = Requests(subject.scope).held_out
-    with subjects.progress("responses") as progress:
+    with shown("responses") as progress:
         summary = Evaluation(subject, requests, samples, by or ()).run(out, progress)
     if as_json:
         print_json(summary)
@@ -93,15 +93,6 @@ def evaluate(
             f"{failed} requests failed, and count in no rate. {summary['folder']}/failed.jsonl "
             "says why, and the same command asks for them again"
         )
-
-
-def _range(text: str | None) -> list[int] | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"\[?\s*([0-9]{1,9})\s*(?:(?:-|–|\.\.|,|:)\s*([0-9]{1,9}))?\s*\]?", text)
-    if not match:
-        raise InputError(f"-d is a level or a range, as in 3 or 0-4, not {text[:40]!r}")
-    return [int(match[1]), int(match[2] or match[1])]
 
 
 def _from_file(

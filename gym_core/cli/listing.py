@@ -18,7 +18,7 @@ def list_plugins(as_json: AsJson = False) -> None:
     table = Table("name", "kind", "summary", box=box.SIMPLE_HEAD)
     table.columns[0].style = "bold"
     for spec in specs:
-        table.add_row(spec.name, spec.kind, spec.summary)
+        table.add_row(spec.name, spec.kind + ", interactive" * spec.interactive, spec.summary)
     terminal.console().print(table)
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from gym_core import terminal
-from gym_core.cli.jsonl import File, map_lines
 from gym_core.cli.output import verdict_line
-from gym_core.cli.records import Line, answer_in, problem_of, response_of, solved
+from gym_core.cli.records import File, Line, answer_in, problem_of, response_of, solved
+from gym_core.jsonl import map_lines
 
 
 def show(

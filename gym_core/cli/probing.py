@@ -9,13 +9,13 @@ import typer
 from rich import box
 from rich.table import Table
 
-from gym_core import terminal
+from gym_core import files, terminal
 from gym_core.cli import subjects
 from gym_core.cli.output import AsJson, print_json
 from gym_core.contracts.start_levels import StartLevels
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation import probe as search
-from gym_core.run import files
+from gym_core.run.progress import shown
 
 
 def probe(
@@ -46,7 +46,7 @@ def probe(
     _check_target(out)
     keys = {"trainer.temperature": temperature, "eval": {"levels": 0, "problems": 1}}
     subject = subjects.open_subject(options, keys)
-    with subjects.progress("rollouts") as progress:
+    with shown("rollouts") as progress:
         found = search.probe(subject, rollouts, out.parent, progress)
     files.write(out, json.dumps(found, indent=2) + "\n")
     if as_json:

@@ -1,15 +1,15 @@
 """`gym-core sample`, `solve` and `score`: problems and answers, with no model."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 import typer
 
 from gym_core import plugins, terminal
-from gym_core.cli.jsonl import File, map_lines
 from gym_core.cli.output import AsJson, print_json, verdict_line
 from gym_core.cli.records import (
+    File,
     answer_in,
     problem_of,
     response_of,
@@ -19,6 +19,8 @@ from gym_core.cli.records import (
 )
 from gym_core.config.overrides import assignment
 from gym_core.contracts.verdict import Verdict
+from gym_core.errors import InputError
+from gym_core.jsonl import map_lines
 
 
 def sample(
@@ -68,7 +70,14 @@ def score(file: File, as_json: AsJson = False) -> None:
 
     def work(line: dict[str, Any]) -> Verdict:
         environment, problem = problem_of(line)
-        return environment.score(problem, response_of(line))
+        turns = line.get("turns")
+        if not (environment.dynamics and isinstance(turns, list)):
+            return environment.score(problem, response_of(line))
+        if not all(isinstance(turn, dict) for turn in turns):
+            raise InputError("each of 'turns' must be a JSON object with a response")
+        # The log holds every turn that was played, under whatever limit the run had.
+        episode = replace(environment.episode(problem), limit=len(turns))
+        return episode.replay([*map(response_of, turns)])
 
     console, totals = terminal.console(), Counter[str]()
     for number, verdict in map_lines(file, work):

@@ -1,24 +1,30 @@
 """Between the commands' JSON lines and environments' problems."""
 
+import re
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from gym_core import answers, plugins
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, Unreadable, Unsolved, unknown
+from gym_core.jsonl import field
 
 Line = dict[str, Any]
+File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
 
 _make = cache(plugins.make)
 
 
-def field(line: Line, key: str, kind: type, in_words: str) -> Any:
-    if key not in line:
-        raise InputError(f"the key {key!r} is missing")
-    if not isinstance(line[key], kind):
-        raise InputError(f"{key!r} must be {in_words}")
-    return line[key]
+def level_range(text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\[?\s*([0-9]{1,9})\s*(?:(?:-|–|\.\.|,|:)\s*([0-9]{1,9}))?\s*\]?", text)
+    if not match:
+        raise InputError(f"-d is a level or a range, as in 3 or 0-4, not {text[:40]!r}")
+    return [int(match[1]), int(match[2] or match[1])]
 
 
 def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

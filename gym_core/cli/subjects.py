@@ -1,14 +1,11 @@
 """The options with which `eval` and `probe` name a model and its problems."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from time import monotonic
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
-from rich.progress import MofNCompleteColumn, Progress
 
-from gym_core import plugins, terminal
+from gym_core import plugins
 from gym_core.cli.records import split_knobs
 from gym_core.config.overrides import assignment
 from gym_core.config.plan import resolve_scope
@@ -19,7 +16,6 @@ from gym_core.evaluation.subject import Subject
 from gym_core.settings import explained
 
 _MODEL, _ENDPOINT = "The model", "An endpoint"
-_SECONDS_BETWEEN_LINES = 30
 
 
 def _option(*names: str, panel: str, **details: Any) -> Any:
@@ -80,27 +76,6 @@ def open_subject(options: Mapping[str, Any], keys: Mapping[str, Any]) -> Subject
     with source.located():
         scope = resolve_scope({**source.data, "curriculum": [{}]})
     return Subject(source, scope, _endpoint(options, scope.config.model))
-
-
-@contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and a line now and then anywhere else."""
-    console, said = terminal.console(stderr=True), monotonic()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    hidden = not console.is_terminal
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
-    ) as bar:
-        task = bar.add_task(title, total=None)
-
-        def update(done: int, total: int) -> None:
-            nonlocal said
-            bar.update(task, completed=done, total=total)
-            if hidden and monotonic() - said > _SECONDS_BETWEEN_LINES:
-                said = monotonic()
-                console.print(f"{title}: {done:,} of {total:,}")
-
-        yield update
 
 
 def _entries(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from gym_core.contracts.environment import Environments
-from gym_core.contracts.policy import Demonstration, Policy
+from gym_core.contracts.policy import Demonstration, Policy, Request
 from gym_core.contracts.rollout import Group
 from gym_core.contracts.task import Task
 from gym_core.contracts.trainer_settings import TrainerSettings
@@ -56,7 +56,20 @@ class Context:
     None of the prompts is in the run's evaluation set.
     """
     demonstrate: Callable[[Task], Demonstration]
-    """The reference for a task that has an index; never one of the held-out prompts."""
+    """The reference for a task that has an index; never one of the held-out prompts.
+
+    For an environment in steps, it is one turn of the expert's episode.
+    """
+    request: Callable[[Task], Request]
+    """The request that `demonstrate` answers; in steps, the first turn."""
+    validation_requests: Callable[[Sequence[Task]], list[Request]]
+    """The requests that `evaluate` asks."""
+    pose: Callable[[str, Any], Request | None]
+    """The request for an environment's id and a given problem, or None if it is held out."""
+    progress: Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+    """Shows a titled job, and gives a function to tell how much of how much is done."""
+    log: Callable[[str, Mapping[str, Any]], None]
+    """Logs an event of the curriculum's own kind."""
     refusal: Callable[[Task], str | None]
     """Makes one such problem, and says why it could not be trained on, if so."""
     initial_policy: Callable[[], AbstractContextManager[Policy]]

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final, get_ar
 from pydantic import TypeAdapter, ValidationError
 
 from gym_core import answers, seeds
+from gym_core.contracts.dynamics import Dynamics, StepSettings
+from gym_core.contracts.episode import Episode
 from gym_core.contracts.task import MAX_LEVEL, Task
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import InputError, RunError, Unreadable, under
+from gym_core.errors import InputError, RunError, under
 from gym_core.settings import Params as BaseParams
 from gym_core.settings import Settings as BaseSettings
 from gym_core.settings import explained
@@ -46,6 +48,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     max_difficulty: ClassVar[int | None] = None
     breakdown: ClassVar[tuple[str, ...]] = ()
     """The params by which an evaluation's results are broken down."""
+    dynamics: ClassVar[Dynamics[Any, Any] | None] = None
+    """Play step by step. With it, `prompt`, `verify` and `solve` may be left out."""
     guidelines: ClassVar[str] = ""
     """Advice for a model that sets the params: what makes a problem hard, and what to avoid."""
 
@@ -54,6 +58,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         for base in vars(cls).get("__orig_bases__", ()):
             if getattr(base, "__origin__", None) is Environment:
                 cls.Params, cls.Problem = get_args(base)
+        if vars(cls).get("dynamics"):
+            cls._adopt_dynamics()
 
     def __init__(
         self,
@@ -65,6 +71,13 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         self.settings: Any = self.Settings() if settings is None else settings
         self.id = id or type(self).__name__
         self.pinned = dict(pinned or {})
+        mode = getattr(self.settings, "mode", None) if self.dynamics else "one_shot"
+        own_verifier = type(self).verify is not Environment._verify_plan
+        self.in_steps = mode == "steps" or not (mode or own_verifier)
+        if self.dynamics and self.dynamics.partly_observed and not (self.in_steps or own_verifier):
+            raise InputError(
+                f"{self.id} is partly observed, so it is played in steps", ("settings", "mode")
+            )
 
     @abstractmethod
     def params(self, difficulty: int) -> ParamsT:
@@ -162,8 +175,20 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
     @final
     def question(self, problem: ProblemT) -> str:
-        """The whole prompt that a model sees."""
+        """The whole prompt that a model sees; in steps, that of the first turn."""
+        if self.in_steps:
+            return self.episode(problem).prompt
         return f"{self.prompt(problem)}\n{answers.INSTRUCTION}"
+
+    @final
+    def episode(self, problem: ProblemT) -> Episode:
+        """The start of a game of this problem."""
+        dynamics, settings = self.dynamics, self.settings
+        if dynamics is None:
+            raise InputError(f"{self.id} is not played step by step; see `gym-core list`")
+        limit = settings.max_turns or dynamics.turns(problem)
+        start = dynamics.start(problem)
+        return Episode(dynamics, dynamics.goal(problem), start, limit, settings.list_actions)
 
     @final
     def reference(self, problem: ProblemT) -> str | None:
@@ -194,10 +219,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
             verdict = self.verify(loaded, answers.extract(response))
             if not isinstance(verdict, Verdict):
                 raise TypeError(f"verify returned {type(verdict).__name__}, not a Verdict")
-        except Unreadable as error:
-            return Verdict("malformed", failures=("parse",), message=str(error))
         except Exception as error:
-            return Verdict("error", message=f"{type(error).__name__}: {error}"[:500])
+            return Verdict.raised(error)
         return verdict
 
     @final
@@ -210,6 +233,29 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     def dump(self, problem: ProblemT) -> Any:
         """A problem as JSON."""
         return self._problems.dump_python(problem, mode="json")
+
+    @classmethod
+    def _adopt_dynamics(cls) -> None:
+        """Give it the settings for steps and, where it has none of its own, a one-shot form."""
+        if not issubclass(cls.Settings, StepSettings):
+            own = () if cls.Settings is BaseSettings else (cls.Settings,)
+            cls.Settings = type("Settings", (*own, StepSettings), {"__module__": cls.__module__})
+        if cls.verify is Environment.verify:
+            for name in ("prompt", "verify", "solve"):
+                if getattr(cls, name) is getattr(Environment, name):
+                    setattr(cls, name, getattr(Environment, f"_{name}_plan"))
+
+    def _prompt_plan(self, problem: ProblemT) -> str:
+        return f"{self.episode(problem).view}\nGive all the actions, one on each line."
+
+    def _verify_plan(self, problem: ProblemT, answer: str) -> Verdict:
+        return self.episode(problem).judge_plan(answer)
+
+    def _solve_plan(self, problem: ProblemT) -> str | None:
+        episode = self.episode(problem)
+        if type(episode.dynamics).expert is Dynamics.expert:
+            return None
+        return "\n".join(episode.expert_actions())
 
     def _knobs(self, level: int, params: Mapping[str, Any]) -> ParamsT:
         knobs, given = self.params(level), {**params, **self.pinned}

@@ -60,7 +60,7 @@ class StepTrainer(Trainer):
         with _timed(timings, "draw"):
             requests = run.draw(count)
         with _timed(timings, "generate"):
-            replies = self.generate(
+            replies = self.play(
                 requests, samples=self.settings.rollouts, temperature=self.settings.temperature
             )
         with _timed(timings, "score"):

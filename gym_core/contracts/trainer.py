@@ -50,8 +50,8 @@ class Run(ABC):
         """The curriculum's next tasks, as prompts."""
 
     @abstractmethod
-    def score(self, request: Request, replies: Sequence[Reply]) -> Group:
-        """Verify and reward the replies to a drawn request."""
+    def score(self, request: Request, replies: Sequence[Reply | Sequence[Reply]]) -> Group:
+        """Verify and reward a drawn request's rollouts: each a reply, or an episode's turns."""
 
     @abstractmethod
     def record(self, groups: Sequence[Group]) -> None:

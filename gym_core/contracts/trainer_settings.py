@@ -87,7 +87,7 @@ class TrainerSettings(Settings):
     def shaped_reward(self, rollout: Rollout) -> float:
         """DAPO's soft overlong punishment, which grows linearly over the last allowed tokens."""
         zone = self.overlong_zone
-        excess = rollout.tokens - (self.max_response_tokens - zone)
+        excess = max(turn.tokens for turn in rollout.turns) - (self.max_response_tokens - zone)
         if not zone or excess <= 0:
             return rollout.reward
         return rollout.reward - self.overlong_penalty * excess / zone

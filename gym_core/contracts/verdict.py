@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Literal, Self, get_args
 
+from gym_core.errors import Unreadable
+
 Status = Literal["correct", "suboptimal", "wrong", "invalid", "malformed", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 VALID: tuple[Status, ...] = ("correct", "suboptimal")
@@ -55,3 +57,10 @@ class Verdict:
     @classmethod
     def invalid(cls, failure: str, message: str) -> Self:
         return cls("invalid", 0.0, (failure,), message)
+
+    @classmethod
+    def raised(cls, error: Exception) -> Self:
+        """`malformed` if the answer was unreadable; any other exception is the verifier's fault."""
+        if isinstance(error, Unreadable):
+            return cls("malformed", failures=("parse",), message=str(error))
+        return cls("error", message=f"{type(error).__name__}: {error}"[:500])

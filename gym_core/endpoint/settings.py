@@ -45,6 +45,11 @@ class EndpointSettings(Settings):
             raise ValueError("is the name of an environment variable, in capitals, and not the key")
         return name
 
+    @staticmethod
+    def may_change(key: tuple[str | int, ...]) -> bool:
+        """Whether a resumed run may have another value here: how it is reached, and not who."""
+        return bool(key) and key[0] not in ("model", "body")
+
     def key(self) -> str:
         """The API key, or nothing. Another service's variable is read only if it is named."""
         name = self.api_key_env or USUAL_KEY

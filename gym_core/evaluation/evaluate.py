@@ -10,14 +10,14 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from gym_core import seeds
+from gym_core import files, seeds
 from gym_core.contracts.policy import Policy, Request
 from gym_core.errors import InputError, unknown
 from gym_core.evaluation import figures
+from gym_core.evaluation.playing import play
 from gym_core.evaluation.store import EvalFolder
 from gym_core.evaluation.subject import Subject
-from gym_core.run import files
-from gym_core.run.lines import problem_fields, response_fields
+from gym_core.run.lines import grade, problem_fields, response_fields
 from gym_core.run.requests import task_of
 
 log = logging.getLogger(__name__)
@@ -64,16 +64,18 @@ class Evaluation:
             for index, sample in jobs
             for request in [self.requests[index]]
         )
-        replies = policy.stream(requests, temperature=scope.config.eval.temperature)
-        for count, (place, reply) in enumerate(replies, 1):
+        replies = play(policy, requests, scope.config.eval.temperature)
+        for count, (place, turns) in enumerate(replies, 1):
             index, sample = jobs[place]
             request = self.requests[index]
             line = {"index": index, "sample": sample, **label, **problem_fields(scope, request)}
-            if reply.error:
-                files.append(folder.failed, [{**line, "error": reply.error}])
+            if error := turns[-1].error:
+                files.append(folder.failed, [{**line, "error": error}])
             else:
-                verdict = scope.all_environments[line["id"]].score(request.problem, reply.text)
-                files.append(folder.responses, [{**line, **response_fields(reply, verdict)}])
+                verdict = grade(scope, request, [turn.text for turn in turns])
+                files.append(
+                    folder.responses, [{**line, **response_fields(request, turns, verdict)}]
+                )
             progress(count)
 
     def _summarise(self, folder: EvalFolder) -> dict[str, Any]:

@@ -7,11 +7,14 @@ from typing import Any
 
 from gym_core.contracts import start_levels
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.policy import Reply, Request
+from gym_core.contracts.policy import Request
 from gym_core.contracts.task import Task
+from gym_core.contracts.verdict import Verdict
+from gym_core.evaluation.playing import play
 from gym_core.evaluation.subject import Subject
 from gym_core.evaluation.success_curve import SuccessCurve
 from gym_core.intervals import share_interval
+from gym_core.run.lines import grade
 from gym_core.run.requests import Requests, task_of
 
 ROUND = 4
@@ -20,7 +23,6 @@ ROUND = 4
 
 class _Search:
     def __init__(self, environment: Environment[Any, Any]) -> None:
-        self.environment = environment
         self.counts: dict[int, list[int]] = {}
         self.failed: list[str] = []
         self._curve = SuccessCurve(environment.highest_level)
@@ -33,11 +35,9 @@ class _Search:
         top = min(self._top, self._reach)
         return [max(0, min(round(level), top)) for level in wanted] if top >= 0 else []
 
-    def add(self, request: Request, reply: Reply) -> None:
-        level = task_of(request).level or 0
-        verdict = None if reply.error else self.environment.score(request.problem, reply.text)
-        if verdict is None or verdict.status == "error":
-            self.failed.append(verdict.message if verdict else str(reply.error))
+    def add(self, level: int, verdict: Verdict) -> None:
+        if verdict.status == "error":
+            self.failed.append(verdict.message)
             return
         right = verdict.status == "correct"
         counts = self.counts.setdefault(level, [0, 0])
@@ -95,8 +95,13 @@ def probe(
     with subject.policy(folder) as policy:
         for first in range(0, rollouts, ROUND):
             requests = list(usable(first))
-            for place, reply in policy.stream(requests, temperature=temperature):
-                searches[task_of(requests[place]).environment].add(requests[place], reply)
+            for place, turns in play(policy, requests, temperature):
+                request, task = requests[place], task_of(requests[place])
+                if error := turns[-1].error:
+                    searches[task.environment].failed.append(error)
+                else:
+                    verdict = grade(scope, request, [turn.text for turn in turns])
+                    searches[task.environment].add(task.level or 0, verdict)
             progress(min(first + ROUND, rollouts) * len(searches), rollouts * len(searches))
     return {
         "format": start_levels.FORMAT,

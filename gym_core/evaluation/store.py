@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from gym_core import files
 from gym_core.errors import InputError, dotted
-from gym_core.run import files
 from gym_core.run.resume import differences
 
 FORMAT = 1
@@ -26,10 +26,8 @@ class EvalFolder:
     def opened(self, identity: Mapping[str, Any]) -> Iterator[None]:
         """Hold the folder, which must be new or belong to this very evaluation."""
         with files.locked(self.path, self._identity, "an evaluation", self._identity.exists):
-            identity = {"format": FORMAT, **identity}
-            if self.responses.exists() and self.responses.stat().st_size:
-                self._check(identity)
-            files.write(self._identity, json.dumps(identity, indent=2) + "\n")
+            begun = self.responses.exists() and self.responses.stat().st_size > 0
+            claim(self._identity, {"format": FORMAT, **identity}, begun=begun)
             self._summary.unlink(missing_ok=True)
             self.failed.unlink(missing_ok=True)
             self._drop_torn_line()
@@ -46,17 +44,19 @@ class EvalFolder:
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         files.write(self._summary, json.dumps(summary, indent=2) + "\n")
 
-    def _check(self, identity: Mapping[str, Any]) -> None:
-        try:
-            stored = json.loads(self._identity.read_bytes())
-        except ValueError:
-            raise InputError(f"{self._identity} is damaged") from None
-        changes = differences(stored, identity)
-        if listed := "".join(f"\n  {dotted(key)}: {old!r} -> {new!r}" for key, old, new in changes):
-            raise InputError(f"{self.path} holds another evaluation; choose a new --out:{listed}")
-
     def _drop_torn_line(self) -> None:
         self.responses.touch()
         with self.responses.open("rb") as file:
             whole = sum(len(line) for line in file if line.endswith(b"\n"))
         os.truncate(self.responses, whole)
+
+
+def claim(marker: Path, identity: Mapping[str, Any], *, begun: bool) -> None:
+    """Record which job a folder holds. Once that has begun, any other is refused."""
+    try:
+        changes = differences(json.loads(marker.read_bytes()), identity) if begun else iter(())
+    except ValueError:
+        raise InputError(f"{marker} is damaged") from None
+    if listed := "".join(f"\n  {dotted(key)}: {old!r} -> {new!r}" for key, old, new in changes):
+        raise InputError(f"{marker.parent} holds another job; choose a new --out:{listed}")
+    files.write(marker, json.dumps(identity, indent=2) + "\n")

@@ -17,7 +17,7 @@ _MIN_SECONDS_BETWEEN_LINES = 0.5
 class Display:
     def __init__(self, *, simulated: bool, quiet: bool) -> None:
         self._console = terminal.console(stderr=True)
-        self._console.quiet = quiet
+        self.quiet = self._console.quiet = quiet
         self._label = "[simulated] " if simulated else ""
         self._bar: progress.Progress | None = None
         self._last_line = (0.0, "")
@@ -57,6 +57,11 @@ class Display:
             self._show_round(event)
         elif event["event"] == "step" and self._bar:
             self._show_step(event, self._bar)
+        elif event["event"] != "step":
+            own = {
+                k: v for k, v in event.items() if k not in ("event", "step", "stage", "simulated")
+            }
+            self.say(f"{event['event']}: {counts_text(own)}", "cyan")
 
     def _show_round(self, event: Mapping[str, Any]) -> None:
         if "validation" in event:
@@ -93,6 +98,14 @@ class Display:
                 filter(None, (f"step {event['step']:>4}", figures, news, f"ETA {eta}"))
             )
             self.say(line + note, "yellow" if note else None)
+
+
+def counts_text(counts: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name} ({counts_text(value)})" if isinstance(value, Mapping) else f"{name} {value}"
+        for name, value in counts.items()
+        if value != {}
+    )
 
 
 def percent(share: float | None) -> str:

@@ -9,10 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from gym_core import files
 from gym_core.config.source import read_file
 from gym_core.config.yaml_text import write_yaml
 from gym_core.errors import InputError
-from gym_core.run import files
 from gym_core.run.state import RunState
 
 FORMAT = 1

@@ -1,5 +1,6 @@
 """A graded response as a line of JSON, in the shape that `gym-core score` reads."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -22,10 +23,24 @@ def problem_fields(scope: Scope, request: Request) -> dict[str, Any]:
     }
 
 
-def response_fields(reply: Reply, verdict: Verdict) -> dict[str, Any]:
-    return {
-        "response": reply.text,
+def grade(scope: Scope, request: Request, responses: Sequence[str]) -> Verdict:
+    """An episode is graded by playing its responses again, wherever they were first played."""
+    if request.episode:
+        return request.episode.replay(responses)
+    (response,) = responses
+    return scope.all_environments[task_of(request).environment].score(request.problem, response)
+
+
+def response_fields(request: Request, turns: Sequence[Reply], verdict: Verdict) -> dict[str, Any]:
+    fields = {
+        "response": turns[-1].text,
         **asdict(verdict),
-        "tokens": reply.tokens,
-        "cut_off": reply.cut_off,
+        "tokens": sum(turn.tokens for turn in turns),
+        "cut_off": turns[-1].cut_off,
     }
+    if episode := request.episode:
+        fields["turns"] = played = []
+        for turn in turns:
+            played.append({"observation": episode.observation, "response": turn.text})
+            episode = episode.after(turn.text)
+    return fields

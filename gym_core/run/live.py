@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from math import isfinite
 from random import Random
 from time import perf_counter
@@ -18,8 +19,9 @@ from gym_core.contracts.task import Task
 from gym_core.contracts.trainer import Due, Run, Trainer
 from gym_core.errors import InputError, RunError
 from gym_core.run.folder import ERRORS, METRICS, ROLLOUTS, RunFolder
-from gym_core.run.lines import problem_fields, response_fields
+from gym_core.run.lines import grade, problem_fields, response_fields
 from gym_core.run.measures import eval_measures, step_measures
+from gym_core.run.progress import shown
 from gym_core.run.requests import Requests, task_of
 from gym_core.run.state import RunState
 
@@ -36,7 +38,6 @@ class LiveRun(Run):
         self._plan = plan
         self._folder = folder
         self._listener = listener
-        self._environments = plan.all_environments
         self._requests = Requests(
             plan, [each.validation_tasks(self._seed_of(n)) for n, each in enumerate(plan.curricula)]
         )
@@ -55,7 +56,7 @@ class LiveRun(Run):
     def stage_step(self) -> int:
         return self.state.stage_step
 
-    def context(self, trainer: Trainer) -> Context:
+    def context(self, trainer: Trainer, *, quiet: bool = True) -> Context:
         state, plan = self.state, self._plan
         split = f"imitation-{state.position}"
 
@@ -74,6 +75,11 @@ class LiveRun(Run):
             folder=self._folder.curriculum,
             evaluate=lambda tasks: self._attempt(trainer, self._requests.for_validation(tasks)),
             demonstrate=lambda task: self._requests.demonstrate(task, split),
+            request=lambda task: self._requests.indexed(task, split),
+            validation_requests=self._requests.for_validation,
+            pose=self._requests.pose,
+            progress=partial(shown, quiet=quiet),
+            log=self._emit,
             refusal=refusal,
             initial_policy=trainer.initial_policy,
             log_round=self._log_round,
@@ -97,13 +103,12 @@ class LiveRun(Run):
             self._drawn[task_of(request).seed] = request
         return requests
 
-    def score(self, request: Request, replies: Sequence[Reply]) -> Group:
-        task = task_of(request)
-        environment = self._environments[task.environment]
-        texts = dict.fromkeys(reply.text for reply in replies)
-        verdicts = {text: environment.score(request.problem, text) for text in texts}
-        rollouts = [Rollout((reply,), verdicts[reply.text]) for reply in replies]
-        return Group(task, tuple(map(self._rewarded, rollouts)))
+    def score(self, request: Request, replies: Sequence[Reply | Sequence[Reply]]) -> Group:
+        played = [(each,) if isinstance(each, Reply) else tuple(each) for each in replies]
+        texts = [tuple(turn.text for turn in turns) for turns in played]
+        verdicts = {each: grade(self._plan, request, each) for each in dict.fromkeys(texts)}
+        rollouts = map(Rollout, played, map(verdicts.__getitem__, texts))
+        return Group(task_of(request), tuple(map(self._rewarded, rollouts)))
 
     def record(self, groups: Sequence[Group]) -> None:
         self._groups += groups
@@ -144,7 +149,7 @@ class LiveRun(Run):
         self._folder.save(self.state, trainer.save)
 
     def _attempt(self, policy: Policy, requests: Sequence[Request]) -> list[Group]:
-        replies = policy.generate(requests, temperature=self._plan.config.eval.temperature)
+        replies = policy.play(requests, temperature=self._plan.config.eval.temperature)
         groups = [self.score(*pair) for pair in zip(requests, replies, strict=True)]
         self._report_errors(list(zip(requests, groups, strict=True)))
         return groups
@@ -192,8 +197,8 @@ class LiveRun(Run):
     def _lines(self, request: Request, group: Group) -> Iterator[dict[str, Any]]:
         shared = {"step": self.state.step, **self._label, **problem_fields(self._plan, request)}
         for rollout in group.rollouts:
-            graded = response_fields(rollout.turns[-1], rollout.verdict)
-            yield {**shared, **graded, "tokens": rollout.tokens, "reward": rollout.reward}
+            graded = response_fields(request, rollout.turns, rollout.verdict)
+            yield {**shared, **graded, "reward": rollout.reward}
 
     def _seed_of(self, position: int) -> int:
         return seeds.derive(self._plan.config.seed, "context", position)

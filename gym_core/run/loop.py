@@ -97,7 +97,7 @@ def _run_stages(plan: Plan, run: LiveRun, trainer: Trainer, display: Display) ->
     # A checkpoint always points at the stage of its last step, so raising `steps` reopens it.
     state = run.state
     while state.position < len(plan.curricula):
-        stage = run.curriculum.next_stage(run.context(trainer))
+        stage = run.curriculum.next_stage(run.context(trainer, quiet=display.quiet))
         if stage is None:
             state.position, state.round = state.position + 1, 0
             continue

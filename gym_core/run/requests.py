@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count, islice
+from random import Random
 from typing import Any
 
 from gym_core import seeds
@@ -12,6 +14,7 @@ from gym_core.contracts.environment import Environment
 from gym_core.contracts.policy import Demonstration, Request
 from gym_core.contracts.task import Task
 from gym_core.errors import RunError, Unsolved
+from gym_core.experience import Trajectory
 
 log = logging.getLogger(__name__)
 
@@ -80,10 +83,21 @@ class Requests:
     def is_held_out(self, request: Request) -> bool:
         return prompt_of(request) in self._held_out_prompts
 
-    def demonstrate(self, task: Task, split: str) -> Demonstration:
+    def indexed(self, task: Task, split: str) -> Request:
         if task.index is None:
             raise RunError("a task to demonstrate needs an index")
-        request = self.for_training(task, split, task.index)
+        return self.for_training(task, split, task.index)
+
+    def pose(self, id: str, problem: Any) -> Request | None:
+        request = request_for(self._scope, Task(id, 0), problem, "given", 0)
+        request = replace(request, seed=seeds.derive(request.seed, prompt_of(request)))
+        kept = self.is_held_out(request) or prompt_of(request) in self._validation_prompts
+        return None if kept else request
+
+    def demonstrate(self, task: Task, split: str) -> Demonstration:
+        request = self.indexed(task, split)
+        if request.episode:
+            return Random(request.seed).choice(Trajectory.of_expert(request).demonstrations())
         environment = self._environments[task.environment]
         try:
             response = environment.reference(request.problem)
@@ -145,11 +159,13 @@ class Requests:
 
 def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) -> Request:
     system = scope.config.chat.system
-    question = scope.all_environments[task.environment].question(problem)
+    environment = scope.all_environments[task.environment]
+    episode = environment.episode(problem) if environment.in_steps else None
+    question = episode.prompt if episode else environment.question(problem)
     messages = [] if system is None else [{"role": "system", "content": system}]
     messages.append({"role": "user", "content": question})
     seed = seeds.derive(scope.config.seed, "sampling", split, task.environment, index)
-    return Request(tuple(messages), seed, task, problem)
+    return Request(tuple(messages), seed, task, problem, episode=episode)
 
 
 def task_of(request: Request) -> Task:

@@ -162,7 +162,7 @@ def test_a_fault_in_an_override_is_not_blamed_on_the_file():
 def test_evaluation_takes_a_trained_environments_settings_by_its_name():
     text = CLEAN.replace("[sorting]", "[{name: sorting, settings: {start: 2}}]")
     listed = load(text + "eval: {environments: [sorting, sudoku]}").eval.environments
-    assert [entry.settings for entry in listed] == [{"start": 2}, {"unique": False}]
+    assert (listed[0].settings, listed[1].settings["unique"]) == ({"start": 2}, False)
     with pytest.raises(InputError, match="the id 'sorting' is taken"):
         load(text + "eval: {environments: [{name: sorting, settings: {start: 9}}]}")
 

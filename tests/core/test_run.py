@@ -7,8 +7,8 @@ import yaml
 from filelock import FileLock
 
 import gym_core
-from gym_core import InputError
-from gym_core.run import files, folder
+from gym_core import InputError, files
+from gym_core.run import folder
 from gym_core.run.live import LiveRun
 from run_folders import ROOT, events, read_lines, rehearse
 
@@ -160,8 +160,8 @@ def test_a_run_that_crashes_at_any_write_resumes_to_the_same_end(owner, name, mo
     rehearse("whole", **LONG)
     original, countdown = getattr(owner, name), [0]
 
-    def crashing(*args):
-        result = original(*args)
+    def crashing(*args, **kwargs):
+        result = original(*args, **kwargs)
         countdown[0] -= 1
         if countdown[0] == 0:
             raise Crash

@@ -1,6 +1,6 @@
 """Between chat messages and token ids, by the model's own template."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gym_core import Demonstration, InputError, Reply, Request, RunError, TrainerSettings
@@ -27,6 +27,11 @@ class Chat:
             raise InputError("its tokenizer has no chat template; choose a chat or instruct model")
         self._end_of_turn = self._find_end_of_turn()
         self.stop_ids = {self._end_of_turn, tokenizer.eos_token_id, *stop_ids} - {None}
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """With the tokenizer, these build the same chat in another process."""
+        return sorted(self.stop_ids), self._kwargs, self._settings, self._positions
 
     def ask(self, request: Request) -> tuple[Ids, bool]:
         """A request's `prompt`, once it is known to leave room for the longest response."""
@@ -62,8 +67,13 @@ class Chat:
         return (*self._encode(response), self._end_of_turn)
 
     def reply(self, prompt: Ids, thinking: bool, response: Sequence[int]) -> Reply:
-        text, cut_off = read_response(self.tokenizer, self.stop_ids, thinking, response)
-        return Reply(text, len(response), cut_off, prompt, tuple(response))
+        stopped = response[-1] in self.stop_ids
+        # Special tokens stay: some tokenizers count `</think>` among them.
+        text = self.tokenizer.decode(
+            list(response[:-1] if stopped else response), clean_up_tokenization_spaces=False
+        )
+        opening = "<think>" if thinking else ""
+        return Reply(opening + text, len(response), not stopped, prompt, tuple(response))
 
     def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, bool]:
         ids, thinking = self.prompt(request.messages)
@@ -109,15 +119,3 @@ class Chat:
         if end is None:
             raise InputError("its tokenizer has no token that ends a reply")
         return end
-
-
-def read_response(
-    tokenizer: Any, stop_ids: Collection[int], thinking: bool, response: Sequence[int]
-) -> tuple[str, bool]:
-    """The text of sampled ids, and whether they were cut off."""
-    stopped = response[-1] in stop_ids
-    # Special tokens stay: some tokenizers count `</think>` among them.
-    text = tokenizer.decode(
-        list(response[:-1] if stopped else response), clean_up_tokenization_spaces=False
-    )
-    return ("<think>" if thinking else "") + text, not stopped

@@ -4,7 +4,7 @@ import re
 from random import Random
 from typing import Any
 
-from gym_core import Environment, Reply, RunError, Unsolved
+from gym_core import Environment, Episode, Reply, RunError, Unsolved
 
 _ATTEMPTS = 8
 _DIGIT = re.compile(r"[0-9]")
@@ -19,6 +19,13 @@ def reference(environment: Environment[Any, Any], problem: Any) -> str:
     if response is None:
         raise RunError(f"cannot simulate {environment.id}: it has no solver")
     return response
+
+
+def next_action(episode: Episode) -> str:
+    try:
+        return f"<answer>{episode.dynamics.expert(episode.state)}</answer>"
+    except Unsolved as error:
+        raise RunError(f"cannot simulate an episode without an expert: {error}") from None
 
 
 def spoiled(environment: Environment[Any, Any], problem: Any, right: str, rng: Random) -> str:

@@ -79,13 +79,19 @@ class Simulated(StepTrainer):
         task, rng = _task_of(request), Random(request.seed)
         environment, chance = self.setup.environments[task.environment], self._chance(task)
         successes = [rng.random() < chance for _ in range(samples)]
+        limit = self.settings.max_response_tokens
+        if request.episode:
+            # An episode's fate is drawn at its first turn, where a failure gives up.
+            texts = [responses.next_action(request.episode), "I give up."]
+            return [
+                responses.reply(texts[not (s or request.episode.turns)], limit) for s in successes
+            ]
         right = responses.reference(environment, request.problem)
         # One wrong response for the whole group: otherwise partial credit would make a level
         # that the learner never solves look informative.
         wrong = (
             "" if all(successes) else responses.spoiled(environment, request.problem, right, rng)
         )
-        limit = self.settings.max_response_tokens
         replies = {True: responses.reply(right, limit), False: responses.reply(wrong, limit)}
         return [replies[success] for success in successes]
 

@@ -1,46 +1,76 @@
-"""One rollout, in verl's agent workers: token ids in, ids and their text out."""
+"""One rollout, in verl's agent workers: a single reply, or a whole episode a turn at a time."""
 
+import json
+import pickle
+from functools import lru_cache
 from typing import Any
 
 from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutput
 
-from gym_core_models.chat import read_response
+from gym_core import Request
+from gym_core_models.chat import Chat
 
 
-class OneTurn(AgentLoopBase):
-    """verl's own would template the prompt again, and truncate a long one."""
+class Turns(AgentLoopBase):
+    """Each turn is a sequence of its own, so that only the model's tokens carry loss."""
 
     def __init__(
         self, trainer_config: Any, server_manager: Any, tokenizer: Any, **kwargs: Any
     ) -> None:
-        # The base class would build a prompt builder for every rollout, and none is used.
+        # The base class would build a prompt builder for every rollout. That one truncates.
         self.rollout_config = trainer_config.config.actor_rollout_ref.rollout
         self.server_manager = server_manager
         self.tokenizer = tokenizer
 
-    async def run(self, sampling_params: dict[str, Any], **row: Any) -> AgentLoopOutput:
-        order = row["order"]
-        params = {**sampling_params, **order["params"]}
+    async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
+        order, sample, outputs = row["order"], row["session_id"], []
+        try:
+            chat = _chat(self.tokenizer, order["chat"])
+            request: Request | None = pickle.loads(order["request"])  # from the run's own process
+            while request:
+                params = {
+                    **sampling_params,
+                    **order["params"],
+                    **self._params(chat, request, sample),
+                }
+                outputs.append(await self._turn(chat, request, params, row["uid"]))
+                request, sample = request.after(outputs[-1].extra_fields["text"], sample), 0
+        except Exception as error:  # verl would log it here, and train on the rest
+            return [_output([0], [0], None, {"error": str(error) or repr(error)})]
+        return outputs
+
+    def _params(self, chat: Chat, request: Request, sample: int) -> dict[str, Any]:
+        params = {
+            "max_tokens": chat.response_limit(request),
+            "stop_token_ids": sorted(chat.stop_ids),
+        }
+        schema = request.schema and json.dumps(request.schema)
         if self.rollout_config.name != "vllm":  # vLLM samples seeded requests one at a time
-            params |= {"stream": (order["seed"], row["session_id"]), "schema": order["schema"]}
-        elif order["schema"]:
+            return {**params, "stream": (request.seed, sample), "schema": schema}
+        if schema:
             from vllm.sampling_params import StructuredOutputsParams
 
-            params["structured_outputs"] = StructuredOutputsParams(json=order["schema"])
-        try:
-            # One id for the whole group sends it to one replica, which reads the prompt once.
-            output = await self.server_manager.generate(
-                row["uid"], prompt_ids=order["prompt"], sampling_params=params
-            )
-            if output.stop_reason != "completed":
-                raise RuntimeError(f"the rollout stopped as {output.stop_reason!r}")
-        except Exception as error:  # verl would log it here, and train on the rest
-            return _output(order["prompt"], [0], None, {"error": str(error) or repr(error)})
-        text, cut_off = read_response(
-            self.tokenizer, params["stop_token_ids"], order["thinking"], output.token_ids
+            params["structured_outputs"] = StructuredOutputsParams(json=schema)
+        return params
+
+    async def _turn(
+        self, chat: Chat, request: Request, params: dict[str, Any], uid: str
+    ) -> AgentLoopOutput:
+        prompt, thinking = chat.ask(request)
+        # One id for the whole group sends it to one replica, which reads the prompt once.
+        output = await self.server_manager.generate(
+            uid, prompt_ids=list(prompt), sampling_params=params
         )
-        extra = {**output.extra_fields, "text": text, "cut_off": cut_off}
-        return _output(order["prompt"], output.token_ids, output.log_probs, extra)
+        if output.stop_reason != "completed":
+            raise RuntimeError(f"the rollout stopped as {output.stop_reason!r}")
+        reply = chat.reply(prompt, thinking, output.token_ids)
+        extra = {**output.extra_fields, "text": reply.text, "cut_off": reply.cut_off}
+        return _output(list(prompt), output.token_ids, output.log_probs, extra)
+
+
+@lru_cache(maxsize=1)
+def _chat(tokenizer: Any, arguments: bytes) -> Chat:
+    return Chat(tokenizer, *pickle.loads(arguments))
 
 
 def _output(
@@ -54,5 +84,5 @@ def _output(
         reward_score=0.0,  # until the run has scored it; None would call verl's reward workers
         num_turns=2,
         metrics={},
-        extra_fields=extra,
+        extra_fields={**extra, "reward_extra_info": {}},
     )

@@ -7,10 +7,9 @@ from typing import Any
 
 import torch
 import transfer_queue as tq
-from tensordict import TensorDict
 
 from gym_core import Group, Request, Run, Trainer
-from gym_core_verl.rollouts import PARTITION, Finished, discard
+from gym_core_verl.rollouts import PARTITION, Finished, discard, write_rows
 
 
 class NoSignal(Exception):
@@ -28,7 +27,8 @@ class CurriculumBuffer:
         self._run = run
         self._roll_out = roll_out
         self.metrics: dict[str, Any] = {}
-        self.batch_groups = 0
+        self.turn_shares: dict[str, float] = {}
+        """For each row of the batch, its share of its rollout's tokens."""
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
     def sample(self, global_steps: int, partition_id: str, batch_size: int) -> tuple[Any, Any]:
@@ -38,18 +38,21 @@ class CurriculumBuffer:
         groups, self.metrics = self._trainer.fill_batch(lambda count: self._draw(count, drawn))
         if self._trainer.settings.uniform_groups_are_idle:
             groups = [group for group in groups if group.informative]
-        self.batch_groups = len(groups)
         kept = [drawn.pop(id(group)) for group in groups]
         discard(list(drawn.values()))
         if not groups:
             raise NoSignal
         tags = {key: tag for each in kept for key, tag in each.tags.items()}
+        turns = [(turn, each) for group in groups for each in group.rollouts for turn in each.turns]
+        self.turn_shares = {
+            key: turn.tokens / rollout.tokens
+            for key, (turn, rollout) in zip(tags, turns, strict=True)
+        }
         scores = []
-        for rollout in (rollout for group in groups for rollout in group.rollouts):
-            scores.append(torch.zeros(rollout.tokens))
+        for turn, rollout in turns:
+            scores.append(torch.zeros(turn.tokens))
             scores[-1][-1] = self._trainer.settings.shaped_reward(rollout)
-        nested = torch.nested.as_nested_tensor(scores, layout=torch.jagged)
-        tq.kv_batch_put(list(tags), PARTITION, TensorDict({"rm_scores": nested}, [len(tags)]))
+        write_rows(list(tags), "rm_scores", scores)
         return tq.KVBatchMeta(partition_id=PARTITION, keys=[*tags], tags=[*tags.values()]), {}
 
     def _draw(self, count: int, drawn: dict[int, Finished]) -> list[Group]:
@@ -61,7 +64,7 @@ class CurriculumBuffer:
         for finished in self._roll_out(requests):
             start = perf_counter()
             group = scored[finished.place] = self._run.score(
-                requests[finished.place], finished.replies
+                requests[finished.place], finished.episodes
             )
             self.seconds["score"] += perf_counter() - start
             drawn[id(group)] = finished

@@ -15,7 +15,7 @@ from verl.utils.debug import marked_timer
 from gym_core_verl import transformers_rollout
 from gym_core_verl.buffer import CurriculumBuffer, NoSignal
 from gym_core_verl.hydra_config import groups_per_update
-from gym_core_verl.rollouts import PARTITION
+from gym_core_verl.rollouts import PARTITION, write_rows
 from gym_core_verl.settings import VerlSettings
 from gym_core_verl.worker import StageWorker
 
@@ -87,7 +87,7 @@ class Reinforcement(PPOTrainerSync):
         super().on_sample_end()
         self._awake = False
         self.config.actor_rollout_ref.actor.ppo_mini_batch_size = groups_per_update(
-            self.replay_buffer.batch_groups,
+            -(-len(self.replay_buffer.turn_shares) // self._settings.rollouts),
             self._settings,
             self.actor_rollout_wg.world_size,
         )
@@ -95,6 +95,19 @@ class Reinforcement(PPOTrainerSync):
     def on_step_end(self) -> None:
         with marked_timer("update_weights", self.timing_raw):
             self.wake()
+
+    def _compute_advantage(self, batch: Any, metrics: dict[str, Any]) -> Any:
+        """GRPO averages over a rollout's tokens, and verl over a turn's. The shares make it up."""
+        batch, shares = super()._compute_advantage(batch, metrics), self.replay_buffer.turn_shares
+        by_row = self.config.actor_rollout_ref.actor.loss_agg_mode == "seq-mean-token-mean"
+        if by_row and min(shares.values()) < 1:
+            rows = tq.kv_batch_get(list(shares), PARTITION, select_fields=["advantages"])
+            scaled = [
+                row * share
+                for row, share in zip(rows["advantages"].unbind(), shares.values(), strict=True)
+            ]
+            write_rows(list(shares), "advantages", scaled)
+        return batch
 
     def _update_actor(self, batch: Any, metrics: dict[str, Any]) -> Any:
         settings, groups = self._settings, self.replay_buffer.metrics["trained_groups"]

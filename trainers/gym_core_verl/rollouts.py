@@ -1,15 +1,17 @@
 """Send requests to verl's agent workers, and read the replies from its TransferQueue."""
 
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count, takewhile
 from typing import Any
 from uuid import uuid4
 
 import ray
 import torch
 import transfer_queue as tq
+from ray import cloudpickle
+from tensordict import TensorDict
 from verl.utils import tensordict_utils
 
 from gym_core import Reply, Request
@@ -26,10 +28,10 @@ class WorkerError(Exception):
 
 @dataclass(frozen=True)
 class Finished:
-    """A request's replies. Their token ids stay in the queue, under the keys of `tags`."""
+    """A request's rollouts, as turns. Their ids stay in the queue, under the keys of `tags`."""
 
     place: int
-    replies: list[Reply]
+    episodes: list[list[Reply]]
     tags: dict[str, dict[str, Any]]
 
 
@@ -40,14 +42,13 @@ def unfiltered(temperature: float) -> dict[str, Any]:
 
 def order(chat: Chat, request: Request, params: Mapping[str, Any]) -> dict[str, Any]:
     """All that the agent loop needs for a request."""
-    prompt, thinking = chat.ask(request)
-    limits = {"max_tokens": chat.response_limit(request), "stop_token_ids": sorted(chat.stop_ids)}
+    chat.ask(request)  # so that a prompt that is too long is named here
+    # A one-shot problem stays behind, and its environment need not be on the workers.
+    sent = replace(request, problem=None)
     return {
-        "prompt": list(prompt),
-        "thinking": thinking,
-        "seed": request.seed,
-        "schema": request.schema and json.dumps(request.schema),
-        "params": {**params, **limits},
+        "request": cloudpickle.dumps(sent),
+        "chat": cloudpickle.dumps(chat.arguments),
+        "params": dict(params),
     }
 
 
@@ -80,6 +81,11 @@ def roll_out(
             pinged = time.monotonic()
 
 
+def write_rows(keys: list[str], field: str, rows: list[torch.Tensor]) -> None:
+    nested = torch.nested.as_nested_tensor(rows, layout=torch.jagged)
+    tq.kv_batch_put(keys, PARTITION, TensorDict({field: nested}, [len(keys)]))
+
+
 def discard(finished: Sequence[Finished]) -> None:
     if keys := [key for each in finished for key in each.tags]:
         tq.kv_clear(keys, PARTITION)
@@ -88,8 +94,8 @@ def discard(finished: Sequence[Finished]) -> None:
 def _read(done: Mapping[str, int], samples: int, tags: Mapping[str, Any]) -> Iterator[Finished]:
     if not done:
         return
-    keys = {uid: [f"{uid}_{number}_0" for number in range(samples)] for uid in done}
-    every = [key for group in keys.values() for key in group]
+    keys = {uid: [list(_turn_keys(uid, n, tags)) for n in range(samples)] for uid in done}
+    every = [key for group in keys.values() for turns in group for key in turns]
     if any(tags[uid]["status"] == "failure" for uid in done):
         raise WorkerError("an agent worker could not store a rollout")
     stored = tq.kv_batch_get(every, PARTITION, select_fields=["extra_fields"])["extra_fields"]
@@ -98,8 +104,12 @@ def _read(done: Mapping[str, int], samples: int, tags: Mapping[str, Any]) -> Ite
         raise WorkerError(error)
     tq.kv_clear(list(done), PARTITION)
     for uid, place in done.items():
-        replies = [
-            Reply(extras[key]["text"], tags[key]["response_len"], extras[key]["cut_off"])
-            for key in keys[uid]
+        episodes = [
+            [Reply(extras[k]["text"], tags[k]["response_len"], extras[k]["cut_off"]) for k in turns]
+            for turns in keys[uid]
         ]
-        yield Finished(place, replies, {key: tags[key] for key in keys[uid]})
+        yield Finished(place, episodes, {key: tags[key] for turns in keys[uid] for key in turns})
+
+
+def _turn_keys(uid: str, sample: int, tags: Mapping[str, Any]) -> Iterator[str]:
+    return takewhile(tags.__contains__, (f"{uid}_{sample}_{turn}" for turn in count()))

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from math import isfinite
 from pathlib import Path
@@ -55,11 +56,15 @@ class Session:
         if not requests:
             return []
         params = rollouts.unfiltered(temperature)
+        requests = [replace(request, episode=None) for request in requests]  # one turn each
         with _explained():
             self._loop.wake()
             finished = list(rollouts.roll_out(self._loop, self.chat, requests, samples, params))
             rollouts.discard(finished)
-        return [each.replies for each in sorted(finished, key=lambda each: each.place)]
+        return [
+            [reply for (reply,) in each.episodes]
+            for each in sorted(finished, key=lambda each: each.place)
+        ]
 
     @contextmanager
     def initial_weights(self) -> Iterator[None]:

@@ -3,15 +3,14 @@ from random import Random
 
 from pydantic import Field
 
-from gym_core import Environment, Params, Settings, Unsolved, Verdict, parse
+from gym_core import Environment, Params, StepSettings, Unsolved, Verdict, parse
 from gym_core_puzzles.sudoku import generator
-from gym_core_puzzles.sudoku.puzzle import MAX_BOX, BoxSide, Puzzle, flatten, fold
-from gym_core_puzzles.sudoku.search import Board, BudgetSpent
+from gym_core_puzzles.sudoku.dynamics import Steps
+from gym_core_puzzles.sudoku.puzzle import MAX_BOX, BoxSide, Puzzle, as_text, flatten, fold
+from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board, BudgetSpent
 
-_SOLVE_BUDGET = 10_000_000
 
-
-class Rules(Settings):
+class Rules(StepSettings):
     unique: bool = Field(False, description="Every puzzle has exactly one solution.")
 
 
@@ -29,6 +28,7 @@ class Sudoku(Environment[Shape, Puzzle]):
 
     Settings = Rules
     settings: Rules
+    dynamics = Steps()
     max_difficulty = MAX_BOX - 2
 
     def params(self, difficulty: int) -> Shape:
@@ -46,11 +46,8 @@ class Sudoku(Environment[Shape, Puzzle]):
         return Puzzle(rows, cols, fold(cells, rows * cols), fold(full, rows * cols))
 
     def prompt(self, problem: Puzzle) -> str:
-        side = problem.side
         return (
-            f"Complete this {side}×{side} Sudoku, in which 0 is a blank. Every row, every column "
-            f"and every box ({problem.box_rows} rows by {problem.box_cols} columns) must hold each "
-            f"of 1 to {side} once.\n{_text(problem.grid)}\n"
+            f"{problem.rules}\n{as_text(problem.grid)}\n"
             "Give the whole grid, one row a line, with spaces between the numbers."
         )
 
@@ -59,17 +56,17 @@ class Sudoku(Environment[Shape, Puzzle]):
 
     def solve(self, problem: Puzzle) -> str:
         if problem.solution and _judge(problem, problem.solution).status == "correct":
-            return _text(problem.solution)
+            return as_text(problem.solution)
         clues = flatten(problem.grid)
         if repeat := problem.repeat(clues):
             raise Unsolved(f"there is no solution: among the clues, {repeat[1]}")
         try:
-            cells = Board(problem.box_rows, problem.box_cols, clues).complete(_SOLVE_BUDGET)
+            cells = Board(problem.box_rows, problem.box_cols, clues).complete(SOLVE_BUDGET)
         except BudgetSpent:
             raise Unsolved("the search spent its budget; a solution may still exist") from None
         if cells is None:
             raise Unsolved("there is no solution: no completion obeys the rules")
-        return _text(fold(cells, problem.side))
+        return as_text(fold(cells, problem.side))
 
 
 def _judge(problem: Puzzle, grid: Sequence[Sequence[int]]) -> Verdict:
@@ -85,7 +82,3 @@ def _judge(problem: Puzzle, grid: Sequence[Sequence[int]]) -> Verdict:
             return Verdict.invalid("range", f"{place} is not one of 1 to {side}")
     repeat = problem.repeat(cells)
     return Verdict.wrong(*repeat) if repeat else Verdict.correct()
-
-
-def _text(grid: Sequence[Sequence[int]]) -> str:
-    return "\n".join(" ".join(map(str, row)) for row in grid)

@@ -36,6 +36,15 @@ class Puzzle:
     def side(self) -> int:
         return self.box_rows * self.box_cols
 
+    @property
+    def rules(self) -> str:
+        side = self.side
+        return (
+            f"Complete this {side}×{side} Sudoku, in which 0 is a blank. Every row, every column "
+            f"and every box ({self.box_rows} rows by {self.box_cols} columns) must hold each "
+            f"of 1 to {side} once."
+        )
+
     def fits(self, grid: Sequence[Sequence[int]]) -> bool:
         return len(grid) == self.side and all(len(row) == self.side for row in grid)
 
@@ -48,6 +57,10 @@ class Puzzle:
                 twice = max(values, key=values.count)
                 return kind, f"{kind} {number % self.side + 1} repeats {twice}"
         return None
+
+
+def as_text(grid: Sequence[Sequence[int]]) -> str:
+    return "\n".join(" ".join(map(str, row)) for row in grid)
 
 
 def flatten(grid: Sequence[Sequence[int]]) -> list[int]:

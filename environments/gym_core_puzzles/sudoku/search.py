@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from gym_core_puzzles.sudoku.puzzle import units, units_of_cells
 
+SOLVE_BUDGET = 10_000_000
+
 Move = tuple[int, int]
 """A cell, and the bit of the number to write in it."""
 

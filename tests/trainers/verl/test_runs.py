@@ -55,13 +55,13 @@ def weights(folder):
     return AutoModelForCausalLM.from_pretrained(folder).state_dict()
 
 
-def assert_same_as_local():
+def assert_same_as_local(files=("rollouts.jsonl", "checkpoint/live/answers.json")):
     for ours, theirs in zip(events("run"), events("local"), strict=True):
         for name in {"loss", "grad_norm", "kl"} & set(theirs):
             assert ours.pop(name) == pytest.approx(theirs.pop(name), rel=1e-3, abs=1e-5)
         ours.pop("entropy", None)
         assert ours == theirs
-    for name in ("rollouts.jsonl", "checkpoint/live/answers.json"):
+    for name in files:
         assert Path("run", name).read_text() == Path("local", name).read_text()
     torch.testing.assert_close(weights("run/model"), weights("local/model"), rtol=0, atol=2e-5)
 
@@ -137,13 +137,20 @@ def test_a_model_learns_on_two_ranks_and_its_killed_run_resumes_with_its_window(
     assert {len(line["problem"]["numbers"]) for line in harder} == {3}
 
 
-def test_grpo_without_its_uniform_groups_has_the_gradient_of_the_whole_batch(warm):
-    trainer = {"algorithm": "grpo", "steps": 2, "prompts": 7, "rollouts": 3, "temperature": 0.5}
-    on_local(config(warm, {"kind": "static", "levels": 0}, trainer), "local")
+def test_grpo_on_episodes_and_single_replies_has_the_local_trainers_gradient(untrained):
+    """verl is given only the informative groups, and each turn as a row of its own."""
+    blocks = {"plugins": [str(ROOT / "tests/verl_plugins.py")], "sample_groups": 12}
+    blocks["environments"] = [
+        "nim",
+        {"name": "sorting", "settings": {"start": 2}, "params": {"max_value": 19}},
+    ]
+    warm = on_local(config(untrained, WARM_START, {}, **blocks), "warm")["model"]
+    trainer = {"algorithm": "grpo", "steps": 2, "prompts": 12, "rollouts": 3, "learning_rate": 1e-4}
+    on_local(config(warm, {"kind": "static", "levels": 0}, trainer, **blocks), "local")
     train()
-    for ours, theirs in zip(events("run", "step"), events("local", "step"), strict=True):
-        assert 0 < ours["effective_prompt_ratio"] < 1
-        assert ours["grad_norm"] == pytest.approx(theirs["grad_norm"], rel=1e-3)
+    assert_same_as_local(["rollouts.jsonl"])
+    assert all(0 < step["effective_prompt_ratio"] < 1 for step in events("run", "step"))
+    assert len({len(line.get("turns", ())) for line in read_lines("run/rollouts.jsonl")}) > 2
 
 
 def test_a_run_across_a_cluster_and_then_on_one_rank_equals_the_local_trainers(warm):

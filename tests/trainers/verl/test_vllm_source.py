@@ -17,7 +17,7 @@ from gym_core import Request, Setup
 from gym_core.run.loop import dry_run
 from gym_core_models.loading import load_chat
 from gym_core_verl import guard, rollouts
-from gym_core_verl.agent_loop import OneTurn
+from gym_core_verl.agent_loop import Turns
 from gym_core_verl.settings import VerlSettings
 
 SERVER = Path(verl.__file__).parent / "workers/rollout/vllm_rollout/vllm_async_server.py"
@@ -49,10 +49,10 @@ def sent_to_vllm(model, request):
     config = SimpleNamespace(
         config=SimpleNamespace(actor_rollout_ref=SimpleNamespace(rollout=rollout))
     )
-    agent = OneTurn(config, SimpleNamespace(generate=generate), tiny_model.tokenizer())
+    agent = Turns(config, SimpleNamespace(generate=generate), tiny_model.tokenizer())
     chat = load_chat(model, settings, Setup(model, {}, 0, {}))
     order = rollouts.order(chat, request, rollouts.unfiltered(0.5))
-    return sent, asyncio.run(agent.run({}, order=order, uid="a", session_id=0))
+    return sent, asyncio.run(agent.run({}, order=order, uid="a", session_id=0))[0]
 
 
 def test_every_sampling_parameter_is_one_of_vllms(source, untrained):
@@ -75,7 +75,9 @@ def test_a_schema_goes_to_vllm_as_its_structured_outputs(source, untrained, monk
     assert "'skip_tokenizer_init': False" in ast.unparse(ast.parse(SERVER.read_text()))
 
 
-@pytest.mark.parametrize("name", ["rlve_8gpu", "rlve_multinode", "engineer_qwen3_4b"])
+@pytest.mark.parametrize(
+    "name", ["rlve_8gpu", "rlve_multinode", "engineer_qwen3_4b", "iwm_3b_verl"]
+)
 def test_every_engine_setting_is_passed_on_by_verl_and_taken_by_vllm(source, name):
     resolved = dry_run(name, None, {})
     rollout = resolved["verl"]["actor_rollout_ref"]["rollout"]

@@ -5,15 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, TypeVar
-
-import typer
+from typing import Any, BinaryIO, TypeVar
 
 from gym_core.errors import InputError
 
 MAX_LINE_BYTES = 32_000_000
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
 T = TypeVar("T")
 
 
@@ -30,6 +27,14 @@ def map_lines(file: str, work: Callable[[dict[str, Any]], T]) -> Iterator[tuple[
                     yield number, work(record)
             except InputError as error:
                 raise InputError(f"{name}, line {number}: {error}") from None
+
+
+def field(line: dict[str, Any], key: str, kind: type, in_words: str) -> Any:
+    if key not in line:
+        raise InputError(f"the key {key!r} is missing")
+    if not isinstance(line[key], kind):
+        raise InputError(f"{key!r} must be {in_words}")
+    return line[key]
 
 
 def _open(file: str) -> BinaryIO:

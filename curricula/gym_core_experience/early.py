@@ -1,0 +1,64 @@
+"""What `iwm` and `self_reflection` share: data from branching at the expert's states."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from gym_core import Context, Demonstration, Environment, InputError
+from gym_core.experience import Recipe, build, read_examples
+from gym_core_experience.imitation import Imitation, ImitationSettings
+
+_USUAL_DEMONSTRATIONS = 100
+
+
+class BranchingSettings(ImitationSettings):
+    alternatives: int = Field(3, ge=1, le=64)
+    max_illegal: int = Field(1, ge=0)
+    proposals: Literal["policy", "random"] = "policy"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fixed_set(cls, data: Any) -> Any:
+        if isinstance(data, Mapping) and not (
+            data.get("demonstrations") or data.get("trajectories")
+        ):
+            return {**data, "demonstrations": _USUAL_DEMONSTRATIONS}
+        return data
+
+
+class EarlyExperience(Imitation):
+    settings: BranchingSettings
+
+    def __init__(
+        self, settings: BranchingSettings, environments: Mapping[str, Environment[Any, Any]]
+    ) -> None:
+        for id, environment in environments.items():
+            if not environment.in_steps:
+                fix = (
+                    "give it `settings: {mode: steps}`"
+                    if environment.dynamics
+                    else "it has no dynamics"
+                )
+                raise InputError(f"early experience needs {id} played in steps, and {fix}")
+        super().__init__(settings, environments)
+
+    def examples(self, context: Context, recipe: Recipe, *names: str) -> list[Demonstration]:
+        """The named data sets. They are built once, and kept with the checkpoint."""
+        settings, folder = self.settings, context.folder / f"experience-{context.seed:x}"
+        asks = settings.proposals == "policy" and not context.simulated
+        recipe = replace(
+            recipe,
+            alternatives=settings.alternatives,
+            max_illegal=settings.max_illegal,
+            proposer=context.policy if asks else None,
+        )
+        trajectory, count = self.trajectories(context)
+        with context.progress("branching") as progress:
+            report = build(folder, trajectory, count, recipe, progress)
+        if not self.state.setdefault("reported", False):
+            self.state["reported"] = True
+            context.log("experience", report)
+        first = trajectory(0).request
+        return [each for name in names for each in read_examples(folder / f"{name}.jsonl", first)]

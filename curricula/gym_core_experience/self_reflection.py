@@ -1,0 +1,42 @@
+"""Self-reflection (arXiv 2510.08558)."""
+
+from pydantic import Field
+
+from gym_core import Context, Endpoint, EndpointSettings, Imitate, InputError
+from gym_core.experience import Recipe
+from gym_core_experience.early import BranchingSettings, EarlyExperience
+
+
+class ReflectionSettings(BranchingSettings):
+    steps: int = Field(200, ge=1)
+    endpoint: EndpointSettings | None = None
+    max_tokens: int = Field(256, ge=1)
+    temperature: float = Field(0.7, ge=0)
+    min_kept: float = Field(0.2, ge=0, le=1)
+
+    @classmethod
+    def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        reach = key[0] == "endpoint" and EndpointSettings.may_change(key[1:])
+        return reach or super().may_change(key)
+
+
+class SelfReflection(EarlyExperience):
+    """One stage on the expert's actions, mixed with the same actions after an explanation."""
+
+    Settings = ReflectionSettings
+    settings: ReflectionSettings
+
+    def next_stage(self, context: Context) -> Imitate | None:
+        if context.round:
+            return None
+        settings = self.settings
+        if context.simulated and not settings.endpoint:
+            raise InputError("the simulated learner cannot write reflections; give an endpoint")
+        recipe = Recipe(
+            writer=Endpoint(settings.endpoint) if settings.endpoint else context.policy,
+            temperature=settings.temperature,
+            max_tokens=settings.max_tokens,
+            min_kept=settings.min_kept,
+        )
+        examples = self.examples(context, recipe, "expert", "reflection")
+        return self.epochs(context, context.steps, examples)

@@ -1,0 +1,123 @@
+"""Self-reflection: ask why the expert's action was better, and filter the known faults."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from gym_core import answers
+from gym_core.contracts.policy import Reply, Request
+from gym_core.errors import Unreadable
+from gym_core.experience.branching import Fork
+from gym_core.experience.trajectories import episode_of
+
+_MAX_CHARS = 20_000
+_MIN_WORDS = 8
+_QUOTE_WORDS = 6
+_REPEAT_WORDS, _REPEATS = 8, 3
+_LABELS = re.compile(
+    r"\bexpert|\b(?:option|alternative|choice|action) ?#?\d|\boption [a-e]\b"
+    r"|\b(?:chosen|given|recommended|provided|suggested) (?:action|move)"
+)
+_HINDSIGHT = re.compile(
+    r"\b(?:resulted in|led to|turned out|as (?:shown|seen|listed) (?:above|below)"
+    r"|(?:outcome|result)s? (?:shows?|showed|was|were|above))\b"
+)
+_HEDGES = {"may", "might", "could", "maybe", "perhaps", "if", "whether", "check", "search", "look"}
+_TAGGED = re.compile(r"</?answer>|</?think>|\\boxed|<\|")
+
+
+def ask(fork: Fork, max_tokens: int) -> Request:
+    """The only prompt that shows outcomes. Nothing is trained on it."""
+    episode = episode_of(fork.request)
+    tried = [f'After "{action}":\n{after.observation}' for action, after in fork.outcomes.items()]
+    text = "\n\n".join(
+        [
+            episode.view,
+            "Here is what some actions would do.",
+            *tried,
+            f'The best of them is "{fork.action}". Write two or three sentences as the player, '
+            f'thinking before acting: say why "{fork.action}" serves the goal better than the '
+            'others. Use only what the player can see now. Begin with "I".',
+        ]
+    )
+    messages = ({"role": "user", "content": text},)
+    return replace(fork.request, messages=messages, episode=None, max_tokens=max_tokens)
+
+
+def explanation(reply: Reply) -> str:
+    """Without the writer's hidden reasoning, or a closing answer."""
+    text = reply.text.rpartition("</think>")[2]
+    return (text.rpartition("<answer>")[0] if text.rstrip().endswith("</answer>") else text).strip()
+
+
+def fault(fork: Fork, reply: Reply) -> str | None:
+    """The first filter that the reflection falls to."""
+    return next((name for name, found in FILTERS.items() if found(fork, reply)), None)
+
+
+def _unusable(fork: Fork, reply: Reply) -> bool:
+    text = explanation(reply)
+    return len(text) > _MAX_CHARS or len(_words(text)) < _MIN_WORDS or bool(_TAGGED.search(text))
+
+
+def _other_action(fork: Fork, reply: Reply) -> bool:
+    """It gives another answer, or its last sentence names only other actions, and as its plan."""
+    with suppress(Unreadable):
+        taken = episode_of(fork.request).act(answers.extract(reply.text))
+        return bool(taken.refusal) or taken.state != fork.outcomes[fork.action].state
+    last = f" {' '.join(_words([*_sentences(explanation(reply))][-1]))} "
+    named = {action for action in fork.outcomes if f" {' '.join(_words(action))} " in last}
+    against = re.search(r" (?:not|n t|no|than|instead|would|but|avoid|unlike|\w+n t) ", last)
+    return bool(named) and fork.action not in named and not against
+
+
+def _unseen(fork: Fork, reply: Reply) -> bool:
+    """It speaks in hindsight, quotes an outcome, or states a hidden fact as known."""
+    episode, text = episode_of(fork.request), explanation(reply).lower()
+    outcomes = {
+        run for after in fork.outcomes.values() for run in _runs(after.observation, _QUOTE_WORDS)
+    }
+    if _HINDSIGHT.search(text):
+        return True
+    if (outcomes - set(_runs(episode.view, _QUOTE_WORDS))) & set(_runs(text, _QUOTE_WORDS)):
+        return True
+    facts = [set(_words(" ".join(fact))) for fact in episode.dynamics.unseen(episode.state)]
+    sentences = [set(_words(sentence)) for sentence in _sentences(text)]
+    return any(
+        fact <= words and (len(fact) == 1 or not words & _HEDGES)
+        for fact in facts
+        for words in sentences
+    )
+
+
+def _repeats(fork: Fork, reply: Reply) -> bool:
+    text = explanation(reply)
+    sentences = Counter(words for each in _sentences(text) if len(words := _words(each)) > 3)
+    runs = Counter(_runs(text, _REPEAT_WORDS))
+    return max(sentences.values(), default=0) > 1 or max(runs.values(), default=0) >= _REPEATS
+
+
+FILTERS: dict[str, Callable[[Fork, Reply], bool]] = {
+    "failed_request": lambda fork, reply: bool(reply.error),
+    "cut_off": lambda fork, reply: reply.cut_off,
+    "no_explanation": _unusable,
+    "other_action": _other_action,
+    "mentions_expert": lambda fork, reply: bool(_LABELS.search(explanation(reply).lower())),
+    "unseen_outcome": _unseen,
+    "repeats": _repeats,
+}
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.lower()))
+
+
+def _sentences(text: str) -> Iterator[str]:
+    return (each for each in re.split(r"[.!?\n]+", text) if _words(each))
+
+
+def _runs(text: str, length: int) -> Iterator[tuple[str, ...]]:
+    words = _words(text)
+    return (words[start : start + length] for start in range(len(words) - length + 1))

@@ -1,0 +1,75 @@
+"""Multi-turn RL, on a game that the tiny model has words for."""
+
+import sys
+
+import pytest
+import torch
+
+import gym_core
+import tiny_model
+from gym_core import plugins
+from gym_core_local.trainer import Local
+from run_folders import ROOT, read_lines
+
+
+@pytest.fixture
+def train(tmp_path):
+    def run(model, out, curriculum, **trainer):
+        shared = {"kind": "local", "gpus": 0, "algorithm": "grpo", "max_response_tokens": 4}
+        config = {
+            "model": model,
+            "plugins": str(ROOT / "tests/verl_plugins.py"),
+            "environments": "nim",
+            "curriculum": curriculum,
+            "eval": {"every": 0, "problems": 50, "levels": 0, "temperature": 1},
+            "trainer": {**shared, "micro_batch": 256, "save_every": 0, **trainer},
+            "sample_groups": 8,
+        }
+        return gym_core.train(config, out=out, quiet=True)
+
+    yield run
+    plugins._providers.cache_clear()
+    del sys.modules["verl_plugins"]
+
+
+@pytest.fixture
+def warm(train):
+    imitation = {"kind": "imitation", "steps": 22, "levels": 0, "learning_rate": 3e-3}
+    return train(tiny_model.save("new"), "warm", imitation)["model"]
+
+
+def test_multi_turn_grpo_raises_held_out_success(train, warm):
+    last = train(warm, "run", "static", steps=60, learning_rate=1e-3)["evals"][-1]
+    assert last["change_interval"][0] > 0
+
+
+def test_only_the_tokens_that_the_model_sampled_carry_loss(train, warm, monkeypatch):
+    """The gradient reaches the logits at those positions and no others, and in every turn."""
+    update, passes, trained = Local.update, [], []
+
+    def watched(self, groups):
+        def keep(module, args, kwargs, output):
+            output.logits.retain_grad()
+            passes.append((kwargs["input_ids"], output.logits))
+
+        trained.extend(group for group in groups if group.informative)
+        with self.network.model.register_forward_hook(keep, with_kwargs=True):
+            return update(self, groups)
+
+    monkeypatch.setattr(Local, "update", watched)
+    train(warm, "run", "static", steps=1)
+    assistant, end = (tiny_model.WORDS.index(word) for word in ("<assistant>", "<end>"))
+    seen = set()
+    for ids, logits in passes:
+        carries = torch.nn.functional.pad(
+            logits.grad.abs().sum(-1) > 0, (ids.shape[1] - logits.shape[1], 0)
+        )
+        for row, mask in zip(ids.tolist(), carries.tolist(), strict=True):
+            # The logits at a position predict the next token, so the reply's begin at <assistant>.
+            first, count = row.index(assistant), sum(mask)
+            assert mask == [first <= place < first + count for place in range(len(row))]
+            assert row[first - 1] == end
+            seen.add((tuple(row[: first + 1]), tuple(row[first + 1 : first + count])))
+    turns = [turn for group in trained for rollout in group.rollouts for turn in rollout.turns]
+    assert seen == {(turn.prompt_ids, turn.response_ids[:-1]) for turn in turns}
+    assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 2
