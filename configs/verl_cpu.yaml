@@ -18,7 +18,6 @@ eval: {every: 0, problems: 48, levels: [0, 2]}
 trainer:
   kind: verl
   gpus: 0
-  cpu_ranks: 2
   algorithm: dapo
   steps: 5
   prompts: 4

@@ -1,9 +1,14 @@
 """Make and read run folders in tests."""
 
 import json
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
+
+import pytest
 
 import gym_core
+from gym_core.run.live import LiveRun
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,6 +22,20 @@ def rehearse(out="run", overrides=None, **blocks):
         **blocks,
     }
     return gym_core.train(config, out=out, overrides=overrides, quiet=True)
+
+
+@contextmanager
+def interrupted_after(last_step):
+    """The run in the block gets a Ctrl-C during the step that follows."""
+    end_step = LiveRun.end_step
+
+    def interrupted(run, metrics):
+        if run.state.step == last_step:
+            raise KeyboardInterrupt
+        return end_step(run, metrics)
+
+    with patch.object(LiveRun, "end_step", interrupted), pytest.raises(KeyboardInterrupt):
+        yield
 
 
 def read_lines(path):

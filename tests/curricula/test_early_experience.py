@@ -5,10 +5,9 @@ import yaml
 
 from gym_core import InputError
 from gym_core.config.source import examples
-from gym_core.run.live import LiveRun
 from gym_core_simulated.trainer import Simulated
 from mock_endpoint import completion, serving
-from run_folders import events, read_lines, rehearse
+from run_folders import events, interrupted_after, read_lines, rehearse
 
 SHARED = {"steps": 30, "batch": 8, "demonstrations": 8}
 
@@ -61,18 +60,10 @@ def test_self_reflection_mixes_explained_actions_with_the_experts(train):
 
 
 @pytest.mark.parametrize("last_step", [3, 12, 25])
-def test_an_interrupted_run_resumes_on_the_same_data(train, monkeypatch, last_step):
-    whole, end_step = train("whole", "iwm"), LiveRun.end_step
-
-    def interrupted(run, metrics):
-        if run.state.step == last_step:
-            raise KeyboardInterrupt
-        return end_step(run, metrics)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(LiveRun, "end_step", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            train("run", "iwm")
+def test_an_interrupted_run_resumes_on_the_same_data(train, last_step):
+    whole = train("whole", "iwm")
+    with interrupted_after(last_step):
+        train("run", "iwm")
     rest = train("run", "iwm")
     assert (rest, events("run")) == (whole[-len(rest) :], events("whole"))
 

@@ -49,3 +49,8 @@ def test_the_responses_are_real_and_get_the_same_verdicts_from_score(cli):
 def test_a_learning_rate_meant_for_a_real_model_gets_a_warning(caplog):
     rehearse(overrides={"trainer.learning_rate": 1e-5})
     assert "barely learn" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["rlve_multinode", "engineer_qwen3_4b", "iwm_3b_verl"])
+def test_a_config_for_verl_rehearses_with_one_word_changed(cli, name):
+    assert cli("train", name, "--set", "trainer.kind=simulated", "--dry-run").code == 0

@@ -2,13 +2,14 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import log
 from pathlib import Path
 from random import Random
 from statistics import fmean
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from gym_core import (
     Demonstration,
@@ -24,6 +25,7 @@ from gym_core import (
 from gym_core_simulated import responses
 from gym_core_simulated.levels import level_of
 
+_VERL_ONLY = ("rollout", "cpu_ranks", "address", "overrides")
 _MODEL_SIZED_RATE = 1e-3
 _MAX_EXPONENT = 200  # past this the power overflows, and the chance is nil anyway
 
@@ -33,6 +35,14 @@ class SimulatedSettings(TrainerSettings):
     learning_rate: float = Field(
         0.25, ge=0, description="Levels of skill gained in a step whose groups are all informative."
     )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _without_verls(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
+        """So that a config for a cluster can be rehearsed by changing one word."""
+        if isinstance(data, Mapping):
+            data = {key: value for key, value in data.items() if key not in _VERL_ONLY}
+        return validate(data)
 
 
 class Simulated(StepTrainer):

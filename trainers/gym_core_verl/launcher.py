@@ -1,6 +1,7 @@
 """Start a Ray on this machine or join the user's, and check that the run fits on it."""
 
 import os
+import socket
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from gym_core_verl import guard
 from gym_core_verl.hardware import Hardware
 
 _CPUS_FOR_A_GPU = 3  # what verl's placement groups reserve
+_SECONDS_TO_CONNECT = 10
 
 
 @contextmanager
@@ -91,8 +93,11 @@ def _without_nulls(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _join(address: str, options: Mapping[str, Any]) -> None:
     try:
+        if address != "auto":  # Ray would go on trying a dead address for minutes
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
         ray.init(address, **options)
-    except (ConnectionError, RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError, ray.exceptions.AuthenticationError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"cannot join Ray at {address}: {cause}", ("trainer", "address")) from None
 

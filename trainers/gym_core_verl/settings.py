@@ -1,5 +1,6 @@
 """What the `verl` trainer takes beyond the shared settings."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
@@ -43,7 +44,7 @@ class VerlSettings(TrainerSettings):
     def _runnable(self) -> Self:
         if self.prompts % self.updates_per_step:
             raise ValueError("on verl, prompts must be a multiple of updates_per_step")
-        if self.address and "://" in self.address:
+        if self.address and not re.fullmatch(r"auto|[^/\s]+:[0-9]{1,5}", self.address):
             raise ValueError("address is `auto` or HOST:PORT, given on one of the cluster's nodes")
         if self.address and self.gpus is None:
             raise ValueError("with an address, set gpus to how many each node should give")

@@ -6,10 +6,9 @@ import pytest
 
 import gym_core
 from gym_core import InputError
-from gym_core.run.live import LiveRun
 from gym_core_simulated.trainer import Simulated
 from mapf_reference import needs_wait
-from run_folders import events, read_lines, rehearse
+from run_folders import events, interrupted_after, read_lines, rehearse
 from scripted_engineer import FIRST, MAPF, ROUNDS, SIZES, design, proposal
 
 
@@ -117,7 +116,7 @@ def test_a_rounds_files_and_the_table_of_changes(cli):
 
 
 @pytest.mark.parametrize("last_step", [1, 2, 3, 4, 5])
-def test_an_interrupted_run_resumes_to_the_same_rounds(last_step, monkeypatch):
+def test_an_interrupted_run_resumes_to_the_same_rounds(last_step):
     blocks = {
         "environments": [MAPF],
         "curriculum": {**ROUNDS, **SIZES, "rounds": 3, "epochs": 2},
@@ -125,17 +124,8 @@ def test_an_interrupted_run_resumes_to_the_same_rounds(last_step, monkeypatch):
         "trainer": {"kind": "simulated", "algorithm": "grpo", "rollouts": 2, "save_every": 3},
     }
     rehearse("whole", **blocks)
-    end_step = LiveRun.end_step
-
-    def interrupted(run, metrics):
-        if run.state.step == last_step:
-            raise KeyboardInterrupt
-        return end_step(run, metrics)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(LiveRun, "end_step", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            rehearse(**blocks)
+    with interrupted_after(last_step):
+        rehearse(**blocks)
     rehearse(**blocks)
     assert events("run") == events("whole")
     assert read_lines("run/rollouts.jsonl") == read_lines("whole/rollouts.jsonl")

@@ -6,9 +6,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import gym_core
 import tiny_model
-from gym_core.run.live import LiveRun
 from gym_core_local import objective
-from run_folders import events, read_lines
+from run_folders import events, interrupted_after, read_lines
 
 BASE = {
     "environments": [{"name": "sorting", "settings": {"start": 2}, "params": {"max_value": 19}}],
@@ -104,23 +103,12 @@ def test_lora_trains_no_embedding_or_norm(warm):
     ],
 )
 @pytest.mark.parametrize("last_step", [2, 3, 5])
-def test_an_interrupted_run_ends_with_the_same_metrics_and_weights(
-    warm, monkeypatch, settings, last_step
-):
+def test_an_interrupted_run_ends_with_the_same_metrics_and_weights(warm, settings, last_step):
     curriculum = [{"kind": "imitation", "steps": 3, "learning_rate": 1e-4}, BASE["curriculum"]]
     settings = {"steps": 4, "prompts": 4, "save_every": 2, **settings}
     train(warm, "whole", curriculum, **settings)
-    end_step = LiveRun.end_step
-
-    def interrupted(run, metrics):
-        if run.state.step == last_step:
-            raise KeyboardInterrupt
-        return end_step(run, metrics)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(LiveRun, "end_step", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            train(warm, "run", curriculum, **settings)
+    with interrupted_after(last_step):
+        train(warm, "run", curriculum, **settings)
     train(warm, "run", curriculum, **settings)
     assert events("run") == events("whole")
     torch.testing.assert_close(weights("run/model"), weights("whole/model"), rtol=0, atol=0)

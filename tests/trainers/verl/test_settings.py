@@ -111,6 +111,7 @@ def test_a_wrong_override_is_named_before_ray_starts(cli, override, message):
         (["rollout=vllm"], "vLLM needs a GPU"),
         (["address=auto", "gpus=1"], 'pip install "gym-core[vllm]"'),
         (["address=auto", "gpus=null"], "set gpus"),
+        (["address=ray://head:10001"], "is `auto` or HOST:PORT"),
         (["updates_per_step=3"], "multiple of updates_per_step"),
     ],
 )
@@ -118,6 +119,11 @@ def test_what_the_machine_cannot_do_gets_one_message(cli, changes, message):
     result = cli("train", "verl_cpu", *arguments(*changes))
     assert result.code == 2
     assert message in result.err.splitlines()[-1]
+
+
+def test_a_cluster_that_is_not_there_is_named(cli, untrained):
+    result = cli("train", "verl_cpu", f"--set=model={untrained}", *arguments("address=127.0.0.1:9"))
+    assert (result.code, "cannot join Ray at 127.0.0.1:9" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize("version", ["0.8.2", "0.9.0", "0.10.0"])
