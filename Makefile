@@ -12,8 +12,9 @@ test: $(INSTALLED)
 	$(BIN)/pytest
 
 # Real verl, and the local trainer on the older transformers that verl needs. Linux only.
+# At their usual low priority, Ray's workers would starve beside other work.
 test-verl: $(VERL)/installed
-	HF_HUB_OFFLINE=1 $(VERL)/bin/python tests/loopback.py \
+	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
 		$(VERL)/bin/pytest tests/trainers/verl tests/trainers/local
 
 lint: $(INSTALLED)

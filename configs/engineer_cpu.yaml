@@ -22,6 +22,7 @@ curriculum:
     max_tokens: 400
 
 eval: {every: 0, problems: 96, levels: [0, 2]}
+sample_groups: 8                  # keep every group, so that the instances can be measured
 
 trainer:
   kind: local

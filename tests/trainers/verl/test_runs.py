@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -80,7 +81,9 @@ def steps_logged():
 
 def stop(after, send):
     """Start the run, and signal it after that step. Gives its exit code and its processes."""
-    with subprocess.Popen(COMMAND, start_new_session=True) as process:
+    # A background job's children inherit a deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(COMMAND, start_new_session=True, preexec_fn=listen) as process:
         wait_until(lambda: steps_logged() >= after or process.poll() is not None)
         children = psutil.Process(process.pid).children(recursive=True)
         assert any(child.name() == "raylet" for child in children)
@@ -180,10 +183,10 @@ def test_a_run_across_a_cluster_and_then_on_one_rank_equals_the_local_trainers(w
 
 
 def test_dapo_ends_with_every_group_uniform_an_engineer_designs_and_ctrl_c_leaves_no_process():
-    engineer = {"kind": "engineer", "rounds": 1000, "steps": 2, "validation": 2, "max_tokens": 200}
+    engineer = {"kind": "engineer", "rounds": 1000, "steps": 2, "validation": 2, "max_tokens": 100}
     written = config(
         tiny_model.save_bytes("bytes"),
-        {**engineer, "values": [4, 5]},
+        {**engineer, "values": [4, 5], "variant": "v4"},
         {"prompts": 2, "rollouts": 2, "max_response_tokens": 1},
     )
     code, children = stop(4, lambda pid: os.killpg(pid, signal.SIGINT))
