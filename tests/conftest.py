@@ -1,6 +1,7 @@
 import json
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,15 @@ class Result:
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def forget_plugin_files():
+    yield
+    owners = {owner for claims in plugins._providers().values() for owner, _ in claims}
+    for file in (Path(owner) for owner in owners if owner.endswith(".py")):
+        plugins._providers.cache_clear()
+        sys.modules.pop(file.stem, None)
 
 
 @pytest.fixture

@@ -156,7 +156,6 @@ def plugin_file(tmp_path):
         return path
 
     yield write
-    plugins._providers.cache_clear()
     sys.modules.pop("mine", None)
 
 

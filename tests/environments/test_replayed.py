@@ -18,9 +18,7 @@ TAXI = ROOT / "examples/taxi.py"
 @pytest.fixture
 def taxi():
     plugins.add_file(TAXI)
-    yield gym_core.make("taxi")
-    plugins._providers.cache_clear()
-    del sys.modules["taxi"]
+    return gym_core.make("taxi")
 
 
 @pytest.mark.parametrize("live", [1, 64])

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from gym_core import plugins
@@ -9,6 +7,4 @@ from run_folders import ROOT
 @pytest.fixture
 def marked():
     plugins.add_file(ROOT / "tests/marked.py")
-    yield "marked"
-    plugins._providers.cache_clear()
-    del sys.modules["marked"]
+    return "marked"

@@ -1,13 +1,10 @@
 """Multi-turn RL, on a game that the tiny model has words for."""
 
-import sys
-
 import pytest
 import torch
 
 import gym_core
 import tiny_model
-from gym_core import plugins
 from gym_core_local.trainer import Local
 from run_folders import ROOT, read_lines
 
@@ -27,9 +24,7 @@ def train(tmp_path):
         }
         return gym_core.train(config, out=out, quiet=True)
 
-    yield run
-    plugins._providers.cache_clear()
-    del sys.modules["verl_plugins"]
+    return run
 
 
 @pytest.fixture
