@@ -122,7 +122,7 @@ def test_a_stale_planted_solution_is_not_trusted():
 
 
 def test_a_spent_budget_is_not_passed_off_as_no_solution(monkeypatch):
-    monkeypatch.setattr("gym_core_puzzles.sudoku.environment._SOLVE_BUDGET", 5)
+    monkeypatch.setattr("gym_core_puzzles.sudoku.environment.SOLVE_BUDGET", 5)
     with pytest.raises(Unsolved, match="may still exist"):
         sudoku.solve(sudoku.load(problem(EMPTY)))
 

@@ -45,7 +45,7 @@ def test_validation_problems_are_fixed_and_enter_neither_training_nor_the_held_o
     generate, supervise = Simulated.generate, Simulated.supervise
 
     def generating(self, requests, **options):
-        if "samples" not in options:
+        if options["samples"] == 1:
             asked.append({request.problem for request in requests})
         else:
             taught.extend(request.problem for request in requests)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 import gym_core
 import mapf_reference as reference
 from gym_core import Unsolved
-from gym_core_mapf import environment
+from gym_core_mapf import grading
 from gym_core_mapf.solver import cbs
 from gym_core_mapf.solver.optimum import Optimum
 from run_folders import ROOT, read_lines
@@ -97,8 +97,8 @@ def test_a_budget_gives_the_same_answer_or_none_and_never_a_wrong_one():
 
 
 def test_a_spent_budget_is_reported_as_that(monkeypatch):
-    monkeypatch.setattr(environment, "Optimum", lambda *args: Optimum(*args, budget=10))
-    environment._solved.cache_clear()
+    monkeypatch.setattr(grading, "Optimum", lambda *args: Optimum(*args, budget=10))
+    grading._solved.cache_clear()
     board = {"size": 9, "holes": [], "starts": [[8, 7]], "goals": [[8, 8]]}
     with pytest.raises(Unsolved, match="spent its budget"):
         mapf.solve(mapf.load(board))
@@ -106,7 +106,7 @@ def test_a_spent_budget_is_reported_as_that(monkeypatch):
     assert verdict.status == "error"
     assert "the plan is valid, but the solver spent its budget" in verdict.message
     assert mapf.score(board, "<answer>Agent 0: (8,7)</answer>").failures == ("goal",)
-    environment._solved.cache_clear()
+    grading._solved.cache_clear()
 
 
 def test_solve_corrects_a_stated_optimum():
