@@ -28,6 +28,4 @@ trainer:
     algorithm.rollout_correction.rollout_is: token  # truncated importance sampling
     algorithm.rollout_correction.rollout_is_threshold: 2.0
     actor_rollout_ref.actor.optim.betas: [0.9, 0.98]
-    actor_rollout_ref.model.use_fused_kernels: true # never holds a whole sequence's logits
     actor_rollout_ref.rollout.gpu_memory_utilization: 0.7
-    actor_rollout_ref.rollout.max_model_len: 32768

@@ -4,6 +4,7 @@ import re
 from itertools import accumulate
 
 from gym_core.errors import OverLimit, Unreadable
+from gym_core.parse.reasoning import outside_reasoning
 
 INSTRUCTION = "Put the final answer in <answer></answer> tags."
 MAX_RESPONSE_CHARS = 2_000_000
@@ -45,7 +46,7 @@ def readings(response: str) -> list[str]:
     """That answer as it was written, and then with each layer of decoration taken off."""
     if len(response) > MAX_RESPONSE_CHARS:
         raise OverLimit(f"the response is longer than {MAX_RESPONSE_CHARS:,} characters")
-    text = response.rpartition("</think>")[2].partition("<think>")[0]
+    text = outside_reasoning(response)
     answer = _last_tagged(text)
     if answer is None:
         answer = _last_boxed(text)

@@ -22,8 +22,8 @@ def locked(folder: Path, first: Path, what: str, is_ours: Callable[[], bool]) ->
     try:
         folder.mkdir(parents=True, exist_ok=True)
         held = {each.name for each in folder.iterdir()}
-        # A trainer that failed to start leaves its log.
-        logs = {name for name in held if _LOCK in held and name.endswith(".log")}
+        # A trainer that failed to start leaves its log, and one that was killed its scratch files.
+        logs = {name for name in held if _LOCK in held and name.endswith((".log", PARTIAL))}
         if not is_ours() and held - logs - {_LOCK, first.name + PARTIAL}:
             raise InputError(f"{folder} is not empty, and not {what} folder")
         lock = FileLock(folder / _LOCK).acquire(blocking=False)

@@ -4,8 +4,11 @@ verl may run this file by its path, outside `sys.modules`, where a dataclass can
 """
 
 import json
+import logging
+import re
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import count
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -18,10 +21,14 @@ from gym_core.contracts.reward import Reward
 from gym_core.contracts.rollout import Rollout
 from gym_core.contracts.verdict import Verdict
 from gym_core.errors import InputError, RunError
+from gym_core.parse import reasoning
 
 __all__ = ["compute_score", "trl_reward"]
 
 _SHOWN_CHARS = 2000
+_STRIPPED_ANALYSIS = re.compile(r"analysis(?![\s:,.a-z])")  # gpt-oss's header, run into its text
+_SUSPICIOUS = 64
+_unmarked = count(1)
 _loading = Lock()  # verl calls from many threads at once, and a plugin file is imported only once
 
 
@@ -38,7 +45,8 @@ def compute_score(
     """For verl's `reward.custom_reward_function`. A verifier's failure raises `RunError`.
 
     `plugins` are `.py` files of environments. `opens_think` says that the chat template ends in
-    `<think>`, so that a response which never closes it is all reasoning.
+    `<think>`, so that a response which never closes it is all reasoning. Where such marks are
+    special tokens, verl needs one of `gym_core_verl.reward_managers` to leave them in.
     """
     verdict, value = _grade(_truth(ground_truth), solution_str, plugins, opens_think)
     return {"score": value, "acc": float(verdict.status == "correct"), "status": verdict.status}
@@ -49,9 +57,16 @@ def trl_reward(
     *,
     plugins: str | Sequence[str] = (),
     opens_think: bool = False,
+    tokenizer: Any = None,
     **columns: Any,
 ) -> list[float]:
-    """For TRL's `reward_funcs`, on the columns of either format. The rest is as `compute_score`."""
+    """For TRL's `reward_funcs`, on the columns of either format. The rest is as `compute_score`.
+
+    Given the `tokenizer`, it reads the sampled ids, and so sees marks that are special tokens.
+    """
+    if tokenizer is not None:
+        decode = partial(tokenizer.decode, clean_up_tokenization_spaces=False)
+        completions = [decode(ids) for ids in columns["completion_ids"]]
     if "reward_model" in columns:
         truths = [_truth(each["ground_truth"]) for each in columns["reward_model"]]
     elif columns.keys() >= {"env", "settings", "problem"}:
@@ -89,7 +104,7 @@ def _grade(
             name, settings, (files,) if isinstance(files, str) else (*files,)
         )
         reward = _reward()
-    response = "<think>" * opens_think + response
+    response = _with_marks(response, opens_think)
     verdict = environment.score(environment.load(problem), response)
     if verdict.status == "error":
         raise RunError(
@@ -98,6 +113,23 @@ def _grade(
             f"{json.dumps(response[-_SHOWN_CHARS:])}"
         )
     return verdict, float(reward.value(Rollout((Reply(response, 0),), verdict), None))
+
+
+def _with_marks(response: str, opens_think: bool) -> str:
+    """Put back the marks of reasoning that can be, and warn where they seem to be lost."""
+    global _unmarked
+    if reasoning.has_marks(response):
+        _unmarked = count(1)
+    elif _STRIPPED_ANALYSIS.match(response):
+        return "<think>" + "</think>".join(response.rsplit("assistantfinal", 1))
+    elif (opens_think or response.startswith("thought\n")) and next(_unmarked) == _SUSPICIOUS:
+        logging.getLogger(__name__).warning(
+            "%d responses in a row have reasoning with no end. Either all are cut off, or the "
+            "trainer strips its marks as special tokens: then give trl_reward the `tokenizer`, or "
+            "verl a manager from gym_core_verl.reward_managers",
+            _SUSPICIOUS,
+        )
+    return reasoning.reopened(response) if opens_think else response
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gym_core import parse
+
 MAX_CHARS = 100_000
 MAX_EXPLANATION_CHARS = 2000
 _MAX_STARTS = 200
@@ -30,7 +32,8 @@ class Found:
 
 def find_proposal(reply: str) -> Found:
     """The last JSON value after the reasoning that holds rows."""
-    text = reply.rpartition("</think>")[2].removeprefix("<think>").strip()
+    # Under a schema, a template may open reasoning that the reply has no way to close.
+    text = parse.outside_reasoning(reply.removeprefix("<think>")).strip()
     if len(text) > MAX_CHARS:
         raise Refused(f"the reply is longer than {MAX_CHARS:,} characters")
     found, fault = None, "it holds no JSON object"

@@ -5,7 +5,7 @@ from random import Random
 
 from pydantic import Field
 
-from gym_core import Context, Imitate, InputError, Task
+from gym_core import Context, Imitate, InputError, Task, parse
 from gym_core.experience import Recipe, Trajectory, transition
 from gym_core_experience.early import BranchingSettings, EarlyExperience
 
@@ -61,7 +61,7 @@ class WorldModelling(EarlyExperience):
         limit = max(len(case.response.encode()) for case in cases) + 1
         replies = context.policy.stream(replace(c.request, max_tokens=limit) for c in cases)
         matches = [
-            reply.text.rpartition("</think>")[2].split() == cases[place].response.split()
+            parse.outside_reasoning(reply.text).split() == cases[place].response.split()
             for place, reply in replies
             if not reply.error
         ]

@@ -17,7 +17,7 @@ def show(summary: Row) -> None:
     console, environments = terminal.console(), summary["environments"]
     name = "[simulated: no model was asked]" if summary["simulated"] else summary["model"]
     console.print(
-        terminal.printable(f"{name} at temperature {summary['temperature']:g}, with 95% intervals"),
+        terminal.printable(f"{name} at {_temperature(summary['temperature'])}, with 95% intervals"),
         style="bold",
         soft_wrap=True,
     )
@@ -89,3 +89,7 @@ def _pair(row: Row | None) -> str:
 
 def _label(where: Row) -> str:
     return terminal.printable(", ".join(f"{knob} {value}" for knob, value in where.items()))
+
+
+def _temperature(value: float | None) -> str:
+    return "the server's own temperature" if value is None else f"temperature {value:g}"

@@ -11,6 +11,7 @@ from gym_core import plugins, registry, terminal
 from gym_core.cli import eval_tables, subjects
 from gym_core.cli.json_output import AsJson, print_json
 from gym_core.cli.records import Line, level_range, problem_of
+from gym_core.config.overrides import assignment
 from gym_core.config.plan import Scope
 from gym_core.contracts.policy import Request
 from gym_core.contracts.task import Task
@@ -62,12 +63,13 @@ def evaluate(
     timeout: subjects.Timeout = None,
     retries: subjects.Retries = None,
     body: subjects.Body = None,
+    opens_think: subjects.OpensThink = False,
 ) -> None:
     """Score a model on environments, a benchmark or a file of problems. Run it again to resume."""
     options = dict(locals())
     if sum(map(bool, (names or levels or count, benchmark, file))) > 1:
         raise InputError("give one of: environments with -d and -n, --benchmark, or --file")
-    if samples > 1 and temperature == 0:
+    if samples > 1 and dict(map(assignment, body or ())).get("temperature", temperature) == 0:
         raise InputError("greedy responses are all the same; with --samples, raise --temperature")
     keys: dict[str, Any] = {"eval.levels": level_range(levels), "eval.problems": count}
     keys["eval.temperature"] = 1.0 if temperature is None and samples > 1 else temperature

@@ -67,6 +67,7 @@ def experience(
     timeout: subjects.Timeout = None,
     retries: subjects.Retries = None,
     body: subjects.Body = None,
+    opens_think: subjects.OpensThink = False,
 ) -> None:
     """Write expert, world-model and, given a model, reflection data. Run it again to resume."""
     spec = registry.find("environment", env)
@@ -82,7 +83,9 @@ def experience(
     else:
         trajectory, count, source = _from_solver(subject.scope), _USUAL_EPISODES, None
     config = subject.scope.config.model_dump(mode="json")
-    identity = {key: config[key] for key in ("seed", "environments", "chat")}
+    identity = {key: config[key] for key in ("seed", "environments")} | {
+        "chat": subject.chat_identity
+    }
     identity |= {"levels": keys["eval.levels"], "trajectories_digest": source}
     identity |= {"alternatives": alternatives, "max_illegal": max_illegal}
     if model:

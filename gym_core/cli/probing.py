@@ -40,6 +40,7 @@ def probe(
     timeout: subjects.Timeout = None,
     retries: subjects.Retries = None,
     body: subjects.Body = None,
+    opens_think: subjects.OpensThink = False,
 ) -> None:
     """Find the level at which a model is right half of the time, and write starting levels."""
     options = dict(locals())

@@ -57,6 +57,10 @@ Body = Annotated[
     list[str] | None,
     _option(panel=_ENDPOINT, metavar="KEY=VALUE", help="A request's field; null removes one."),
 ]
+OpensThink = Annotated[
+    bool,
+    _option("--opens-think", panel=_ENDPOINT, help="Its chat template opens the reasoning."),
+]
 
 
 def open_subject(options: Mapping[str, Any], keys: Mapping[str, Any]) -> Subject:
@@ -82,6 +86,8 @@ def _endpoint(options: Mapping[str, Any], model: str | None) -> EndpointSettings
     given = {name: options[name] for name in names if options[name] is not None}
     if options["body"]:
         given["body"] = dict(map(assignment, options["body"]))
+    if options["opens_think"]:
+        given["opens_think"] = True
     if not given:
         return None
     if "url" not in given:
@@ -89,4 +95,8 @@ def _endpoint(options: Mapping[str, Any], model: str | None) -> EndpointSettings
     if not model:
         raise InputError("give the model's name on the endpoint with --model")
     with under("endpoint"), explained():
-        return EndpointSettings.model_validate({**given, "model": model})
+        settings = EndpointSettings.model_validate({**given, "model": model})
+    temperature = settings.body.get("temperature", options["temperature"])
+    if isinstance(temperature, bool) or not isinstance(temperature, int | float | None):
+        raise InputError("--body temperature is a number, or null")
+    return settings

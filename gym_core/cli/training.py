@@ -38,7 +38,7 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in trainer.steps=50."),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the resolved config, and train nothing.")
+        bool, typer.Option("--dry-run", help="Print the resolved config and the memory needed.")
     ] = False,
     reproduce: Annotated[
         bool, typer.Option("--reproduce", help="Try the run's errors again, and train nothing.")
@@ -123,6 +123,7 @@ def _show(summary: Mapping[str, Any]) -> None:
 
     lines = {
         "Steps": f"{summary['steps']}, of which {summary['skipped_steps']} made no update",
+        "Updates skipped, since their gradient was not finite": summary.get("non_finite_updates"),
         "Generated tokens": f"{summary['tokens']:,}",
         "Last levels drawn from": windows_text(summary["envs"]),
         "Highest levels whose prompts fit": _by_id(summary.get("caps", {})),

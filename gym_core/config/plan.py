@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gym_core import plugins, registry
+from gym_core.config.chat_template import template_text
 from gym_core.config.schema import Block, Config, EnvironmentEntry
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.environment import Environment, Environments
@@ -35,10 +36,9 @@ class Scope:
 
     def setup(self, folder: Path) -> Setup:
         config, environments = self.config, self.all_environments
-        files = tuple(map(Path, config.plugins))
-        return Setup(
-            config.model, config.chat.template_kwargs, config.seed, environments, folder, files
-        )
+        chat, files = config.chat, tuple(map(Path, config.plugins))
+        kwargs = chat.template_kwargs
+        return Setup(config.model, kwargs, config.seed, environments, folder, files, chat.template)
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,10 @@ def resolve_scope(data: Mapping[str, Any]) -> Scope:
 
     with under("plugins"):
         files = [str(plugins.add_file(Path(file))) for file in config.plugins]
+    if config.chat.template:
+        with under("chat", "template"):
+            chat = config.chat.model_copy(update={"template": template_text(config.chat.template)})
+        config = config.model_copy(update={"chat": chat})
 
     with under("environments"):
         entries, environments = _environments(config.environments, {}, config.limits)

@@ -17,6 +17,11 @@ Block = dict[str, Any]
 
 class Chat(Settings):
     system: str | None = Field(None, description="With none, the model's template may add its own.")
+    template: str | None = Field(
+        None,
+        min_length=1,
+        description="In place of the model's own: `plain`, Jinja text, or a file of it.",
+    )
     template_kwargs: dict[str, Any] = Field(
         default_factory=dict, description="For the chat template, as in {enable_thinking: false}."
     )

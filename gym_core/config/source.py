@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gym_core.config.chat_template import names_a_file
 from gym_core.config.overrides import assign, split
 from gym_core.config.schema import expand
 from gym_core.config.yaml_text import MAX_BYTES, Document, read_yaml
@@ -98,6 +99,10 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
     typed = any(key[0] == "plugins" for key in overridden)
     if path and not typed and isinstance(files := data.get("plugins"), list):
         data["plugins"] = [_beside(path, file) for file in files]
+    chat = data.get("chat")
+    typed = any(key in (("chat",), ("chat", "template")) for key in overridden)
+    if path and not typed and isinstance(chat, Mapping) and names_a_file(chat.get("template")):
+        data["chat"] = {**chat, "template": _beside(path, chat["template"])}
     return Source(path.stem if path else "run", data, path, document.lines, overridden)
 
 

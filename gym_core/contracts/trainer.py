@@ -36,6 +36,8 @@ class Setup:
     folder: Path | None = None
     """The run folder, where a trainer may keep a log of its own, named `*.log`."""
     plugin_files: tuple[Path, ...] = ()
+    template: str | None = None
+    """`chat.template`: Jinja text, or `plain`."""
 
 
 class Due(NamedTuple):
@@ -57,6 +59,11 @@ class Run(ABC):
     @abstractmethod
     def stage_step(self) -> int:
         """How many steps of this stage are done: above 0 when it is resumed."""
+
+    @property
+    def step(self) -> int:
+        """How many steps are done, over all stages."""
+        return self.stage_step
 
     @abstractmethod
     def draw(self, count: int) -> list[Request]:
@@ -93,6 +100,8 @@ class Trainer(Policy):
     Settings: ClassVar[type[TrainerSettings]] = TrainerSettings
     simulated: ClassVar[bool] = False
     """There is no model: the config needs none, and every output is labelled."""
+    device: str | None = None
+    """What it trains on, in words. The run prints it."""
 
     def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
         self.settings: Any = settings
@@ -101,6 +110,11 @@ class Trainer(Policy):
     @classmethod
     def dry_run(cls, settings: Any, setup: Setup) -> Mapping[str, Any] | None:
         """Check what can be checked with no model, and give any framework's own config."""
+        return None
+
+    @classmethod
+    def memory(cls, settings: Any, setup: Setup) -> Mapping[str, Any] | None:
+        """An estimate for `--dry-run`. `InputError` says why the model's size cannot be read."""
         return None
 
     @abstractmethod

@@ -7,7 +7,15 @@ from pydantic import Field, field_validator, model_validator
 from gym_core.contracts.rollout import Rollout
 from gym_core.settings import Settings
 
-_RESOURCES = ("save_every", "gpus", "nodes", "micro_batch", "generation_batch", "max_prompt_tokens")
+_RESOURCES = (
+    "save_every",
+    "gpus",
+    "nodes",
+    "micro_batch",
+    "generation_batch",
+    "gradient_checkpointing",
+    "max_prompt_tokens",
+)
 
 
 class Lora(Settings):
@@ -64,6 +72,9 @@ class TrainerSettings(Settings):
     )
     micro_batch: int = Field(8, ge=1, le=2**20, description="Sequences in a pass.")
     generation_batch: int = Field(64, ge=1, le=2**20, description="Decoded at once.")
+    gradient_checkpointing: bool | Literal["auto"] = Field(
+        "auto", description="Makes activations again in the backward pass, to save memory."
+    )
 
     @field_validator("lora", mode="before", json_schema_input_type=Lora | bool | None)
     @classmethod

@@ -11,6 +11,7 @@ import httpx
 
 from gym_core.contracts.policy import Reply
 from gym_core.endpoint import wire
+from gym_core.endpoint.health import Health
 from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
 from gym_core.errors import RunError
 
@@ -18,6 +19,12 @@ MAX_REPLY_BYTES = 16_000_000
 MAX_WAIT_SECONDS = 600
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 _PASSING = (408, 409, 425, 429)  # with every 5xx, the statuses that may not come again
+_ALL_REASONING = (
+    "a finished reply has its answer only in its reasoning (reasoning_content), which is never "
+    "graded. The server's reasoning parser probably waits for an end of thinking that this model "
+    "does not write: start it without one, or turn thinking on with chat.template_kwargs. With "
+    "opens_think, check that the template does open the reasoning"
+)
 
 
 class _Failure(Exception):
@@ -32,10 +39,9 @@ class _Failure(Exception):
 
 
 class Client:
-    def __init__(self, settings: EndpointSettings, key: str) -> None:
-        self._settings, self._key = settings, key
+    def __init__(self, settings: EndpointSettings, key: str, health: Health) -> None:
+        self._settings, self._key, self._health = settings, key, health
         self._not_before = 0.0
-        self._failures_in_a_row = 0
         self._takes_schemas = True
         self._jitter = Random()
         self.http = httpx.AsyncClient(
@@ -48,12 +54,15 @@ class Client:
 
     async def ask(self, body: Mapping[str, Any], schema: Mapping[str, Any] | None) -> Reply:
         """A reply, which may carry an `error`. Raises only where no other request could work."""
+        number = self._health.number()
         try:
             reply = await self._constrained(body, schema)
         except _Failure as failure:
-            self._stop_if_hopeless(failure)
+            self._stop_if_hopeless(number, failure)
             return Reply("", 0, error=str(failure))
-        self._failures_in_a_row = 0
+        self._health.answered()
+        if wire.answers_in_reasoning(reply):
+            self._health.warn_once(_ALL_REASONING)
         return reply
 
     async def _constrained(
@@ -91,7 +100,7 @@ class Client:
             with anyio.fail_after(self._settings.timeout):
                 response, text = await self._post(body)
             if response.is_success:
-                return wire.read_reply(text)
+                return wire.read_reply(text, opens_think=self._settings.opens_think)
         except TimeoutError:
             raise _Failure(f"no reply within {self._settings.timeout:g} s") from None
         except (httpx.HTTPError, wire.BadReply) as error:
@@ -99,7 +108,9 @@ class Client:
         wait = wire.retry_after(response.headers.get("Retry-After"))
         if wait and wait <= MAX_WAIT_SECONDS:  # it holds for the other requests too
             self._not_before = max(self._not_before, monotonic() + wait)
-        raise _Failure(f"HTTP {response.status_code}: {text[:300]!r}", response.status_code, wait)
+        reason, status = f"HTTP {response.status_code}: {text[:300]!r}", response.status_code
+        # OpenRouter's 403 for a prompt that its moderation flagged says nothing about the key.
+        raise _Failure(reason, 400 if status == 403 and wire.is_flagged(text) else status, wait)
 
     async def _post(self, body: Mapping[str, Any]) -> tuple[httpx.Response, str]:
         received = bytearray()
@@ -120,14 +131,16 @@ class Client:
             text = text.replace(form, "[key]")
         return text
 
-    def _stop_if_hopeless(self, failure: _Failure) -> None:
+    def _stop_if_hopeless(self, number: int, failure: _Failure) -> None:
         url, status = self._settings.url, failure.status or 0
         if status in (401, 403):
             name = self._settings.api_key_env or USUAL_KEY
             raise RunError(f"{url} refused the request; check the key in ${name}. {failure}")
+        if status == 402:
+            raise RunError(f"{url} wants payment; add credit, and run it again. {failure}")
         if status in (404, 405) or 300 <= status < 400:
             raise RunError(f"{url} does not serve {self._settings.model!r} there. {failure}")
-        self._failures_in_a_row += not failure.lasting
-        if self._failures_in_a_row >= max(8, self._settings.concurrency):
-            count = self._failures_in_a_row
-            raise RunError(f"{count} requests in a row to {url} failed, the last with {failure}")
+        if failure.lasting:
+            self._health.refused(number, str(failure))
+        else:
+            self._health.failed(str(failure))

@@ -8,6 +8,7 @@ from typing import Any
 
 from gym_core import seeds
 from gym_core.contracts.policy import Policy, Reply, Request
+from gym_core.endpoint.health import Health
 from gym_core.endpoint.settings import EndpointSettings
 
 
@@ -22,6 +23,7 @@ class Endpoint(Policy):
     ) -> None:
         self._settings, self._key = settings, settings.key()
         self._max_tokens, self._template_kwargs = max_tokens, template_kwargs
+        self._health = Health(settings.url, settings.concurrency)
 
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
@@ -45,7 +47,7 @@ class Endpoint(Policy):
 
         from gym_core.endpoint.client import Client
 
-        waiting, client = enumerate(requests), Client(self._settings, self._key)
+        waiting, client = enumerate(requests), Client(self._settings, self._key, self._health)
         flying: dict[Future[Reply], int] = {}
         with start_blocking_portal() as portal, portal.wrap_async_context_manager(client.http):
             while True:

@@ -23,6 +23,9 @@ class EndpointSettings(Settings):
     body: dict[str, Any] = Field(
         default_factory=dict, description="Fields for each request; null removes one."
     )
+    opens_think: bool = Field(
+        False, description="Its chat template opens the reasoning, and it sends that as content."
+    )
 
     # These messages never repeat the value, which may be a key given in the wrong place.
     @field_validator("url")
@@ -50,7 +53,7 @@ class EndpointSettings(Settings):
     @staticmethod
     def may_change(key: tuple[str | int, ...]) -> bool:
         """Whether a resumed run may have another value here: how it is reached, and not who."""
-        return bool(key) and key[0] not in ("model", "body")
+        return bool(key) and key[0] not in ("model", "body", "opens_think")
 
     def key(self) -> str:
         """The API key, or nothing. Another service's variable is read only if it is named."""

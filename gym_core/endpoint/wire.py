@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from gym_core.contracts.policy import Reply
+from gym_core.parse.reasoning import outside_reasoning, reopened
 
 
 class _Part(BaseModel):
@@ -48,7 +49,7 @@ def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def read_reply(body: str) -> Reply:
+def read_reply(body: str, *, opens_think: bool = False) -> Reply:
     """Reasoning that came in a field of its own goes back between `<think>` tags."""
     try:
         completion = _Completion.model_validate(json.loads(body))
@@ -61,14 +62,24 @@ def read_reply(body: str) -> Reply:
     reasoning = message.reasoning_content or message.reasoning
     if finish in ("error", "abort", "content_filter"):
         raise BadReply(f"the server ended the reply with {finish!r}")
-    # A model that hides its reasoning may spend every token on it.
-    if not (content.strip() or reasoning or finish == "length"):
-        raise BadReply("the reply is empty")
-    text = f"<think>{reasoning}</think>{content}" if reasoning else content
+    if reasoning:
+        text = f"<think>{reasoning}</think>{content}"
+    else:
+        text = reopened(content) if opens_think else content
     # JSON can hold half of a surrogate pair, which no tokenizer or later request would take.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     tokens = (completion.usage and completion.usage.completion_tokens) or 0
     return Reply(text, tokens if 0 <= tokens < 2**31 else 0, cut_off=finish == "length")
+
+
+def answers_in_reasoning(reply: Reply) -> bool:
+    """The model stopped by itself, and all that it wrote, an answer included, is reasoning."""
+    answered = "</answer>" in reply.text or "\\boxed" in reply.text
+    return answered and not reply.cut_off and not outside_reasoning(reply.text).strip()
+
+
+def is_flagged(error: str) -> bool:
+    return "flagged" in error.lower()
 
 
 def retry_after(header: str | None) -> float | None:

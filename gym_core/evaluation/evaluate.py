@@ -12,6 +12,7 @@ from typing import Any
 
 from gym_core import files, seeds
 from gym_core.contracts.policy import Policy, Request
+from gym_core.endpoint.health import AlwaysRefused
 from gym_core.errors import InputError, unknown
 from gym_core.evaluation import figures
 from gym_core.evaluation.playing import play
@@ -44,9 +45,14 @@ class Evaluation:
             had = len(wanted) - len(missing)
             progress(had, len(wanted))
             if missing:
-                with self.subject.policy(folder.path) as policy:
-                    self._ask(policy, missing, folder, lambda n: progress(had + n, len(wanted)))
-            summary = self._summarise(folder)
+                try:
+                    with self.subject.policy(folder.path) as policy:
+                        self._ask(policy, missing, folder, lambda n: progress(had + n, len(wanted)))
+                except AlwaysRefused as error:
+                    if not had:
+                        raise
+                    log.warning("%s", error)  # those left may be just the ones that are too long
+            summary = self.subject.as_sent(self._summarise(folder))
             folder.write_summary(summary)
         return summary
 

@@ -103,10 +103,11 @@ def probe(
                     verdict = grade(scope, request, [turn.text for turn in turns])
                     searches[task.environment].add(task.level or 0, verdict)
             progress(min(first + ROUND, rollouts) * len(searches), rollouts * len(searches))
-    return {
+    found = {
         "format": start_levels.FORMAT,
         "model": scope.config.model,
         "simulated": subject.simulated,
         "temperature": temperature,
         "environments": {id: search.result() for id, search in searches.items()},
     }
+    return subject.as_sent(found)

@@ -51,12 +51,22 @@ class EvalFolder:
         os.truncate(self.responses, whole)
 
 
+def as_sent(record: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:
+    """The record, with the values that an endpoint's `body` sends in place of its own."""
+    sent = {name: body[name] for name in ("model", "temperature", "max_tokens") if name in body}
+    if body.get("max_completion_tokens"):
+        sent["max_tokens"] = body["max_completion_tokens"]
+    return {name: sent.get(name, value) for name, value in record.items()}
+
+
 def claim(marker: Path, identity: Mapping[str, Any], *, begun: bool) -> None:
     """Record which job a folder holds. Once that has begun, any other is refused."""
     try:
-        changes = differences(json.loads(marker.read_bytes()), identity) if begun else iter(())
-    except ValueError:
+        stored = json.loads(marker.read_bytes()) if begun else identity
+        stored, identity = (as_sent(each, each.get("body", {})) for each in (stored, identity))
+    except (ValueError, AttributeError):
         raise InputError(f"{marker} is damaged") from None
+    changes = differences(stored, identity)
     if listed := "".join(f"\n  {dotted(key)}: {old!r} -> {new!r}" for key, old, new in changes):
         raise InputError(f"{marker.parent} holds another job; choose a new --out:{listed}")
     files.write(marker, json.dumps(identity, indent=2) + "\n")

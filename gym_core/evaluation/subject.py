@@ -16,6 +16,7 @@ from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.endpoint.policy import Endpoint
 from gym_core.endpoint.settings import EndpointSettings
 from gym_core.errors import under
+from gym_core.evaluation.store import as_sent
 from gym_core.settings import explained
 
 
@@ -44,12 +45,22 @@ class Subject:
     def simulated(self) -> bool:
         return bool(self.trainer[0] and self.trainer[0].simulated)
 
+    @property
+    def chat_identity(self) -> dict[str, Any]:
+        """Unused keys that format 1 lacked stay out, so that a command finds its folder again."""
+        chat = self.scope.config.chat
+        return chat.model_dump(mode="json", exclude=set() if chat.template else {"template"})
+
+    def as_sent(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        return as_sent(record, self.endpoint.body if self.endpoint else {})
+
     def identity(self) -> Mapping[str, Any]:
         """All about the model that decides its responses."""
         config = self.scope.config
-        identity = {"model": config.model, "chat": config.chat.model_dump(mode="json")}
+        identity = {"model": config.model, "chat": self.chat_identity}
         if self.endpoint:
-            return {**identity, "body": self.endpoint.body}
+            opens = {"opens_think": True} if self.endpoint.opens_think else {}
+            return {**identity, "body": self.endpoint.body, **opens}
         if self.simulated:
             return {**identity, "simulated": self.settings.model_dump(mode="json")}
         if (folder := Path(str(config.model)).expanduser()).is_dir():

@@ -11,6 +11,7 @@ from gym_core.contracts.policy import Reply, Request
 from gym_core.errors import Unreadable
 from gym_core.experience.branching import Fork
 from gym_core.experience.trajectories import episode_of
+from gym_core.parse.reasoning import outside_reasoning
 
 _MAX_CHARS = 20_000
 _MIN_WORDS = 8
@@ -48,7 +49,7 @@ def ask(fork: Fork, max_tokens: int) -> Request:
 
 def explanation(reply: Reply) -> str:
     """Without the writer's hidden reasoning, or a closing answer."""
-    text = reply.text.rpartition("</think>")[2]
+    text = outside_reasoning(reply.text)
     return (text.rpartition("<answer>")[0] if text.rstrip().endswith("</answer>") else text).strip()
 
 

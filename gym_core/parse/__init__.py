@@ -6,6 +6,7 @@ An answer past a stated limit raises `OverLimit`, which is a kind of `Unreadable
 from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import formula
 from gym_core.parse.numbers import coordinates, grid, integer, integers, number
+from gym_core.parse.reasoning import outside_reasoning
 from gym_core.parse.trees import Formula
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "integer",
     "integers",
     "number",
+    "outside_reasoning",
 ]

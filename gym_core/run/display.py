@@ -86,7 +86,7 @@ class Display:
         bar.update(task.id, advance=1, eta=eta)
 
         if event["kind"] == "imitate":
-            figures, news = f"loss {event['loss']:.3f}", ""
+            figures, news = f"loss {event['loss']:.3f}" if "loss" in event else "", ""
         else:
             accuracy, effective = event["accuracy"], event["effective_prompt_ratio"]
             figures = f"accuracy {percent(accuracy):>6}  effective {percent(effective):>6}"

@@ -1,9 +1,10 @@
-"""Failures of verifiers and generators: their log, their warnings, and when they stop the run."""
+"""Failures of verifiers, generators and gradients: warnings, and when they stop the run."""
 
 import logging
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from gym_core.config.plan import Plan
 from gym_core.contracts.policy import Request
@@ -21,6 +22,7 @@ FEWEST = 50
 """Fewer groups count as this many, so that bad luck in the first steps stops nothing."""
 _BROKEN_AFTER = 5
 _NAMED = 5
+_NON_FINITE_STEPS = 3
 
 
 class Faults:
@@ -83,6 +85,24 @@ class Faults:
         if errors and (nothing_left or errors > self._limit * max(problems, FEWEST)):
             return self._cause(f"{errors} of an evaluation's {problems} problems")
         return None
+
+    def in_update(self, metrics: Mapping[str, Any]) -> str | None:
+        """A trainer skips an update whose gradient is not finite, and counts it in its metrics."""
+        state = self._state
+        if not metrics.get("non_finite_updates"):
+            if "grad_norm" in metrics:
+                state.non_finite_steps = 0
+            return None
+        log.warning("step %d: a gradient was not finite, so its update was skipped", state.step)
+        state.non_finite_steps += 1
+        if state.non_finite_steps < _NON_FINITE_STEPS:
+            return None
+        state.non_finite_steps = 0
+        return (
+            f"the gradient was not finite in {_NON_FINITE_STEPS} steps in a row. Those updates "
+            "were skipped, and the run is saved, so the same command goes on. If it comes again, "
+            "start a run with a lower trainer.learning_rate, or with trainer.precision fp32"
+        )
 
     def _count(self, id: str, message: str) -> None:
         state, self._last = self._state, message

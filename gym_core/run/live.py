@@ -1,6 +1,7 @@
 """The run that a trainer calls back into. A plan, a folder and a state rebuild it anywhere."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from math import isfinite
 from time import perf_counter
 from typing import Any, NoReturn
 
@@ -67,6 +68,10 @@ class LiveRun(Run):
     def stage_step(self) -> int:
         return self.state.stage_step
 
+    @property
+    def step(self) -> int:
+        return self.state.step
+
     def context(self, trainer: Trainer, *, quiet: bool = True) -> Context:
         return context_of(self, trainer, quiet=quiet)
 
@@ -105,12 +110,15 @@ class LiveRun(Run):
         state.step += 1
         state.stage_step += 1
         self._faults.log_passed_over(self.requests.take_failures())
+        if metrics.get("non_finite_updates"):  # JSON has no NaN
+            metrics = {k: v for k, v in metrics.items() if not isinstance(v, float) or isfinite(v)}
         if isinstance(self.stage, Imitate):
             self.emit("step", {"kind": "imitate", **metrics})
         else:
             figures, cause = self._close_groups()
             self.emit("step", {"kind": "reinforce", **figures, **metrics})
             self._adviser.see(state.step, figures)
+        cause = self._faults.in_update(metrics) or cause
         self.curriculum.end_step()
         stop = self.is_over(self.stage)
         state.evaluation_due = stop or _every(self.plan.config.eval.every, state.step)

@@ -13,7 +13,7 @@ from gym_core.config.plan import Plan, resolve
 from gym_core.config.source import ConfigLike, Source, open_source
 from gym_core.contracts.curriculum import Imitate
 from gym_core.contracts.trainer import Trainer
-from gym_core.errors import RunError
+from gym_core.errors import InputError, RunError
 from gym_core.reporting import report, trackers
 from gym_core.run.display import Display
 from gym_core.run.folder import RunFolder
@@ -24,7 +24,7 @@ from gym_core.run.signals import Signals
 from gym_core.run.state import RunState
 from gym_core.run.summary import summarise
 
-_RECORDED = ("torch", "transformers", "peft", "verl", "ray")
+_RECORDED = ("torch", "transformers", "peft", "verl", "ray", "vllm")
 
 
 def train(
@@ -57,6 +57,8 @@ def train(
         with source.located():
             trainer = plan.trainer(plan.trainer_settings, plan.setup(folder.path))
         with closing(trainer):
+            if trainer.device:
+                display.say(f"training on {trainer.device}")
             run.attach(trainer, signals)
             if checkpoint := folder.checkpoint():
                 display.say(f"resuming {folder.path} after step {run.state.step}")
@@ -86,12 +88,18 @@ def reproduce_errors(
 
 
 def dry_run(config: ConfigLike, out: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The resolved config, with the trainer's framework's own under the trainer's name."""
+    """The resolved config, any framework's own under the trainer's name, and the memory needed."""
     source, plan, folder = _prepare(config, out, overrides)
+    settings, setup = plan.trainer_settings, plan.setup(folder.path)
     with source.located():
-        native = plan.trainer.dry_run(plan.trainer_settings, plan.setup(folder.path))
-    resolved = {"config": plan.config.model_dump(mode="json")}
-    return resolved if native is None else {**resolved, plan.config.trainer["kind"]: native}
+        native = plan.trainer.dry_run(settings, setup)
+    try:
+        memory = plan.trainer.memory(settings, setup)
+    except InputError as error:  # the model may be downloaded later, or on another machine
+        memory = {"not_estimated": str(error)}
+    parts = {plan.config.trainer["kind"]: native, "memory": memory}
+    given = {name: part for name, part in parts.items() if part is not None}
+    return {"config": plan.config.model_dump(mode="json"), **given}
 
 
 def _prepare(

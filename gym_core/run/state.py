@@ -31,5 +31,7 @@ class RunState:
     errors: dict[str, int] = field(default_factory=dict)
     """For each environment, how many groups have had an error."""
     errors_in_a_row: dict[str, int] = field(default_factory=dict)
+    non_finite_steps: int = 0
+    """How many steps in a row have had a gradient that was not finite."""
     recent: list[list[int]] = field(default_factory=list)
     """For each of the last steps, its groups with an error, and all of its groups."""

@@ -26,7 +26,7 @@ def summarise(plan: Plan, folder: RunFolder, state: RunState) -> dict[str, Any]:
     last_evals: dict[int, dict[str, Any]] = {}
     kinds: dict[int, str] = {}
     windows: Mapping[str, Any] = {}
-    tokens = skipped = 0
+    tokens = skipped = non_finite = 0
     for event in folder.events():
         if event["event"] == "eval":
             last_evals[event["stage"] if event["step"] else -1] = event
@@ -34,6 +34,7 @@ def summarise(plan: Plan, folder: RunFolder, state: RunState) -> dict[str, Any]:
             kinds[event["stage"]] = event["kind"]
             tokens, windows = event.get("tokens", tokens), event.get("envs", windows)
             skipped += "skipped" in event
+            non_finite += event.get("non_finite_updates", 0)
 
     evals: list[dict[str, Any]] = []
     for stage, event in last_evals.items():
@@ -47,6 +48,7 @@ def summarise(plan: Plan, folder: RunFolder, state: RunState) -> dict[str, Any]:
         "model": str(folder.model) if folder.model.exists() else None,
         "steps": evals[-1]["step"],
         "skipped_steps": skipped,
+        **({"non_finite_updates": non_finite} if non_finite else {}),
         "tokens": tokens,
         "accuracy": evals[-1]["accuracy"],
         "envs": windows,

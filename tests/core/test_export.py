@@ -263,6 +263,47 @@ def test_an_answer_inside_reasoning_that_the_template_opened_earns_nothing():
     assert rewards.trl_reward(completions, reward_model=column, opens_think=True) == [-1, -1, 1, 1]
 
 
+def test_given_the_tokenizer_trls_reward_sees_marks_that_are_special_tokens():
+    import tiny_model
+
+    words, answer = tiny_model.byte_tokenizer(), "<answer>1 2</answer>"
+    sampled = [f"<think>{answer}", f"<think>{answer}</think>No.<end>", f"<think></think>{answer}"]
+    ids = [words.encode(text) for text in sampled]
+    stripped = words.batch_decode(ids, skip_special_tokens=True)
+    assert stripped == [answer, f"{answer}No.", answer]
+    columns = {"reward_model": [{"ground_truth": truth("sorting", {"numbers": [2, 1]})}] * 3}
+    assert rewards.trl_reward(stripped, completion_ids=ids, tokenizer=words, **columns) == [
+        -1,
+        -1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stripped", "status"),
+    [
+        ("analysisTry <answer>1 2</answer>", "malformed"),
+        ("analysisTry <answer>1 2</answer>assistantfinalNo.", "malformed"),
+        ("analysisTry <answer>2 1</answer>assistantfinal<answer>1 2</answer>", "correct"),
+        ("analysis: easy. <answer>1 2</answer>", "correct"),
+    ],
+)
+def test_gpt_osss_channels_are_told_apart_even_without_their_special_tokens(stripped, status):
+    text = truth("sorting", {"numbers": [2, 1]})
+    assert rewards.compute_score("any", stripped, text)["status"] == status
+
+
+def test_reasoning_that_never_ends_is_named_as_a_sign_of_stripped_marks(caplog):
+    text, answer = truth("sorting", {"numbers": [2, 1]}), "<answer>1 2</answer>"
+    for response in [f"</think>{answer}", *[answer] * 60] * 2:
+        rewards.compute_score("any", response, text, opens_think=True)
+    assert not caplog.messages
+    for _ in range(100):
+        rewards.compute_score("any", answer, text, opens_think=True)
+    (warning,) = caplog.messages
+    assert "strips its marks as special tokens" in warning
+
+
 def test_a_verifiers_failure_raises_with_the_problem_and_the_response():
     Path("echoes.py").write_text(NUMBERS)
     text, response = truth("bad_verifier", {"value": 3}), "<answer>3</answer>"

@@ -20,8 +20,6 @@ FAULTS = {
     "429": (429, {}, {}),
     "500": (500, {}, {}),
     "a cut connection": CUT,
-    "no content": completion(None),
-    "blank content": completion(" "),
     "no choices": {"choices": []},
     "another shape": [1, 2],
     "aborted": completion("<answer>1", "abort"),

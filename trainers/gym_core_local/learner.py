@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite
 from pathlib import Path
-from statistics import fmean
 
 import torch
 from safetensors import SafetensorError
@@ -49,7 +49,7 @@ class Learner:
         loss = 0.0
         for batch in self._micro_batches(terms):
             loss += _backward(batch, -self._network.target_log_probs(batch.layout))
-        return {"loss": loss, "grad_norm": self._step()}
+        return _figures([{"loss": loss, "grad_norm": self._step()}])
 
     def reinforce(self, groups: Sequence[Group]) -> dict[str, float]:
         """One update for each share of the groups, all measured against the sampling policy."""
@@ -62,7 +62,7 @@ class Learner:
         with torch.no_grad():
             later = [[self._log_probs(batch) for batch in batches] for batches in updates[1:]]
         results = [self._update(*pair) for pair in zip(updates, [None, *later], strict=True)]
-        return {name: fmean(result[name] for result in results) for name in results[0]}
+        return _figures(results)
 
     def save(self, folder: Path) -> None:
         weights = self._network.weights
@@ -132,11 +132,16 @@ class Learner:
     def _step(self) -> float:
         weights = self._network.weights.values()
         norm = torch.nn.utils.clip_grad_norm_(weights, self._settings.max_grad_norm)
-        if not norm.isfinite():
-            raise RunError("the gradient is not finite; lower trainer.learning_rate")
-        self._optimizer.step()
+        if norm.isfinite():
+            self._optimizer.step()
         self._optimizer.zero_grad()
         return float(norm)
+
+
+def _figures(updates: Sequence[dict[str, float]]) -> dict[str, float]:
+    means = {name: sum(each[name] for each in updates) / len(updates) for name in updates[0]}
+    skipped = sum(not isfinite(update["grad_norm"]) for update in updates)
+    return {**means, "non_finite_updates": skipped} if skipped else means
 
 
 def _backward(batch: _Batch, losses: Tensor) -> float:

@@ -1,8 +1,9 @@
 """The `local` trainer: one process that both samples and learns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -21,10 +22,12 @@ from gym_core import (
     TrainerSettings,
 )
 from gym_core_local.learner import Learner
+from gym_core_local.memory import estimate, running_out
 from gym_core_local.objective import Term
-from gym_core_models import sampling
-from gym_core_models.loading import load_chat, loading, locate
-from gym_core_models.network import Network
+from gym_core_models import devices, sampling
+from gym_core_models.chat import Chat, ChatSpec
+from gym_core_models.loading import Pretrained, loading, locate
+from gym_core_models.network import Network, uses_bf16
 from gym_core_models.writing import writing
 
 
@@ -34,12 +37,22 @@ class Local(StepTrainer):
     def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
         super().__init__(settings, setup)
         device, name = _choose_device(settings), locate(setup)
-        with loading(name), torch.random.fork_rng(devices=[]):
-            self.chat = load_chat(name, settings, setup)
+        self.device = _in_words(device, settings)
+        with loading(name), running_out("loading"), torch.random.fork_rng(devices=[]):
+            source = Pretrained(name, settings)
+            self.chat = Chat(ChatSpec.of(source, settings, setup))
             torch.default_generator.manual_seed(setup.seed % 2**63)  # LoRA starts at random
-            self.network = Network(name, settings, device)
+            self.network = Network(source, settings, device)
         self._learner = Learner(self.network, settings)
 
+    @classmethod
+    def memory(cls, settings: TrainerSettings, setup: Setup) -> Mapping[str, Any]:
+        with loading(name := locate(setup)):
+            source = Pretrained(name, settings)
+            gpu = bool(devices.usable_gpus() if settings.gpus is None else settings.gpus)
+            return estimate(source, settings, gpu=gpu)
+
+    @running_out("generating")
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
@@ -85,9 +98,11 @@ class Local(StepTrainer):
     def begin(self, stage: Reinforce | Imitate) -> None:
         self._learner.reset(anchor=isinstance(stage, Reinforce) and self.settings.kl > 0)
 
+    @running_out("updating")
     def update(self, groups: Sequence[Group]) -> dict[str, float]:
         return self._learner.reinforce(groups)
 
+    @running_out("updating")
     def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
         pairs = [self.chat.pair(demonstration) for demonstration in batch]
         tokens = sum(len(target) for _, target in pairs)
@@ -110,6 +125,16 @@ def _choose_device(settings: TrainerSettings) -> torch.device:
         key = "nodes" if settings.nodes > 1 else "gpus"
         reason = "the local trainer uses one machine and at most one GPU; use `kind: verl` for more"
         raise InputError(reason, ("trainer", key))
-    if settings.gpus and not torch.cuda.is_available():
-        raise InputError("torch sees no CUDA device", ("trainer", "gpus"))
-    return torch.device("cuda" if settings.gpus != 0 and torch.cuda.is_available() else "cpu")
+    if settings.gpus != 0 and devices.usable_gpus():
+        return torch.device("cuda")
+    if settings.gpus:
+        reason = ": ".join(filter(None, ("torch sees no CUDA device", devices.why_no_gpu())))
+        raise InputError(reason, ("trainer", "gpus"))
+    if settings.gpus is None:
+        devices.warn_of_unused_gpu()
+    return torch.device("cpu")
+
+
+def _in_words(device: torch.device, settings: TrainerSettings) -> str:
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
+    return f"{name}, in {'bf16' if uses_bf16(settings, device) else 'fp32'}"

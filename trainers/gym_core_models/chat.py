@@ -1,10 +1,14 @@
 """Between chat messages and token ids, by the model's own template."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
-from gym_core import Demonstration, InputError, Reply, Request, RunError, TrainerSettings
+from gym_core import Demonstration, InputError, Reply, Request, RunError, Setup, TrainerSettings
+from gym_core.parse import reasoning
+from gym_core_models.loading import Pretrained
+from gym_core_models.tokenizer import load_tokenizer, tokenizer_source
 
 Ids = tuple[int, ...]
 
@@ -12,33 +16,41 @@ _PROBE = "Probe reply"
 _REMEMBERED = 256
 
 
+@dataclass(frozen=True)
+class ChatSpec:
+    """All that builds the same chat in another process."""
+
+    tokenizer: str
+    template: str | None
+    template_kwargs: Mapping[str, Any]
+    stop_ids: Sequence[int]
+    settings: TrainerSettings
+    positions: int | None
+    set_by: str = ""
+    """The setting behind `positions`, where that is below the model's own."""
+
+    @classmethod
+    def of(cls, model: Pretrained, settings: TrainerSettings, setup: Setup) -> Self:
+        templating = setup.template, setup.template_kwargs
+        return cls(tokenizer_source(model), *templating, model.stop_ids, settings, model.positions)
+
+
 class Chat:
-    def __init__(
-        self,
-        tokenizer: Any,
-        stop_ids: Iterable[int],
-        template_kwargs: Mapping[str, Any],
-        settings: TrainerSettings,
-        positions: int | None,
-    ) -> None:
-        self._settings = settings
-        self._positions = positions
-        self.tokenizer = tokenizer
-        self._kwargs = template_kwargs
-        if not tokenizer.chat_template:
-            raise InputError("its tokenizer has no chat template; choose a chat or instruct model")
+    def __init__(self, spec: ChatSpec) -> None:
+        self.spec, self._settings = spec, spec.settings
+        self.tokenizer, self.mended = load_tokenizer(spec.tokenizer, spec.template)
+        if not self.tokenizer.chat_template:
+            raise InputError(
+                "its tokenizer has no chat template. For a base model, set chat.template to "
+                "`plain`, to a Jinja file or to Jinja text"
+            )
         # A run asks whether a prompt fits before it asks for replies, and a group's often agree.
         self._prompt = lru_cache(_REMEMBERED)(self._tokenise)
         self._text = lru_cache(_REMEMBERED)(self._decode)
-        self._end_of_turn = self._find_end_of_turn()
-        self.stop_ids = {self._end_of_turn, tokenizer.eos_token_id, *stop_ids} - {None}
+        self._header, self._end_of_turn = self._find_frame()
+        self.stop_ids = {self._end_of_turn, self.tokenizer.eos_token_id, *spec.stop_ids} - {None}
 
-    @property
-    def arguments(self) -> tuple[Any, ...]:
-        """With the tokenizer, these build the same chat in another process."""
-        return sorted(self.stop_ids), self._kwargs, self._settings, self._positions
-
-    def ask(self, request: Request) -> tuple[Ids, bool]:
+    def ask(self, request: Request) -> tuple[Ids, str]:
         """A request's `prompt`, once it is known to leave room for the longest response."""
         return self._fitted(request, self.response_limit(request))
 
@@ -54,30 +66,32 @@ class Chat:
 
     def pair(self, demonstration: Demonstration) -> tuple[Ids, Ids]:
         """The ids of a prompt, and of the response to imitate."""
-        prompt, thinking = self._fitted(demonstration.request, 0)
-        target = self.target(demonstration.response, thinking)
+        prompt, opening = self._fitted(demonstration.request, 0)
+        target = self.target(demonstration.response, opening)
         self._check_positions(len(prompt), len(target))
         return prompt, target
 
-    def prompt(self, messages: Sequence[Mapping[str, str]]) -> tuple[Ids, bool]:
-        """The prompt's ids, and whether the template leaves `<think>` open at its end."""
+    def prompt(self, messages: Sequence[Mapping[str, str]]) -> tuple[Ids, str]:
+        """The prompt's ids, and the mark of reasoning that the template leaves open at its end."""
         return self._prompt(tuple(tuple(message.items()) for message in messages))
 
-    def target(self, response: str, thinking: bool) -> Ids:
+    def target(self, response: str, opening: str) -> Ids:
         """The ids that a model would sample to give `response` and stop."""
-        if thinking:
-            closed = "</think>" in response
-            response = response.removeprefix("<think>") if closed else f"</think>\n\n{response}"
+        if opening:
+            closing = reasoning.CLOSING[opening]
+            closed = closing in response
+            response = response.removeprefix(opening) if closed else f"{closing}\n\n{response}"
+        elif self._header not in response:
+            response = self._header + response
         return (*self._encode(response), self._end_of_turn)
 
-    def reply(self, prompt: Ids, thinking: bool, response: Sequence[int]) -> Reply:
+    def reply(self, prompt: Ids, opening: str, response: Sequence[int]) -> Reply:
         stopped = response[-1] in self.stop_ids
         text = self._text(tuple(response[:-1] if stopped else response))
-        opening = "<think>" if thinking else ""
         return Reply(opening + text, len(response), not stopped, prompt, tuple(response))
 
-    def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, bool]:
-        ids, thinking = self.prompt(request.messages)
+    def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, str]:
+        ids, opening = self.prompt(request.messages)
         if request.max_tokens is None and len(ids) > self._settings.max_prompt_tokens:
             task = request.task
             origin = f" of {task.environment} at level {task.level}" if task else ""
@@ -86,13 +100,15 @@ class Chat:
                 f"trainer.max_prompt_tokens from {self._settings.max_prompt_tokens}"
             )
         self._check_positions(len(ids), response_tokens)
-        return ids, thinking
+        return ids, opening
 
     def _check_positions(self, prompt: int, response: int) -> None:
-        if self._positions and prompt + response > self._positions:
+        positions, set_by = self.spec.positions, self.spec.set_by
+        if positions and prompt + response > positions:
             raise RunError(
                 f"a prompt of {prompt} tokens and a response of {response} do not fit the model's "
-                f"{self._positions} positions; lower the limit on responses, or the levels"
+                f"{positions} positions; {f'raise {set_by}, or ' if set_by else ''}lower the limit "
+                "on responses, or the levels"
             )
 
     def _render(self, messages: Sequence[Mapping[str, str]], *, add_generation_prompt: bool) -> str:
@@ -101,15 +117,17 @@ class Chat:
                 [dict(message) for message in messages],
                 tokenize=False,
                 add_generation_prompt=add_generation_prompt,
-                **self._kwargs,
+                **self.spec.template_kwargs,
             )
         except Exception as error:  # a template may raise anything, as for a system message
+            if self.spec.template:
+                raise InputError(f"cannot be rendered: {error}", ("chat", "template")) from None
             raise InputError(f"the model's chat template refused the messages: {error}") from None
         return text
 
-    def _tokenise(self, messages: tuple[tuple[tuple[str, str], ...], ...]) -> tuple[Ids, bool]:
+    def _tokenise(self, messages: tuple[tuple[tuple[str, str], ...], ...]) -> tuple[Ids, str]:
         text = self._render([dict(message) for message in messages], add_generation_prompt=True)
-        return self._encode(text), text.rstrip().endswith("<think>")
+        return self._encode(text), reasoning.left_open(text)
 
     def _decode(self, ids: Ids) -> str:
         # Special tokens stay: some tokenizers count `</think>` among them.
@@ -119,13 +137,15 @@ class Chat:
     def _encode(self, text: str) -> Ids:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False))
 
-    def _find_end_of_turn(self) -> int:
-        """The special token with which the template closes a reply. It is not always `eos`."""
+    def _find_frame(self) -> tuple[str, int]:
+        """The header that a reply must begin with, and the token that closes it: not always eos."""
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _PROBE}]
-        after = self._render(turns, add_generation_prompt=False).rpartition(_PROBE)[2]
+        before, _, after = self._render(turns, add_generation_prompt=False).rpartition(_PROBE)
         added = self.tokenizer.added_tokens_decoder
         special = [id for id in self._encode(after) if id in added and added[id].special]
         end: int | None = special[0] if special else self.tokenizer.eos_token_id
         if end is None:
             raise InputError("its tokenizer has no token that ends a reply")
-        return end
+        header = reasoning.FINAL_CHANNEL
+        asked = self._render(turns[:1], add_generation_prompt=True)
+        return header if before.endswith(header) and not asked.endswith(header) else "", end

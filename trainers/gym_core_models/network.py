@@ -3,18 +3,26 @@
 import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import peft
 import torch
 from torch import Tensor
-from transformers import AutoModelForCausalLM
+from torch.utils.checkpoint import checkpoint
+from transformers import DynamicCache
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from gym_core import InputError, TrainerSettings
+from gym_core_models.adapters import with_lora
 from gym_core_models.chat import Ids
+from gym_core_models.devices import avoid_cudnn_attention
+from gym_core_models.head import Head, Targets, wrapped
 from gym_core_models.llama_step import LlamaStep
+from gym_core_models.loading import Pretrained
+from gym_core_models.memory import KEPT_ACTIVATIONS, Shape
 from gym_core_models.packing import Pass, pack
 
 # transformers has renamed this argument; 5.9 has the last two.
@@ -29,15 +37,12 @@ MASKABLE = frozenset(
 
 
 class Network:
-    def __init__(self, name: str, settings: TrainerSettings, device: torch.device) -> None:
-        self.device = device
-        fast_bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(
-            including_emulation=False
-        )
-        self._bf16 = settings.precision == "bf16" or (settings.precision == "auto" and fast_bf16)
+    def __init__(self, source: Pretrained, settings: TrainerSettings, device: torch.device) -> None:
+        self.device, self._source, self._settings = device, source, settings
+        self._bf16 = uses_bf16(settings, device)
+        avoid_cudnn_attention()
         # Trained weights stay in fp32, since RL's small updates would round away in bf16.
-        dtype = torch.bfloat16 if self._bf16 and settings.lora else torch.float32
-        model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+        model = source.load(torch.bfloat16 if self._bf16 and settings.lora else torch.float32)
 
         self._accepts = set(inspect.signature(model.forward).parameters)
         self._cache_name = next((name for name in _CACHE_NAMES if name in self._accepts), None)
@@ -46,20 +51,14 @@ class Network:
 
         self.vocabulary_size: int = model.get_output_embeddings().weight.shape[0]
         config = model.config
-        window = getattr(config, "sliding_window", None) or math.inf
-        self._reach = window if config.model_type in MASKABLE else 0
-        # A layer spends about 24 d² operations on a token, and 4 d more on each key it attends to.
-        self._span: int = 6 * model.get_input_embeddings().weight.shape[1]
+        self._reach, self._span = reach(config), span(config)
 
-        if lora := settings.lora:
-            modules = list(lora.modules) if lora.modules else "all-linear"
-            adapter = peft.LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=modules)
-            try:
-                model = peft.get_peft_model(model, adapter)
-            except ValueError as error:
-                raise InputError(str(error), ("trainer", "lora")) from None
+        self._half_cache = self._bf16 and model._supports_default_dynamic_cache()
         # Never in training mode: dropout would make the trained policy differ from the sampled one.
-        self.model = model.to(device).eval()
+        self.model = with_lora(model, settings).to(device).eval()
+        self._shape, self._head = Shape.of(self.model), Head(self.model)
+        self._head.inspect(device)
+        self._layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer)]
         self.weights: dict[str, torch.nn.Parameter] = {
             name: weight for name, weight in self.model.named_parameters() if weight.requires_grad
         }
@@ -82,6 +81,8 @@ class Network:
     def next_logits(self, ids: Tensor, mask: Tensor, cache: Any) -> tuple[Tensor, Any]:
         """Feed `ids` after `cache`. `mask` covers both, and is 0 over padding."""
         assert self._cache_name
+        if cache is None and self._half_cache:
+            cache = _HalfCache(config=self.model.config)
         positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         if ids.shape[1] == 1 and self.maskable(mask.shape[1]):
             mask = torch.where(mask[:, None, None] > 0, 0.0, -torch.inf)  # as the layers take it
@@ -100,23 +101,16 @@ class Network:
         self, batch: Pass, temperature: float = 1.0, weights: Mapping[str, Tensor] | None = None
     ) -> Tensor:
         """The log-probability of each target. `weights` stand in for the trained ones."""
-        read = batch.read.to(self.device)
-
-        def narrow(_: torch.nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
-            return inputs[0].flatten(0, 1).index_select(0, read)[None]
-
+        places = (each.to(self.device) for each in (batch.read, batch.sources, batch.targets))
         inputs = {"attention_mask": batch.mask(self.device), "use_cache": False}
         if batch.ends is not None:
             inputs["position_ids"] = batch.positions.to(self.device)
-        # A hook leaves it to the model to scale or cap what its head returns.
         with (
-            self.model.get_output_embeddings().register_forward_pre_hook(narrow),
+            self._head.scoring(Targets(*places), temperature, entropy=False),
+            self._checkpointing(batch.ids.numel()),
             self._precision(),
         ):
-            logits = self._forward(batch.ids.to(self.device), inputs, weights).logits
-        logits = logits.view(len(read), logits.shape[-1])
-        places = batch.sources.to(self.device), batch.targets.to(self.device)
-        chosen: Tensor = _LogProbs.apply(logits, *places, temperature)  # type: ignore[no-untyped-call]
+            chosen: Tensor = self._forward(batch.ids.to(self.device), inputs, weights)[0]
         return chosen
 
     def log_probs(self, pairs: Sequence[tuple[Ids, Ids]], temperature: float = 1.0) -> list[Tensor]:
@@ -132,7 +126,7 @@ class Network:
         """Write a plain model. An adapter is merged in for good."""
         if isinstance(self.model, peft.PeftModel):
             self.model = self.model.float().merge_and_unload()
-        self.model.save_pretrained(folder)
+        self._source.export(self.model, folder)
 
     def _forward(
         self, ids: Tensor, inputs: Mapping[str, Any], weights: Mapping[str, Tensor] | None = None
@@ -142,32 +136,44 @@ class Network:
             return self.model(input_ids=ids, **accepted)
         return torch.func.functional_call(self.model, dict(weights), (ids,), accepted)
 
+    @contextmanager
+    def _checkpointing(self, tokens: int) -> Iterator[None]:
+        """transformers' own works only in training mode."""
+        wanted = checkpoints(self._settings, self._shape, tokens, 2 if self._bf16 else 4)
+        with ExitStack() as stack:
+            for layer in self._layers if wanted and torch.is_grad_enabled() else ():
+                stack.enter_context(wrapped(layer, partial(checkpoint, use_reentrant=False)))
+            yield
+
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16)
 
 
-class _LogProbs(torch.autograd.Function):
-    """`log_softmax(logits / temperature)[sources, targets]`.
+class _HalfCache(DynamicCache):
+    """Over fp32 weights, autocast leaves keys in fp32, and rounds them again at every step."""
 
-    Autograd's own gradient takes three more tables of the logits' size. This reuses the one saved.
-    """
+    def update(self, keys: Tensor, values: Tensor, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return super().update(keys.bfloat16(), values.bfloat16(), *args, **kwargs)
 
-    @staticmethod
-    def forward(
-        ctx: Any, logits: Tensor, sources: Tensor, targets: Tensor, temperature: float
-    ) -> Tensor:
-        scaled = logits if temperature == 1 else logits.float() / temperature
-        table = scaled.log_softmax(dim=1, dtype=torch.float32)
-        ctx.save_for_backward(table, sources, targets)
-        ctx.temperature = temperature
-        return table[sources, targets]
 
-    @staticmethod
-    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, None, None, None]:
-        table, sources, targets = ctx.saved_tensors
-        incoming = incoming / ctx.temperature
-        # index_add_ sums repeats in a fixed order on a CPU, which index_put_ does not.
-        totals = incoming.new_zeros(len(table)).index_add_(0, sources, incoming)
-        gradient = table.exp_().mul_(-totals[:, None])
-        gradient.view(-1).index_add_(0, sources * table.shape[1] + targets, incoming)
-        return gradient, None, None, None
+def reach(config: Any) -> float:
+    """The longest sequence in which only the mask decides what a token sees."""
+    window: float = getattr(config, "sliding_window", None) or math.inf
+    return window if config.model_type in MASKABLE else 0
+
+
+def span(config: Any) -> int:
+    """A layer spends about 24 d² operations on a token, and 4 d more on each key it attends to."""
+    return 6 * int(config.get_text_config().hidden_size)
+
+
+def uses_bf16(settings: TrainerSettings, device: torch.device) -> bool:
+    fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return settings.precision == "bf16" or (settings.precision == "auto" and fast)
+
+
+def checkpoints(settings: TrainerSettings, shape: Shape, tokens: int, width: int) -> bool:
+    """Whether a pass of this size makes each layer's activations again in place of keeping them."""
+    if settings.gradient_checkpointing == "auto":
+        return shape.layers * shape.layer(tokens, width) > KEPT_ACTIVATIONS
+    return settings.gradient_checkpointing

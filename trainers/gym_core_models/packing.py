@@ -77,6 +77,13 @@ def pack(pairs: Sequence[tuple[Ids, Ids]], size: int, span: float | None) -> lis
     return [_lay_out(bucket, pairs) for bucket in _buckets(rows, budget)]
 
 
+def pack_as_one(pairs: Sequence[tuple[Ids, Ids]], span: float) -> Pass:
+    """A single pass, for a caller that has already chosen what it holds."""
+    sequences = [(prompt + response)[:-1] for prompt, response in pairs]
+    rows = _rows(sequences, _ROOMY_ROW, span)
+    return _lay_out(sorted(rows, key=lambda row: -len(row.ids)), pairs)
+
+
 def common_length(first: Ids, second: Ids) -> int:
     """How many tokens the two begin with alike."""
     differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)

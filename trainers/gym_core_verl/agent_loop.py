@@ -15,18 +15,15 @@ from gym_core_models.chat import Chat
 class Turns(AgentLoopBase):
     """Each turn is a sequence of its own, so that only the model's tokens carry loss."""
 
-    def __init__(
-        self, trainer_config: Any, server_manager: Any, tokenizer: Any, **kwargs: Any
-    ) -> None:
+    def __init__(self, trainer_config: Any, server_manager: Any, **kwargs: Any) -> None:
         # The base class would build a prompt builder for every rollout. That one truncates.
         self.rollout_config = trainer_config.config.actor_rollout_ref.rollout
         self.server_manager = server_manager
-        self.tokenizer = tokenizer
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
         order, sample, outputs = row["order"], row["session_id"], []
         try:
-            chat = _chat(self.tokenizer, order["chat"])
+            chat = _chat(order["chat"])
             request: Request | None = pickle.loads(order["request"])  # from the run's own process
             while request:
                 params = {
@@ -40,7 +37,7 @@ class Turns(AgentLoopBase):
                     outputs[-1].extra_fields["refusal"] = refusal
                     break
         except Exception as error:  # verl would log it here, and train on the rest
-            return [_output([0], [0], None, {"error": str(error) or repr(error)})]
+            return [_output([0], [0], None, {"error": _described(error)})]
         return outputs
 
     def _params(self, chat: Chat, request: Request, sample: int) -> dict[str, Any]:
@@ -60,14 +57,14 @@ class Turns(AgentLoopBase):
     async def _turn(
         self, chat: Chat, request: Request, params: dict[str, Any], uid: str
     ) -> AgentLoopOutput:
-        prompt, thinking = chat.ask(request)
+        prompt, opening = chat.ask(request)
         # One id for the whole group sends it to one replica, which reads the prompt once.
         output = await self.server_manager.generate(
             uid, prompt_ids=list(prompt), sampling_params=params
         )
         if output.stop_reason != "completed":
             raise RuntimeError(f"the rollout stopped as {output.stop_reason!r}")
-        reply = chat.reply(prompt, thinking, output.token_ids)
+        reply = chat.reply(prompt, opening, output.token_ids)
         extra = {**output.extra_fields, "text": reply.text, "cut_off": reply.cut_off}
         return _output(list(prompt), output.token_ids, output.log_probs, extra)
 
@@ -79,9 +76,14 @@ async def _after(request: Request, response: str, sample: int) -> Request | None
     return request.after(response, sample)
 
 
+def _described(error: Exception) -> str:
+    cause = getattr(error, "cause", None) or error  # Ray wraps what the server raised
+    return f"{type(cause).__name__}: {cause}"
+
+
 @lru_cache(maxsize=1)
-def _chat(tokenizer: Any, arguments: bytes) -> Chat:
-    return Chat(tokenizer, *pickle.loads(arguments))
+def _chat(spec: bytes) -> Chat:
+    return Chat(pickle.loads(spec))
 
 
 def _output(

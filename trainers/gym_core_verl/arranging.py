@@ -1,4 +1,4 @@
-"""Order a batch's rows so that verl's own way of cutting it up gives the updates that we chose."""
+"""Which of a batch's rows go to which update, rank and pass."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -20,3 +20,17 @@ def arranged(lengths: Mapping[str, int], updates: Sequence[Sequence[str]], ranks
             lap, rank = divmod(place, ranks)
             runs[ranks - 1 - rank if lap % 2 else rank].append(key)
     return [key for run in runs for key in run]
+
+
+def padded_passes(lengths: Sequence[int], budget: int, at_least: int = 1) -> list[list[int]]:
+    """Rows of like length, in passes that are within the budget once padded to their longest."""
+    passes: list[list[int]] = []
+    for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
+        if not passes or (len(passes[-1]) + 1) * lengths[passes[-1][0]] > budget:
+            passes.append([])
+        passes[-1].append(row)
+    while len(passes) < at_least:
+        place = max(range(len(passes)), key=lambda place: len(passes[place]))
+        rows, half = passes[place], len(passes[place]) // 2
+        passes[place : place + 1] = rows[:half], rows[half:]
+    return passes

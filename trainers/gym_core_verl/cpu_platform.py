@@ -5,7 +5,13 @@ from typing import Any
 
 import psutil
 import torch
+from ray.runtime_context import RuntimeContext
 from verl.plugin.platform import PlatformBase, PlatformRegistry
+
+
+def name_a_device() -> None:
+    """verl's vLLM server asks each rank for its accelerator. It is told of one that hides all."""
+    RuntimeContext.get_accelerator_ids = lambda self: {"CPU": ["-1"]}
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:

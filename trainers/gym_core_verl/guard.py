@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 CHECKED_RAY = "2.61."
 LOOPBACK = "127.0.0.1"
+RUN_ID = "GYM_CORE_RUN_ID"
+"""The variable that tells this run's workers from those of any other on the machine."""
 
 
 @contextmanager

@@ -16,6 +16,8 @@ from verl.utils.config import omega_conf_to_dataclass, validate_config
 from verl.workers.config import HFModelConfig
 
 from gym_core import InputError, Setup
+from gym_core_models.loading import Pretrained
+from gym_core_verl import vllm_limits
 from gym_core_verl.hardware import Hardware
 from gym_core_verl.settings import VerlSettings
 
@@ -24,6 +26,12 @@ _KEY = ("trainer", "overrides")
 _MISSING = object()
 _MODEL_FIELDS = [field.name for field in fields(HFModelConfig)]  # building one would load files
 _PADDING_TOKENS = 128  # the length of the samples with which verl evens out a batch
+_REHEARSAL = {
+    f"{_ROLLOUT}.enforce_eager": True,
+    f"{_ROLLOUT}.enable_sleep_mode": False,
+    f"{_ROLLOUT}.max_num_batched_tokens": 2048,
+    f"{_ROLLOUT}.engine_kwargs.vllm.distributed_executor_backend": "uni",
+}
 
 # What gym-core does itself, by the start of verl's keys for it. An override would have no effect.
 _REPLACED = {
@@ -42,7 +50,7 @@ _REPLACED = {
     f"{_ROLLOUT}.multi_turn.": "gym-core has its own agent loop",
     f"{_ROLLOUT}.prompt_length": "use trainer.max_prompt_tokens",
     f"{_ROLLOUT}.response_length": "use trainer.max_response_tokens",
-    f"{_MODEL}.custom_chat_template": "put the template in the model's tokenizer",
+    f"{_MODEL}.custom_chat_template": "use chat.template",
     f"{_MODEL}.tokenizer_path": "put the tokenizer in the model's folder",
     f"{_MODEL}.lora": "use trainer.lora",
     f"{_ACTOR}.checkpoint.": "gym-core writes the checkpoints",
@@ -50,11 +58,14 @@ _REPLACED = {
 }
 
 
-def compose(settings: VerlSettings, setup: Setup, hardware: Hardware, model: str) -> Any:
+def compose(
+    settings: VerlSettings, setup: Setup, hardware: Hardware, model: Pretrained | None = None
+) -> Any:
     with hydra.initialize_config_module("verl.trainer.config", version_base=None):
         config = hydra.compose("ppo_trainer")
-    owned = {key: (name, value) for name, key, value in _mapped(settings, setup, hardware, model)}
-    ours = _defaults(settings, hardware) | {key: value for key, (_, value) in owned.items()}
+    owned = {key: (name, value) for name, key, value in _mapped(settings, setup, hardware)}
+    ours = _defaults(settings, hardware) | vllm_limits.limits(settings, hardware, model)
+    ours |= {key: value for key, (_, value) in owned.items()}
     for key, value in ours.items():
         OmegaConf.update(config, key, value, force_add=True)
     for written, value in settings.overrides.items():
@@ -79,10 +90,10 @@ def mini_batch_size(rows: int, settings: VerlSettings, ranks: int) -> int:
 
 
 def _mapped(
-    settings: VerlSettings, setup: Setup, hardware: Hardware, model: str
+    settings: VerlSettings, setup: Setup, hardware: Hardware
 ) -> Iterator[tuple[str | None, str, Any]]:
     """The keys that no override may change: the gym-core key behind each, verl's, and the value."""
-    yield "model", f"{_MODEL}.path", model
+    yield "model", f"{_MODEL}.path", str(setup.model)
     yield "seed", f"{_ROLLOUT}.seed", setup.seed % 2**31
     for name, key, value in [
         ("prompts", "data.train_batch_size", settings.prompts),
@@ -124,6 +135,9 @@ def _mapped(
         yield "trainer.lora", f"{_MODEL}.lora_rank", lora.rank
         yield "trainer.lora", f"{_MODEL}.lora_alpha", lora.alpha
         yield "trainer.lora", f"{_MODEL}.target_modules", list(lora.modules or ()) or "all-linear"
+    if hardware.rollout == "vllm":
+        receiver = "gym_core_verl.weight_transfer.Receiver"
+        yield None, f"{_ROLLOUT}.engine_kwargs.vllm.worker_extension_cls", receiver
     for key, fixed in {
         f"{_MODEL}.lora.merge": bool(settings.lora),
         f"{_ACTOR}.strategy": "fsdp2",
@@ -145,7 +159,10 @@ def _defaults(settings: VerlSettings, hardware: Hardware) -> dict[str, Any]:
     longest = max(settings.max_prompt_tokens + settings.max_response_tokens, _PADDING_TOKENS)
     mean = "token-mean" if settings.algorithm == "dapo" else "seq-mean-token-mean"
     vllm = hardware.rollout == "vllm"
+    helpers = hardware.ranks if vllm and gpu else 1
+    checkpointing = settings.gradient_checkpointing
     return {
+        **(_REHEARSAL if hardware.rehearses_vllm else {}),
         "algorithm.adv_estimator": "grpo",
         f"{_ACTOR}.loss_agg_mode": mean,
         f"{_ACTOR}.ppo_max_token_len_per_gpu": settings.micro_batch * longest,
@@ -154,15 +171,15 @@ def _defaults(settings: VerlSettings, hardware: Hardware) -> dict[str, Any]:
         f"{_ACTOR}.fsdp_config.mixed_precision": {"param_dtype": "bf16" if bf16 else "fp32"},
         f"{_MODEL}.override_config.attn_implementation": "flash_attention_2" if flash else "sdpa",
         f"{_MODEL}.use_remove_padding": flash,
-        f"{_MODEL}.enable_gradient_checkpointing": gpu,
+        f"{_MODEL}.enable_gradient_checkpointing": gpu
+        if checkpointing == "auto"
+        else checkpointing,
         f"{_ROLLOUT}.dtype": "bfloat16" if bf16 else "float32",
         f"{_ROLLOUT}.max_num_seqs": settings.generation_batch,
         f"{_ROLLOUT}.tensor_model_parallel_size": 1,
         f"{_ROLLOUT}.calculate_log_probs": vllm,
-        f"{_ROLLOUT}.agent.num_workers": hardware.ranks if vllm else 1,
-        "transfer_queue.backend.SimpleStorage.num_data_storage_units": (
-            hardware.ranks if vllm else 1
-        ),
+        f"{_ROLLOUT}.agent.num_workers": helpers,
+        "transfer_queue.backend.SimpleStorage.num_data_storage_units": helpers,
         "reward.num_workers": 0,
         "trainer.logger": ["console"],
         "trainer.project_name": "gym-core",
@@ -217,6 +234,8 @@ def _validate(config: Any, hardware: Hardware) -> None:
     except Exception as error:  # verl asserts, and Hydra wraps whatever its dataclasses raise
         raise InputError(f"verl refuses the config: {error}", _KEY) from None
     shards = rollout.tensor_model_parallel_size
-    if hardware.ranks % shards or (shards > 1 and hardware.rollout != "vllm"):
+    if hardware.ranks % shards or (
+        shards > 1 and not (hardware.rollout == "vllm" and hardware.gpus)
+    ):
         reason = f"{hardware.ranks} ranks of {hardware.rollout} rollouts cannot split in {shards}s"
         raise InputError(reason, (*_KEY, f"{_ROLLOUT}.tensor_model_parallel_size"))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import isfinite
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any
@@ -55,6 +56,8 @@ class Imitation(SFTTrainer):
         output = self._workers.train_batch(data).get()
         metrics = tensordict_utils.get(output, "metrics")
         self._figures = {name: float(metrics[name]) for name in ("loss", "grad_norm")}
+        if not isfinite(self._figures["grad_norm"]):  # verl has skipped the update
+            self._figures["non_finite_updates"] = 1
         self._seconds["update"] = perf_counter() - start
         return SimpleNamespace(get=lambda: output)
 

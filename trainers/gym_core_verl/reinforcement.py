@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import ray
+import torch
 import transfer_queue as tq
 from verl.single_controller.ray import ResourcePoolManager
 from verl.trainer.ppo.utils import Role
@@ -26,6 +27,7 @@ _METRICS = {
     "grad_norm": "actor/grad_norm",
     "kl": "actor/kl_loss",
     "entropy": "actor/entropy",
+    "rollout_gap": "training/rollout_log_prob_gap",
 }
 _SKIPPED = "skipped"
 _UPDATE_TIMERS = ("old_log_prob", "ref", "adv", "update_actor")
@@ -98,6 +100,18 @@ class Reinforcement(PPOTrainerSync):
         with marked_timer("update_weights", self.timing_raw):
             self.wake()
 
+    def _compute_old_log_prob(self, batch: Any, metrics: dict[str, Any]) -> Any:
+        """Also measures how far the sampler is from the trainer. verl compares probabilities."""
+        batch = super()._compute_old_log_prob(batch, metrics)
+        if self.config.actor_rollout_ref.rollout.calculate_log_probs:
+            fields = ["old_log_probs", "rollout_log_probs"]
+            rows = tq.kv_batch_get(
+                list(self.replay_buffer.turn_shares), PARTITION, select_fields=fields
+            )
+            trained, sampled = (torch.cat(rows[field].unbind()) for field in fields)
+            metrics[_METRICS["rollout_gap"]] = (trained - sampled).abs().max().item()
+        return batch
+
     def _compute_advantage(self, batch: Any, metrics: dict[str, Any]) -> Any:
         """GRPO averages over a rollout's tokens, and verl over a turn's. The shares make it up."""
         batch, shares = super()._compute_advantage(batch, metrics), self.replay_buffer.turn_shares
@@ -136,6 +150,8 @@ class Reinforcement(PPOTrainerSync):
         sync = timing_raw["update_weights"]
         generate = timing_raw["step"] - sum(own.values()) - update - sync
         figures = {name: float(metrics[key]) for name, key in _METRICS.items() if key in metrics}
+        if skipped := round(metrics.get("actor/non_finite_updates", 0)):
+            figures["non_finite_updates"] = skipped
         seconds = {**own, "generate": generate, "update": update, "sync": sync}
         if self._end_step({**self.replay_buffer.metrics, **figures, "time": seconds}):
             self.total_training_steps = self.global_steps  # as when the tokens are spent

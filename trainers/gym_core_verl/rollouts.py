@@ -47,7 +47,7 @@ def order(chat: Chat, request: Request, params: Mapping[str, Any]) -> dict[str, 
     sent = replace(request, problem=None)
     return {
         "request": cloudpickle.dumps(sent),
-        "chat": cloudpickle.dumps(chat.arguments),
+        "chat": cloudpickle.dumps(chat.spec),
         "params": dict(params),
     }
 

@@ -20,6 +20,8 @@ _RESOURCE_ENDINGS = (
     "max_num_batched_tokens",
     "max_num_seqs",
     "enforce_eager",
+    "use_fused_kernels",
+    "kv_cache_memory_bytes",
     "num_workers",
     "num_data_storage_units",
     "trainer.logger",

@@ -13,7 +13,7 @@ import torch
 from torch.distributed.checkpoint import filesystem, state_dict_loader, state_dict_saver
 from torch.distributed.checkpoint.api import CheckpointException
 from torch.distributed.tensor import DTensor, distribute_tensor
-from verl.utils.device import get_device_id
+from verl.utils.device import get_device_id, get_torch_device
 from verl.utils.model import get_hf_auto_model_class
 
 
@@ -77,6 +77,11 @@ class Shards:
             raise OSError(f"{type(first).__name__}: {first}") from None
 
     def load(self, folder: str) -> None:
+        # Adam's moments are made where the weights are, so offloaded weights come back for this.
+        with self._engine.train_mode():
+            self._load(folder)
+
+    def _load(self, folder: str) -> None:
         stored = filesystem.FileSystemReader(folder).read_metadata().state_dict_metadata
         optimizer = self._engine.optimizer
         for key, entry in stored.items():
@@ -117,6 +122,7 @@ class Shards:
         return peft.get_peft_model(model, adapters["default"]) if adapters else model
 
     def _state(self) -> dict[str, Any]:
+        _settle()
         moments = self._engine.optimizer.state
         return {
             "scheduled": self._scheduled,
@@ -130,13 +136,20 @@ class Shards:
         }
 
     def _copies(self) -> dict[str, Any]:
+        _settle()
         return {name: each.detach().to("cpu", copy=True) for name, each in self._weights.items()}
 
     @torch.no_grad()
     def _swap(self, others: dict[str, Any]) -> None:
+        _settle()
         self._engine.module.reshard()  # or the next pass would use weights gathered before this
         for name, weight in self._weights.items():
             live, kept = weight.to_local(), others[name].to_local()
             held = live.to("cpu", copy=True)
             live.copy_(kept)
             kept.copy_(held)
+
+
+def _settle() -> None:
+    """verl offloads without waiting, so the host may not read the copies yet."""
+    get_torch_device().synchronize()

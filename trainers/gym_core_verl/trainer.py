@@ -1,13 +1,15 @@
 """The `verl` trainer. verl is imported only once it is known to be there, in the right version."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from gym_core import Imitate, Policy, Reinforce, Reply, Request, Run, Setup, Trainer
+from gym_core import Imitate, InputError, Policy, Reinforce, Reply, Request, Run, Setup, Trainer
+from gym_core_models.loading import Pretrained, loading, locate
 from gym_core_verl import hardware, noise
+from gym_core_verl.memory import estimate
 from gym_core_verl.settings import VerlSettings
 
 
@@ -28,18 +30,22 @@ class Verl(Trainer):
             from gym_core_verl.session import Session
 
             self._session = Session(self, chosen, stack)
+            self.device = self._session.device
             self._stack = stack.pop_all()
 
     @classmethod
     def dry_run(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
-        hardware.require_verl()
-        with noise.diverted(StringIO()):
-            from omegaconf import OmegaConf
+        config = _composed(settings, setup, _at_hand(settings, setup))
+        from omegaconf import OmegaConf
 
-            from gym_core_verl.hydra_config import compose
-
-            config = compose(settings, setup, hardware.choose(settings), str(setup.model))
         return dict(OmegaConf.to_container(config))
+
+    @classmethod
+    def memory(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
+        with loading(name := locate(setup)):
+            model = Pretrained(name, settings)
+            config = _composed(settings, setup, model)
+            return estimate(model, settings, hardware.choose(settings), config)
 
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
@@ -75,3 +81,17 @@ class Verl(Trainer):
 
     def close(self) -> None:
         self._stack.close()
+
+
+def _composed(settings: VerlSettings, setup: Setup, model: Pretrained | None) -> Any:
+    hardware.require_verl()
+    with noise.diverted(StringIO()):
+        from gym_core_verl.hydra_config import compose
+
+        return compose(settings, setup, hardware.choose(settings), model)
+
+
+def _at_hand(settings: VerlSettings, setup: Setup) -> Pretrained | None:
+    with suppress(InputError), loading(name := locate(setup)):
+        return Pretrained(name, settings)
+    return None

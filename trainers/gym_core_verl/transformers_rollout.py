@@ -14,6 +14,7 @@ from verl.workers.rollout.replica import RolloutReplica, RolloutReplicaRegistry,
 from gym_core import TrainerSettings
 from gym_core_models import sampling
 from gym_core_models.chat import Ids
+from gym_core_models.loading import Pretrained
 from gym_core_models.network import Network
 
 NAME = "transformers"
@@ -36,10 +37,13 @@ class _Waiting:
 class TransformersRollout(base.BaseRollout):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        settings = TrainerSettings(precision="fp32" if self.config.dtype == "float32" else "bf16")
-        self._network = Network(
-            self.model_config.local_path, settings, torch.device(get_device_id())
+        settings = TrainerSettings(
+            precision="fp32" if self.config.dtype == "float32" else "bf16",
+            max_prompt_tokens=self.config.prompt_length,
+            max_response_tokens=self.config.response_length,
         )
+        source = Pretrained(self.model_config.local_path, settings)
+        self._network = Network(source, settings, torch.device(get_device_id()))
         self._waiting: list[_Waiting] = []
         self._server: asyncio.Task[None] | None = None
         self._version = 0

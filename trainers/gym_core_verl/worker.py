@@ -3,6 +3,7 @@
 import json
 from functools import partial
 from itertools import cycle
+from math import isfinite
 from typing import Any
 
 import torch
@@ -12,12 +13,15 @@ from verl.single_controller.base.decorator import (
     register,
 )
 from verl.utils import tensordict_utils
-from verl.utils.device import get_device_name
+from verl.utils.device import get_device_name, get_torch_device
 from verl.utils.distributed import initialize_global_process_group_ray
 from verl.workers.engine_workers import ActorRolloutRefWorker
+from verl.workers.rollout import base
 from verl.workers.utils.losses import sft_loss
 
-from gym_core_verl import transformers_rollout
+from gym_core_models.devices import avoid_cudnn_attention
+from gym_core_verl import cpu_platform, onednn, transformers_rollout
+from gym_core_verl.engine import Engine
 from gym_core_verl.shards import Shards
 
 _ON_ALL = {"dispatch_mode": Dispatch.ONE_TO_ALL}
@@ -29,7 +33,12 @@ class StageWorker(ActorRolloutRefWorker):
     def init_model(self) -> None:
         if get_device_name() == "cpu":  # verl's default would name the CPU twice
             initialize_global_process_group_ray(backend="gloo")
+            cpu_platform.name_a_device()
+            onednn.use_for_linear_layers()
+        avoid_cudnn_attention()
+        base._ROLLOUT_REGISTRY["vllm", "async"] = "gym_core_verl.weight_transfer.Sender"
         transformers_rollout.register()
+        Engine.register()
         torch.default_generator.manual_seed(self.config.rollout.seed)  # LoRA starts at random
         super().init_model()
         self._shards = Shards(self.actor.engine)
@@ -60,9 +69,13 @@ class StageWorker(ActorRolloutRefWorker):
 
         self.actor.train_batch = update  # verl calls it for each update, with one size for all
         try:
-            return super().update_actor(data)
+            output = super().update_actor(data)
         finally:
             del self.actor.train_batch
+        if output is not None:  # verl skips such an update, and reports only the mean of the norms
+            metrics = tensordict_utils.get(output, "metrics")
+            metrics["non_finite_updates"] = [sum(not isfinite(n) for n in metrics["grad_norm"])]
+        return output
 
     @register(**_SPLIT)
     def compute_ref_log_prob(self, data: Any) -> Any:
@@ -70,6 +83,10 @@ class StageWorker(ActorRolloutRefWorker):
         with self._shards.as_reference():
             output = self.actor.infer_batch(data)
         return None if output is None else output.cpu()
+
+    @register(**_ON_ALL)
+    def device_name(self) -> str:
+        return str(get_torch_device().get_device_name())
 
     @register(**_ON_ALL)
     def use_initial_weights(self, initial: bool) -> None:

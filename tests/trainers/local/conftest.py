@@ -59,8 +59,8 @@ def model(tmp_path_factory):
 
 @pytest.fixture
 def local(model):
-    def build(model=model, template_kwargs=None, **settings):
+    def build(model=model, template_kwargs=None, template=None, **settings):
         settings = TrainerSettings(**{"max_response_tokens": 10, "gpus": 0, **settings})
-        return Local(settings, Setup(model, template_kwargs or {}, 0, {}))
+        return Local(settings, Setup(model, template_kwargs or {}, 0, {}, template=template))
 
     return build

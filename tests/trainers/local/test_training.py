@@ -1,12 +1,16 @@
 """Whole runs of a tiny transformer, trained for real."""
 
+from itertools import count
+
 import pytest
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import gym_core
 import tiny_model
 from gym_core_local import objective
+from gym_core_local.learner import Learner
 from run_folders import events, interrupted_after, read_lines
 
 BASE = {
@@ -59,6 +63,42 @@ def test_with_the_advantage_flipped_the_same_run_gets_worse(warm, monkeypatch):
     advantages = objective.advantages
     monkeypatch.setattr(objective, "advantages", lambda rewards: [-a for a in advantages(rewards)])
     assert train(warm, algorithm="grpo")["evals"][-1]["change_interval"][1] < 0
+
+
+def spoil(monkeypatch, updates):
+    """The gradient of each of these updates, counted from 1, is NaN."""
+    step, number = Learner._step, count(1)
+
+    def spoilt(self):
+        if next(number) in updates:
+            next(iter(self._network.weights.values())).grad.fill_(torch.nan)
+        return step(self)
+
+    monkeypatch.setattr(Learner, "_step", spoilt)
+
+
+@pytest.mark.parametrize("curriculum", ["static", {"kind": "imitation", "steps": 7}])
+def test_an_update_that_is_not_finite_is_skipped_and_counted(warm, monkeypatch, caplog, curriculum):
+    spoil(monkeypatch, {1, 2, 4, 5})
+    assert train(warm, curriculum=curriculum, steps=7)["non_finite_updates"] == 4
+    counts = [step.get("non_finite_updates", 0) for step in events("run", "step")]
+    assert counts == [1, 1, 0, 1, 1, 0, 0]
+    assert "step 4: a gradient was not finite" in caplog.text
+    assert all(weight.isfinite().all() for weight in weights("run/model").values())
+
+
+def test_a_run_whose_gradient_stays_so_saves_its_sound_weights_stops_and_can_go_on(
+    warm, monkeypatch
+):
+    train(warm, "before", steps=2)
+    spoil(monkeypatch, {3, 4, 5})
+    with pytest.raises(gym_core.RunError, match="not finite in 3 steps in a row"):
+        train(warm, steps=7)
+    for name in ("weights", "optimizer"):
+        file = f"trainer/{name}.safetensors"
+        saved, sound = f"run/checkpoint/step-000005/{file}", f"before/checkpoint/step-000002/{file}"
+        torch.testing.assert_close(load_file(saved), load_file(sound), rtol=0, atol=0)
+    assert train(warm, steps=7)["steps"] == 7
 
 
 def test_a_uniform_step_leaves_the_weights_alone(warm):

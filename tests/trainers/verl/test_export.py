@@ -91,6 +91,24 @@ def test_verl_loads_the_rows_and_the_reward(cli, overrides):
     assert metrics["sorting"]["acc"]["mean@3"] == pytest.approx(1 / 3)
 
 
+@pytest.mark.parametrize("manager", ["Naive", "Dapo"])
+def test_our_managers_let_the_reward_see_marks_that_are_special_tokens(cli, manager):
+    cli("export", "multiplication", "-n", 1, "--out", "rows.parquet")
+
+    def respond(row):
+        problem = json.loads(row["reward_model"]["ground_truth"])["problem"]
+        answer = f"<answer>{problem['left'] * problem['right']}</answer>"
+        return [f"<think>{answer}", f"<think>{answer}</think>No.", f"<think>Hm.</think>{answer}"]
+
+    keys = [
+        "source=importlib",
+        f"name={manager}",
+        "module.path=pkg://gym_core_verl.reward_managers",
+    ]
+    _, results = graded([BY_NAME, *(f"reward.reward_manager.{key}" for key in keys)], respond)
+    assert [result["reward_score"] for result in results] == [-1, -1, 1]
+
+
 def test_a_verifiers_failure_in_a_plugin_file_reaches_verl_as_an_exception(cli):
     Path("broken.py").write_text(BROKEN)
     cli("--plugin", "broken.py", "export", "broken", "-n", 2, "--out", "rows.parquet")

@@ -1,0 +1,50 @@
+"""A model's tokenizer, once text is known to survive it."""
+
+import logging
+from typing import Any
+
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+from gym_core_models.loading import Pretrained, optional_file
+
+PLAIN = (
+    "{{ bos_token or '' }}"
+    "{% for m in messages if m.content %}"
+    "{% if m.role == 'system' %}{{ m.content + '\\n\\n' }}"
+    "{% elif m.role == 'assistant' %}{{ 'Assistant:\\n' + m.content + eos_token }}"
+    "{% else %}{{ 'User: ' + m.content + '\\n\\n' }}{% endif %}"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}{{ 'Assistant:\\n' }}{% endif %}"
+)
+_SAMPLE = "Sort these: 12 -7 305\n\n<answer>a  b</answer>\n  x = 3×4, café"
+
+
+def tokenizer_source(model: Pretrained) -> str:
+    """An adapter may bring its own tokenizer, or leave that to its base."""
+    own = model.name == model.base or optional_file(model.name, "tokenizer_config.json")
+    return model.name if own else model.base
+
+
+def load_tokenizer(source: str, template: str | None) -> tuple[Any, bool]:
+    """The tokenizer, and whether `AutoTokenizer` alone would have given a broken one."""
+    tokenizer: Any = AutoTokenizer.from_pretrained(source)
+    mended = False
+    if (back := _round_trip(tokenizer)) != _SAMPLE:
+        # transformers 5.9 rebuilds whatever is labelled a Llama tokenizer as SentencePiece's, and
+        # DeepSeek's Llama distils put that label on a byte-level one. The file itself is sound.
+        stored = optional_file(source, "tokenizer.json")
+        as_stored = PreTrainedTokenizerFast.from_pretrained(source) if stored else tokenizer
+        if mended := _round_trip(as_stored) == _SAMPLE:
+            tokenizer = as_stored
+        elif not (tokenizer.unk_token and tokenizer.unk_token in back):  # as a word list would
+            logging.getLogger(__name__).warning(
+                "the tokenizer of %s changes text: %r comes back as %r", source, _SAMPLE, back
+            )
+    if template:
+        tokenizer.chat_template = PLAIN if template == "plain" else template
+    return tokenizer, mended
+
+
+def _round_trip(tokenizer: Any) -> str:
+    ids = tokenizer.encode(_SAMPLE, add_special_tokens=False)
+    return str(tokenizer.decode(ids, clean_up_tokenization_spaces=False)).removeprefix(" ")

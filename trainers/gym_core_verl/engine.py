@@ -1,0 +1,131 @@
+"""verl's FSDP engine, with passes that keep to their budget when there is no flash-attn.
+
+verl counts only a pass's real tokens, pads it to its longest row under a square mask, and holds
+the logits of every position at once.
+"""
+
+import os
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+from verl.utils import tensordict_utils
+from verl.utils.device import get_device_id, get_device_name
+from verl.workers.engine import EngineRegistry, utils
+from verl.workers.engine.fsdp import transformer_impl
+
+from gym_core_models.head import Head, Targets
+from gym_core_models.network import reach, span
+from gym_core_models.packing import pack_as_one
+from gym_core_verl.arranging import padded_passes
+
+_VENDOR = "gym_core"
+
+
+class Engine(transformer_impl.FSDPEngineWithLMHead):
+    @classmethod
+    def register(cls) -> None:
+        EngineRegistry.register("language_model", "fsdp2", ["cuda", "cpu"], _VENDOR)(cls)
+        os.environ["VERL_ENGINE_VENDOR"] = _VENDOR
+        transformer_impl.prepare_micro_batches = _micro_batches
+
+    def initialize(self) -> None:
+        super().initialize()
+        self._head = None
+        if not (self.model_config.use_fused_kernels or self.use_ulysses_sp or self.pad_to_length):
+            self._head = Head(self.module)
+            with self.eval_mode(), self._precision():
+                self._head.inspect(torch.device(get_device_id()))
+                self.module.reshard()
+
+    def forward_step(self, micro_batch: Any, loss_function: Any, forward_only: bool) -> Any:
+        if not self._head or tensordict_utils.get(micro_batch, "calculate_sum_pi_squared", False):
+            return super().forward_step(micro_batch, loss_function, forward_only)
+        batch = micro_batch.to(get_device_id())
+        with self._precision():
+            output = self._score(self._head, batch)
+            loss, metrics = torch.ones(()), {}
+            if loss_function:
+                group = self.get_data_parallel_group()
+                loss, metrics = loss_function(model_output=output, data=batch, dp_group=group)
+        detached = utils.detach_tree(output)
+        return loss, {"model_output": detached, "loss": loss.item(), "metrics": metrics}
+
+    def _score(self, head: Head, batch: Any) -> dict[str, Tensor]:
+        """Each token's figures for the one after it, and 0 where no loss will read them."""
+        rows = batch["input_ids"]
+        offsets = rows.offsets()
+        places = _before_targets(offsets, batch["loss_mask"].unbind())
+        if self.use_remove_padding:
+            inputs, targets = _end_to_end(rows, places)
+        elif rows.is_cpu and offsets.diff().max() <= reach(config := self.module.config):
+            inputs, targets, places = _as_trees(rows, places, span(config))
+        else:
+            inputs, targets = _padded(rows, places)
+        entropy = bool(tensordict_utils.get(batch, "calculate_entropy", False))
+        with head.scoring(targets, float(batch["temperature"]), entropy=entropy):
+            scores = self.module(**inputs, use_cache=False)
+        whole = scores.new_zeros(len(scores), len(rows.values())).index_copy(1, places, scores)
+        return {
+            name: torch.nested.nested_tensor_from_jagged(values, offsets)
+            for name, values in zip(("log_probs", "entropy"), whole, strict=False)
+        }
+
+    def _precision(self) -> torch.autocast:
+        half = self._autocast_dtype != torch.float32
+        return torch.autocast(get_device_name(), self._autocast_dtype if half else None, half)
+
+
+def _before_targets(offsets: Tensor, masks: Sequence[Tensor]) -> Tensor:
+    """The places of the tokens that predict a target. A mask ends with its row, and has no gaps."""
+    ends = zip(offsets[1:].tolist(), masks, strict=True)
+    places = torch.cat([end - len(mask) + mask.nonzero()[:, 0] - 1 for end, mask in ends])
+    return places if len(places) else offsets[:1]  # a pass of padding must still reach the head
+
+
+def _end_to_end(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
+    """For flash-attn, which finds where each sequence begins from the positions."""
+    ids, offsets = rows.values(), rows.offsets()
+    positions = torch.arange(len(ids)).to(ids) - offsets[:-1].repeat_interleave(offsets.diff())
+    inputs = {"input_ids": ids[None], "position_ids": positions[None]}
+    return inputs, Targets(places, torch.arange(len(places)).to(ids), ids[places + 1])
+
+
+def _padded(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
+    """Nothing attends to padding on the right. With no mask, torch can use its own flash kernel."""
+    ids, offsets = rows.values(), rows.offsets()
+    padded = torch.nn.utils.rnn.pad_sequence(rows.unbind(), batch_first=True)
+    row = torch.searchsorted(offsets, places, right=True) - 1
+    read = row * padded.shape[1] + places - offsets[row]
+    return {"input_ids": padded}, Targets(read, torch.arange(len(read)).to(ids), ids[places + 1])
+
+
+def _as_trees(rows: Any, places: Tensor, span: int) -> tuple[dict[str, Tensor], Targets, Tensor]:
+    """A CPU spends most of a rehearsal on prompts, so it reads once what a pass's rows share."""
+    ids, starts = rows.values().tolist(), rows.offsets().tolist()
+    runs = [run for a, b in pairwise(starts) if len(run := places[(a <= places) & (places < b)])]
+    pairs = []
+    for run in runs:
+        first, last = int(run[0]) + 1, int(run[-1]) + 2
+        pairs.append(
+            (tuple(ids[starts[bisect(starts, first) - 1] : first]), tuple(ids[first:last]))
+        )
+    layout = pack_as_one(pairs, span)
+    inputs = {"input_ids": layout.ids, "position_ids": layout.positions}
+    inputs["attention_mask"] = layout.mask(rows.device)
+    targets = Targets(layout.read, layout.sources, layout.targets)
+    return inputs, targets, torch.cat([runs[member] for member in layout.members])
+
+
+def _micro_batches(data: Any, dp_group: Any, **options: Any) -> Any:
+    if tensordict_utils.get(data, "use_remove_padding", False):
+        return utils.prepare_micro_batches(data, dp_group, **options)
+    lengths, budget = data["input_ids"].offsets().diff().tolist(), data["max_token_len_per_gpu"]
+    # The ranks gather weights together, so each makes as many passes as the busiest.
+    count = torch.tensor(len(padded_passes(lengths, budget)), device=get_device_id())
+    torch.distributed.all_reduce(count, torch.distributed.ReduceOp.MAX, dp_group)
+    passes = padded_passes(lengths, budget, int(count))
+    return [tensordict_utils.index_select_tensor_dict(data, rows) for rows in passes], passes
