@@ -64,10 +64,10 @@ def _for_chat(core, template):
     return PreTrainedTokenizerFast(tokenizer_object=core, chat_template=template, **special)
 
 
-def save(folder, kind="llama", template=TEMPLATE, words=None, **shape):
+def save(folder, kind="llama", template=TEMPLATE, words=None, seed=0, **shape):
     words = words or tokenizer(template)
     ids = {"vocab_size": len(words), "bos_token_id": None, "eos_token_id": 1, "pad_token_id": 0}
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     config = AutoConfig.for_model(kind, **{**SHAPE, **ids, **shape})
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     words.save_pretrained(folder)

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from random import Random
 
 from gym_core import (
     Curriculum,
@@ -110,6 +111,13 @@ class Rising(Reward):
 
     def update(self, state, groups):
         return (state or 0) + 1
+
+
+class Arbitrary(Reward):
+    """It tells apart even the rollouts of random weights."""
+
+    def value(self, rollout, state):
+        return Random(rollout.turns[0].text).random()
 
 
 class TwoRounds(Curriculum):

@@ -73,7 +73,7 @@ def test_several_samples_give_pass_at_k_over_problems(cli):
     assert (summary["problems"], summary["responses"], summary["simulated"]) == (64, 384, True)
 
 
-@pytest.mark.parametrize("fault", [(429, {}, {}), (500, {}, {}), CUT, completion("")])
+@pytest.mark.parametrize("fault", [(429, {}, {}), (500, {}, {}), CUT, {"choices": []}])
 def test_a_failed_request_is_no_wrong_answer_and_only_it_is_asked_again(cli, fault):
     with serving(lambda body, number: fault if number % 4 == 0 else sorts(body)) as server:
         result = cli(*on(server, "--retries", 0))

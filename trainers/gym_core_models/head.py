@@ -63,7 +63,11 @@ class Head:
             return output.new_zeros(1, 1, self._size)  # for the model to scale or cap
 
         def result(_: Any, inputs: Any, output: Any) -> Tensor:
-            return scores.pop() if scores else score(output.logits[0], targets.sources, targets.ids)
+            if not scores:
+                return score(output.logits[0], targets.sources, targets.ids)
+            # FSDP hooks the head's output and the model's. On one tensor, the two would gather in
+            # another order than on a rank whose pass needed no chunks.
+            return scores.pop().clone()
 
         with ExitStack() as stack:
             stack.enter_context(self._layer.register_forward_pre_hook(narrow))
@@ -105,11 +109,14 @@ class Head:
 @contextmanager
 def wrapped(module: Any, wrapper: Callable[..., Any]) -> Iterator[None]:
     """In the block, the module runs `wrapper(its own forward, *arguments)` between its hooks."""
-    module.forward = partial(wrapper, module.forward)
+    own = module.forward
+    module.forward = partial(wrapper, own)
     try:
         yield
     finally:
         del module.forward
+        if module.forward != own:  # it was the instance's, and not the class's
+            module.forward = own
 
 
 def _score(

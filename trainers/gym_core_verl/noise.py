@@ -34,7 +34,15 @@ def diverted(file: TextIO) -> Iterator[None]:
         for handler in logging.root.handlers:
             handler.addFilter(keep)
             stack.callback(handler.removeFilter, keep)
+        # Importing vLLM has transformers recommend torchvision, for images.
+        advice = logging.getLogger("transformers.utils.import_utils")
+        advice.addFilter(_not_about_images)
+        stack.callback(advice.removeFilter, _not_about_images)
         yield
+
+
+def _not_about_images(record: logging.LogRecord) -> bool:
+    return "torchvision" not in record.getMessage()
 
 
 def hide_progress_bars() -> None:

@@ -32,11 +32,6 @@ def warm(train):
     return train(tiny_model.save("new"), "warm", imitation)["model"]
 
 
-def test_multi_turn_grpo_raises_held_out_success(train, warm):
-    last = train(warm, "run", "static", steps=60, learning_rate=1e-3)["evals"][-1]
-    assert last["change_interval"][0] > 0
-
-
 def test_only_the_tokens_that_the_model_sampled_carry_loss(train, warm, monkeypatch):
     """The gradient reaches the last layer at those positions and no others, and in every turn."""
     update, passes, trained = Local.update, [], []

@@ -4,12 +4,15 @@ import json
 
 import pytest
 import ray
+import torch
 import yaml
 from omegaconf import OmegaConf
 from verl.trainer.ppo.utils import need_critic, need_reference_policy
 from verl.utils.config import validate_config
 
+import tiny_model
 from gym_core.config.source import examples
+from gym_core_models import devices
 from gym_core_verl import hardware
 
 ON_VERL = {
@@ -41,9 +44,55 @@ def resolved(cli, name, *changes):
 def test_each_bundled_config_passes_verls_validation(cli, name):
     config = resolved(cli, name)
     validate_config(config, need_reference_policy(config), need_critic(config))
-    assert config.actor_rollout_ref.rollout.name == (
-        "vllm" if ON_VERL[name]["gpus"] else "transformers"
-    )
+    usual = "vllm" if ON_VERL[name]["gpus"] else "transformers"
+    assert config.actor_rollout_ref.rollout.name == ON_VERL[name].get("rollout", usual)
+
+
+@pytest.mark.parametrize("name", ["rlve_8gpu", "engineer_qwen3_4b", "iwm_3b_verl"])
+def test_vllms_context_holds_the_longest_sequence_and_is_not_the_models_whole(cli, name):
+    rollout = resolved(cli, name).actor_rollout_ref.rollout
+    assert rollout.prompt_length + rollout.response_length <= rollout.max_model_len <= 32768
+
+
+@pytest.mark.parametrize(("positions", "length"), [(1_000_000, 8192), (2048, 2048)])
+def test_vllms_context_is_within_the_models(cli, positions, length):
+    model = tiny_model.save_config("m", "llama", max_position_embeddings=positions)
+    result = cli("train", "vllm_cpu", "--dry-run", "--json", f"--set=model={model}")
+    assert result.lines[0]["verl"]["actor_rollout_ref"]["rollout"]["max_model_len"] == length
+
+
+def test_rlves_recipe_is_estimated_to_fit_an_80_gb_card_without_flash_attn(cli):
+    shape = {"vocab_size": 151936, "hidden_size": 1536, "intermediate_size": 8960}
+    shape |= {"num_hidden_layers": 28, "num_attention_heads": 12, "num_key_value_heads": 2}
+    tiny_model.save_config("ProRL-1.5B-v2", "qwen2", max_position_embeddings=131072, **shape)
+
+    def memory(*changes):
+        return cli("train", "rlve_8gpu", "--dry-run", "--json", *arguments(*changes)).lines[0][
+            "memory"
+        ]
+
+    assert (memory()["of"], memory()["at_tokens"]) == ("each GPU", 32768)
+    assert 0.7 * 80e9 < memory()["peak_gib"] * 2**30 < 80e9
+    assert memory()["updating_gib"] < 20
+    assert memory("gradient_checkpointing=false")["updating_gib"] > 80
+
+
+def test_with_no_vllm_the_command_that_installs_it_is_given(cli, monkeypatch):
+    installed = hardware._installed
+    monkeypatch.setattr(hardware, "_installed", lambda name: name != "vllm" and installed(name))
+    assert "python -m gym_core_verl.vllm_cpu" in cli("train", "vllm_cpu").err
+    on_gpus = cli("train", "vllm_cpu", *arguments("address=auto", "gpus=1"))
+    assert 'pip install "gym-core[vllm]"' in on_gpus.err
+
+
+def test_gpus_that_torch_counts_but_cannot_drive_are_explained(cli, monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 8)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(devices, "_driver_cuda", lambda: (12, 8))
+    assert "built for CUDA 13.0. Update the driver" in cli("train", "rlve_8gpu").err
+    cli("train", "verl_cpu", "--set=model=./absent", *arguments("gpus=null"))
+    assert "will run on the CPU" in caplog.text
 
 
 def test_rlves_recipe_reaches_verl_as_the_paper_has_it(cli):
@@ -111,8 +160,10 @@ def test_a_wrong_override_is_named_before_ray_starts(cli, override, message):
     [
         (["gpus=64"], "asks for 64 GPUs, and torch sees"),
         (["nodes=2"], "need a running Ray cluster"),
-        (["rollout=vllm"], "vLLM needs a GPU"),
-        (["address=auto", "gpus=1"], 'pip install "gym-core[vllm]"'),
+        (
+            ["rollout=vllm", "overrides.actor_rollout_ref.rollout.tensor_model_parallel_size=2"],
+            "cannot split",
+        ),
         (["address=auto", "gpus=null"], "set gpus"),
         (["address=ray://head:10001"], "is `auto` or HOST:PORT"),
         (["overrides={actor_rollout_ref.actor.shuffle: true}"], "is set by gym-core"),

@@ -1,0 +1,181 @@
+"""Whole runs on verl and real vLLM, on CPUs. Each start takes about two minutes."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import learning
+import tiny_model
+from run_folders import ROOT, events, read_lines
+from verl_runs import (
+    COMMAND,
+    config,
+    running,
+    saved_step,
+    steps_logged,
+    stop,
+    train,
+    wait_until,
+    weights,
+)
+
+ON_VLLM = {"rollout": "vllm", "cpu_ranks": 1}
+PLUGINS = [str(ROOT / "tests/verl_plugins.py")]
+
+
+@pytest.fixture(scope="module")
+def sorter(tmp_path_factory):
+    return learning.unsure_sorter(tmp_path_factory.mktemp("sorter"))
+
+
+def learning_config(model, **trainer):
+    config(model, trainer={**learning.TRAINER, **ON_VLLM, **trainer}, **learning.SORTING)
+
+
+def gaps():
+    """In each step, the most by which a token's log-probability differs in vLLM and the trainer."""
+    return [step["rollout_gap"] for step in events("run", "step") if "grad_norm" in step]
+
+
+def assert_vllm_follows_the_trainer():
+    assert max(gaps()) < 1e-4
+
+
+def test_a_model_learns_on_two_ranks_and_its_killed_run_resumes_on_one_with_its_window(sorter):
+    fsdp = "actor_rollout_ref.actor.fsdp_config"
+    learning_config(sorter, cpu_ranks=2, save_every=26, overrides={f"{fsdp}.param_offload": True})
+    _, children = stop(27, lambda pid: os.kill(pid, signal.SIGKILL))
+    wait_until(lambda: not running(children), 120)
+    before = events("run", "step")
+
+    done = train(*COMMAND, "--set=trainer.cpu_ranks=1")
+    summary, steps = json.loads(done.stdout), events("run", "step")
+    assert "after step 26" in done.stderr
+    assert "training on 1 × CPU, with rollouts by vllm" in done.stderr
+    assert [step["step"] for step in steps] == list(range(1, 31))
+    assert steps[:26] == before[:26]
+    assert steps[26]["envs"] == before[26]["envs"]
+    assert steps[26]["levels"].keys() == before[26]["levels"].keys()
+
+    print("gain", summary["evals"][-1]["change"], "gap", max(gaps()))
+    assert_vllm_follows_the_trainer()
+    assert summary["evals"][-1]["change"] > learning.GAIN
+    assert steps[26]["envs"]["sorting"]["high"] >= 1
+    assert any(step["groups"] > step["trained_groups"] == 16 for step in steps)  # DAPO refilled
+
+
+def test_with_no_weight_transfer_that_check_fails_and_an_engines_death_has_its_cause(
+    sorter, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    overrides = {
+        "actor_rollout_ref.model.external_lib": "vllm_faults",
+        "actor_rollout_ref.rollout.engine_kwargs.vllm.logits_processors": ["vllm_faults:Breaks"],
+    }
+    learning_config(sorter, steps=1000, overrides=overrides)
+    with subprocess.Popen(COMMAND, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: steps_logged() >= 3 or process.poll() is not None)
+        Path("break").touch()
+        said = process.communicate(timeout=300)[1]
+    assert process.returncode == 1
+    assert "RuntimeError: CUDA out of memory. Tried to allocate 3.00 GiB" in said
+    assert "lower trainer.generation_batch" in said
+    assert "vllm_faults.py" in Path("run/verl.log").read_text()
+    assert gaps()[0] < 1e-4
+    with pytest.raises(AssertionError):
+        assert_vllm_follows_the_trainer()
+
+
+def test_an_engineer_designs_under_its_schema_dapo_gives_up_and_a_signal_saves_and_ends_all():
+    engineer = {"kind": "engineer", "rounds": 1000, "steps": 2, "validation": 2, "max_tokens": 400}
+    config(
+        tiny_model.save_mislabelled("bytes", head_dim=32),
+        {**engineer, "values": [4, 5], "variant": "v4"},
+        {**ON_VLLM, "prompts": 2, "rollouts": 2, "max_response_tokens": 1},
+    )
+
+    def both(pid):
+        """Together they count as one. Ray has a handler of its own for SIGTERM."""
+        os.kill(pid, signal.SIGSTOP)
+        os.killpg(pid, signal.SIGINT)
+        os.kill(pid, signal.SIGTERM)
+        os.kill(pid, signal.SIGCONT)
+
+    code, children = stop(3, both)
+    assert code in (130, 143)
+    assert saved_step() == steps_logged()
+    wait_until(lambda: not running(children), 30)
+    assert not list(Path("run").glob("*.partial"))
+    for step in events("run", "step"):
+        assert (step["groups"], step["trained_groups"]) == (2 * 4, 0)
+        assert "every group was uniform" in step["skipped"]
+    # Random weights write a usable proposal only under the schema.
+    assert events("run", "round")[1]["source"] == "engineer"
+
+
+def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_and_exports_what_was_evaluated(
+    monkeypatch,
+):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    base = {"head_dim": 32, "tie_word_embeddings": True, "initializer_range": 0.2}
+    start = tiny_model.save("base", template=None, **base)
+    trainer = {**ON_VLLM, "steps": 3, "prompts": 6, "updates_per_step": 2, "algorithm": "grpo"}
+    trainer |= {"lora": {"rank": 4, "modules": ["v_proj", "lm_head"]}, "learning_rate": 1e-2}
+    trainer |= {"kl": 0.01, "rollouts": 3, "max_response_tokens": 4}
+    trainer["overrides"] = {
+        "algorithm.rollout_correction.rollout_is": "token",
+        "trainer.logger": ["console", "wandb", "file"],
+    }
+    config(
+        start,
+        [{"kind": "imitation", "steps": 2, "levels": 0, "learning_rate": 1e-2}, "static"],
+        trainer,
+        plugins=PLUGINS,
+        chat={"template": tiny_model.TEMPLATE},
+        environments="nim",
+        reward="arbitrary",
+        eval={"every": 0, "problems": 20, "levels": 0, "environments": "sorting"},
+    )
+    train()
+    assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 1
+    assert "rollout_corr/rollout_is_mean" in Path("run/verl.log").read_text()
+    assert len(list(Path("wandb").glob("offline-run-*"))) == 1
+    assert [line["step"] for line in read_lines("gym-core/run.jsonl")] == [1, 2, 3, 4, 5]
+    before, after = weights(start), weights("run/model")
+    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    assert moved == {name for name in before if "v_proj" in name or "lm_head" in name}
+
+    model = AutoModelForCausalLM.from_pretrained("run/model")
+    tokenizer = AutoTokenizer.from_pretrained("run/model")
+
+    def answer(prompt):
+        messages = [{"role": "user", "content": prompt}]
+        inputs = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_tensors="pt"
+        )
+        ids = model.generate(**inputs, max_new_tokens=4, eos_token_id=[1, 2])
+        words = tokenizer.convert_ids_to_tokens(ids[0, inputs["input_ids"].shape[1] :])
+        return [word for word in words if word not in ("<end>", "<eos>")]
+
+    first, last = (read_lines(f"run/evals/step-{step:06d}.jsonl") for step in (0, 5))
+    changed = [
+        new for old, new in zip(first, last, strict=True) if old["response"] != new["response"]
+    ]
+    assert len(changed) > 10
+    # verl rounds merged weights to bf16 on their way to the rollout.
+    assert sum(answer(line["prompt"]) != line["response"].split() for line in changed) <= 4
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("settings", [{}, {"lora": True, "kl": 0.01, "learning_rate": 2e-3}])
+def test_on_a_gpu_a_model_learns_in_bf16(sorter, settings):
+    """It needs the `vllm` extra, and not the rehearsal's install."""
+    learning_config(sorter, gpus=1, **settings)
+    assert json.loads(train().stdout)["evals"][-1]["change"] > learning.GAIN
