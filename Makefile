@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 VERL := .venv-verl
 
-.PHONY: quickstart test test-verl lint
+.PHONY: quickstart test test-verl test-seeds lint
 
 quickstart: $(INSTALLED)
 	$(BIN)/gym-core train configs/quickstart.yaml --out runs/quickstart
@@ -11,11 +11,18 @@ quickstart: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest
 
-# Real verl, and the local trainer on the older transformers that verl needs. Linux only.
+# Real verl and vLLM, and the local trainer on the older transformers that verl needs. Linux only.
 # At their usual low priority, Ray's workers would starve beside other work.
 test-verl: $(VERL)/installed
 	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
 		$(VERL)/bin/pytest tests/trainers/verl tests/trainers/local
+
+# The local learning tests, on ten seeds and under each of torch's x86 instruction sets.
+test-seeds: $(INSTALLED)
+	for set in default avx2 avx512; do for seed in 0 1 2 3 4 5 6 7 8 9; do \
+		ATEN_CPU_CAPABILITY=$$set GYM_CORE_TEST_SEED=$$seed \
+		$(BIN)/pytest --quiet --capture=no tests/trainers/local/test_learning.py || exit 1; \
+	done; done
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -31,11 +38,9 @@ $(INSTALLED): pyproject.toml constraints.txt tests/rlve-requirement.txt
 		--target .venv/rlve --requirement tests/rlve-requirement.txt
 	touch $@
 
-# vLLM is not installed: the tests read its source from the wheel.
-$(VERL)/installed: pyproject.toml constraints-verl.txt
+$(VERL)/installed: pyproject.toml constraints-verl.txt trainers/gym_core_verl/vllm_cpu/__main__.py
 	$(PYTHON) -m venv $(VERL)
 	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
 		--editable ".[mapf,verl]" hypothesis jsonschema pytest scipy
-	$(VERL)/bin/python -m pip download --quiet --no-deps --only-binary :all: \
-		--dest $(VERL)/wheels vllm==0.24.0
+	$(VERL)/bin/python -m gym_core_verl.vllm_cpu --quiet --constraint constraints-verl.txt
 	touch $@

@@ -3,7 +3,7 @@
     python benchmarks/memory.py wide deep long
     python benchmarks/memory.py long --set trainer.kind=verl --set trainer.cpu_ranks=1
 
-Random Llamas take two GRPO steps, in which every prompt and response is as long as it may be. With
+Random Llamas take two GRPO steps of two passes, and every sequence is as long as it may be. With
 --no-estimate, it measures whichever gym-core is first on PYTHONPATH, such as an earlier release.
 """
 
@@ -23,11 +23,11 @@ import psutil
 
 from gym_core import Environment, Params, Reward, Rollout, Verdict
 
-# width, layers, vocabulary, prompt tokens, response tokens, sequences in a step
+# width, layers, vocabulary, prompt tokens, response tokens, sequences in a pass
 SIZES = {
-    "wide": (1024, 8, 32_000, 96, 32, 4),
-    "deep": (256, 24, 8_000, 480, 32, 4),
-    "long": (128, 12, 64_000, 1536, 512, 4),
+    "wide": (1024, 8, 32_000, 32, 96, 2),
+    "deep": (256, 24, 8_000, 32, 352, 4),
+    "long": (128, 12, 64_000, 64, 1984, 2),
 }
 
 
@@ -65,8 +65,9 @@ class Arbitrary(Reward):
 
 def save_model(folder: Path, width: int, layers: int, vocabulary: int) -> None:
     from tokenizers import Tokenizer, models, pre_tokenizers
-    from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+    from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast, logging
 
+    logging.disable_progress_bar()
     words = Tokenizer(models.WordLevel({f"w{n}": n for n in range(vocabulary)}, "w0"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     named = {"unk_token": "w0", "eos_token": f"w{vocabulary - 1}"}
@@ -87,7 +88,7 @@ def save_model(folder: Path, width: int, layers: int, vocabulary: int) -> None:
 
 def write_config(folder: Path, prompt: int, response: int, sequences: int) -> Path:
     trainer = {"kind": "local", "gpus": 0, "algorithm": "grpo", "steps": 2, "rollouts": 2}
-    trainer |= {"prompts": sequences // 2, "micro_batch": sequences, "generation_batch": sequences}
+    trainer |= {"prompts": sequences, "micro_batch": sequences, "generation_batch": 2 * sequences}
     trainer |= {"max_prompt_tokens": prompt, "max_response_tokens": response}
     config = {
         "model": str(folder / "model"),

@@ -1,5 +1,4 @@
-# A short rehearsal of the real stack on a laptop: Ray, verl and two FSDP ranks, on CPUs.
-# Needs the verl extra. Without `gpus: 0`, it takes this machine's GPUs and vLLM.
+# The quickstart on Ray, verl and two FSDP ranks, on CPUs. Needs the verl extra, and no vLLM.
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 chat: {system: ""}
@@ -13,16 +12,18 @@ curriculum:
   - {kind: imitation, steps: 6, batch: 8, levels: [0, 1], learning_rate: 1e-4}
   - {kind: sliding_window, threshold: 0.8, window: 2}
 
-eval: {every: 0, problems: 48, levels: [0, 2]}
+eval: {every: 0, problems: 192, levels: [0, 2]}
 
 trainer:
   kind: verl
-  gpus: 0
-  algorithm: dapo
-  steps: 5
-  prompts: 4
+  gpus: 0                         # without this line, it takes this machine's GPUs and vLLM
+  algorithm: grpo
+  steps: 50
+  prompts: 8
   rollouts: 8
   temperature: 1.3
   learning_rate: 1.5e-5
+  max_prompt_tokens: 64
   max_response_tokens: 32
-  save_every: 0
+  micro_batch: 32
+  save_every: 25

@@ -60,7 +60,7 @@ class Config(Settings):
     seed: int = Field(
         0, ge=-(2**63), lt=2**64, description="Fixes the problems, sampling and LoRA's start."
     )
-    model: str | None = Field(None, description="A Hugging Face chat model's name, or a folder.")
+    model: str | None = Field(None, description="A Hugging Face model's name, or a folder.")
     plugins: list[str] = Field(
         default_factory=list, description="Python files of plugins, relative to the config."
     )

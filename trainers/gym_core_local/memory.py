@@ -6,10 +6,10 @@ from typing import Any
 
 from gym_core import RunError, TrainerSettings
 from gym_core_models.loading import Pretrained
-from gym_core_models.memory import GIB, Shape, in_gib, is_out_of_memory
+from gym_core_models.memory import GIB, KEPT_ACTIVATIONS, Shape, in_gib, is_out_of_memory
 from gym_core_models.network import checkpoints
 
-_PROCESS = 0.45 * GIB  # Python and torch in RAM, or CUDA's context on a GPU
+_PROCESS = 0.5 * GIB  # Python and torch in RAM, or CUDA's context on a GPU
 _REMEDIES = {
     "loading": "Use trainer.lora with bf16, a smaller model, or `kind: verl` on several GPUs",
     "generating": "Lower trainer.generation_batch; the same command then goes on",
@@ -34,10 +34,11 @@ def estimate(source: Pretrained, settings: TrainerSettings, *, gpu: bool) -> dic
 
     tokens = min(settings.micro_batch, settings.prompts * settings.rollouts) * longest
     checkpointed = checkpoints(settings, shape, tokens, width)
-    gradients = 4 * shape.trained
-    updating = (
-        held + copies + gradients + shape.activations(tokens, width, checkpointed=checkpointed)
-    )
+    activations = shape.activations(tokens, width, checkpointed=checkpointed)
+    if checkpointed and settings.gradient_checkpointing == "auto":  # a shorter pass is not
+        fewer = KEPT_ACTIVATIONS // (shape.layers * shape.layer(1, width))
+        activations = max(activations, shape.activations(fewer, width, checkpointed=False))
+    updating = held + copies + 4 * shape.trained + activations
     return {
         "of": "the GPU" if gpu else "this machine's RAM",
         "at_tokens": longest,

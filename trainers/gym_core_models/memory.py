@@ -76,7 +76,7 @@ class Shape:
         """The most that a training pass holds: what is kept, and the work on a layer or a chunk."""
         layer = self.layer(tokens, width)
         kept = self.layers * (tokens * self.hidden * 4 if checkpointed else layer)
-        logits = min(tokens * self.vocabulary, head.CHUNK) * 3 * 4 + 2 * self.largest * width
+        logits = min(tokens * self.vocabulary, head.CHUNK) * 3 * 4 + self.largest * width
         return kept + max(logits, int(layer * (1.4 if checkpointed else 0.4)))
 
     def prefill(self, tokens: int, width: int) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from verl.utils import tensordict_utils
+from verl.utils import fsdp_utils, tensordict_utils
 from verl.utils.device import get_device_id, get_device_name
 from verl.workers.engine import EngineRegistry, utils
 from verl.workers.engine.fsdp import transformer_impl
@@ -31,6 +31,23 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
         EngineRegistry.register("language_model", "fsdp2", ["cuda", "cpu"], _VENDOR)(cls)
         os.environ["VERL_ENGINE_VENDOR"] = _VENDOR
         transformer_impl.prepare_micro_batches = _micro_batches
+
+    def _build_fsdp_module(self, module: Any) -> Any:
+        """An adapted head or embedding stays with the root. FSDP cannot make a unit of it."""
+        select = fsdp_utils._select_fsdp2_wrap_targets
+        adapted = {
+            part
+            for each in module.modules()
+            if hasattr(each, "base_layer")
+            for part in each.modules()
+        }
+        fsdp_utils._select_fsdp2_wrap_targets = lambda *arguments: [
+            each for each in select(*arguments) if each not in adapted
+        ]
+        try:
+            return super()._build_fsdp_module(module)
+        finally:
+            fsdp_utils._select_fsdp2_wrap_targets = select
 
     def initialize(self) -> None:
         super().initialize()

@@ -35,7 +35,8 @@ def sorter(tmp_path_factory):
 
 
 def learning_config(model, **trainer):
-    config(model, trainer={**learning.TRAINER, **ON_VLLM, **trainer}, **learning.SORTING)
+    trainer = {**learning.TRAINER, **ON_VLLM, "draw_prompts": 10, **trainer}  # DAPO must refill
+    config(model, trainer=trainer, **learning.SORTING)
 
 
 def gaps():

@@ -1,4 +1,7 @@
-"""Install vLLM without what only a GPU needs. An extra cannot say that, so this runs pip twice."""
+"""Install vLLM without what only a GPU needs. An extra cannot say that, so this runs pip twice.
+
+Any arguments go to pip.
+"""
 
 import subprocess
 import sys

@@ -16,8 +16,9 @@ class Worker(CPUWorker):
     def __init__(self, **arguments: Any) -> None:
         torch.compiler.set_stance("force_eager")
         onednn.use_for_linear_layers()
-        torch.ops._C.init_cpu_memory_env = lambda nodes: None
-        torch.ops._C.compute_slot_mapping_kernel_impl = kernels.map_slots
+        compiled: Any = torch.ops._C
+        compiled.init_cpu_memory_env = lambda nodes: None
+        compiled.compute_slot_mapping_kernel_impl = kernels.map_slots
         _custom_ops.cpu_attn_get_scheduler_metadata = kernels.plan
         _custom_ops.cpu_attn_reshape_and_cache = kernels.store
         _custom_ops.cpu_attention_with_kv_cache = kernels.attend
