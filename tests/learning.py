@@ -37,9 +37,9 @@ TRAINER = {
 }
 
 
-def taught(folder, demonstrate, steps):
+def taught(folder, demonstrate, steps, **shape):
     """A tiny model after so many steps on `demonstrate(rng)`, which gives a prompt and a reply."""
-    new, rng = tiny_model.save(Path(folder, "new"), seed=SEED, head_dim=32), Random(SEED)
+    new, rng = tiny_model.save(Path(folder, "new"), seed=SEED, head_dim=32, **shape), Random(SEED)
     trainer = Local(TrainerSettings(gpus=0, micro_batch=64), Setup(new, {}, SEED, {}))
     for step in range(steps):
         trainer._learner.set_learning_rate(3e-3 * (1 - step / steps))
@@ -62,7 +62,7 @@ def unsure_sorter(folder):
     return taught(folder, demonstrate, 300)
 
 
-def unsure_player(folder):
+def unsure_player(folder, **shape):
     """At Nim, it knows the best move, but more often takes three, which is not allowed."""
     nim = Nim()
 
@@ -75,4 +75,4 @@ def unsure_player(folder):
                 return episode.prompt, move
             episode = after
 
-    return taught(folder, demonstrate, 120)
+    return taught(folder, demonstrate, 120, **shape)

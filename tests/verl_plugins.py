@@ -5,8 +5,8 @@ import os
 import time
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
-from random import Random
 
 from gym_core import (
     Curriculum,
@@ -113,13 +113,6 @@ class Rising(Reward):
         return (state or 0) + 1
 
 
-class Arbitrary(Reward):
-    """It tells apart even the rollouts of random weights."""
-
-    def value(self, rollout, state):
-        return Random(rollout.turns[0].text).random()
-
-
 class TwoRounds(Curriculum):
     """The second round's level follows from the policy's answers after the first."""
 
@@ -147,3 +140,10 @@ if find_spec("verl") and "RANK" in os.environ:
     from verl.trainer.ppo import core_algos
 
     core_algos.register_policy_loss("from_my_file")(core_algos.compute_policy_loss_vanilla)
+
+    _calls = count()
+
+    @core_algos.register_policy_loss("nan_at_first")
+    def _nan_at_first(**arguments):
+        loss, metrics = core_algos.compute_policy_loss_vanilla(**arguments)
+        return loss * (1 if next(_calls) else float("nan")), metrics

@@ -52,7 +52,10 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
     def initialize(self) -> None:
         super().initialize()
         self._head = None
-        if not (self.model_config.use_fused_kernels or self.use_ulysses_sp or self.pad_to_length):
+        # In these cases only verl's own forward pass knows how to lay out the input.
+        recurrent = self.use_remove_padding and self.pass_packed_cu_seqlens
+        reshaped = recurrent or self.use_ulysses_sp or self.pad_to_length
+        if not (reshaped or self.model_config.use_fused_kernels):
             self._head = Head(self.module)
             with self.eval_mode(), self._precision():
                 self._head.inspect(torch.device(get_device_id()))

@@ -160,7 +160,8 @@ def _defaults(settings: VerlSettings, hardware: Hardware) -> dict[str, Any]:
     mean = "token-mean" if settings.algorithm == "dapo" else "seq-mean-token-mean"
     vllm = hardware.rollout == "vllm"
     helpers = hardware.ranks if vllm and gpu else 1
-    checkpointing = settings.gradient_checkpointing
+    asked = settings.gradient_checkpointing
+    checkpointing = gpu if asked == "auto" else asked
     return {
         **(_REHEARSAL if hardware.rehearses_vllm else {}),
         "algorithm.adv_estimator": "grpo",
@@ -171,9 +172,7 @@ def _defaults(settings: VerlSettings, hardware: Hardware) -> dict[str, Any]:
         f"{_ACTOR}.fsdp_config.mixed_precision": {"param_dtype": "bf16" if bf16 else "fp32"},
         f"{_MODEL}.override_config.attn_implementation": "flash_attention_2" if flash else "sdpa",
         f"{_MODEL}.use_remove_padding": flash,
-        f"{_MODEL}.enable_gradient_checkpointing": gpu
-        if checkpointing == "auto"
-        else checkpointing,
+        f"{_MODEL}.enable_gradient_checkpointing": checkpointing,
         f"{_ROLLOUT}.dtype": "bfloat16" if bf16 else "float32",
         f"{_ROLLOUT}.max_num_seqs": settings.generation_batch,
         f"{_ROLLOUT}.tensor_model_parallel_size": 1,
@@ -234,8 +233,7 @@ def _validate(config: Any, hardware: Hardware) -> None:
     except Exception as error:  # verl asserts, and Hydra wraps whatever its dataclasses raise
         raise InputError(f"verl refuses the config: {error}", _KEY) from None
     shards = rollout.tensor_model_parallel_size
-    if hardware.ranks % shards or (
-        shards > 1 and not (hardware.rollout == "vllm" and hardware.gpus)
-    ):
+    can_split = hardware.rollout == "vllm" and hardware.gpus
+    if hardware.ranks % shards or (shards > 1 and not can_split):
         reason = f"{hardware.ranks} ranks of {hardware.rollout} rollouts cannot split in {shards}s"
         raise InputError(reason, (*_KEY, f"{_ROLLOUT}.tensor_model_parallel_size"))

@@ -35,10 +35,15 @@ class Verl(Trainer):
 
     @classmethod
     def dry_run(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
-        config = _composed(settings, setup, _at_hand(settings, setup))
+        hardware.require_verl()
         from omegaconf import OmegaConf
 
-        return dict(OmegaConf.to_container(config))
+        with suppress(InputError), loading(name := locate(setup)):
+            return dict(
+                OmegaConf.to_container(_composed(settings, setup, Pretrained(name, settings)))
+            )
+        # The model may be downloaded later. Any other fault comes again here.
+        return dict(OmegaConf.to_container(_composed(settings, setup, None)))
 
     @classmethod
     def memory(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
@@ -84,14 +89,7 @@ class Verl(Trainer):
 
 
 def _composed(settings: VerlSettings, setup: Setup, model: Pretrained | None) -> Any:
-    hardware.require_verl()
     with noise.diverted(StringIO()):
         from gym_core_verl.hydra_config import compose
 
         return compose(settings, setup, hardware.choose(settings), model)
-
-
-def _at_hand(settings: VerlSettings, setup: Setup) -> Pretrained | None:
-    with suppress(InputError), loading(name := locate(setup)):
-        return Pretrained(name, settings)
-    return None

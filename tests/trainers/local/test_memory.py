@@ -134,7 +134,7 @@ def estimated(cli, model, *changes):
     return json.loads(result.out)["memory"]
 
 
-def test_a_dry_run_needs_only_the_models_config_and_a_1_7b_model_fits_a_48_gb_card(cli):
+def test_a_dry_run_needs_only_the_models_config_and_follows_the_settings(cli):
     folder = tiny_model.save_config("qwen", **tiny_model.QWEN3_1_7B)
     usual = estimated(cli, folder)
     weights, cache = 1.72e9 / 2**30, 64 * 3072 * 28 * 2 * 1024 * 2 / 2**30
@@ -143,6 +143,10 @@ def test_a_dry_run_needs_only_the_models_config_and_a_1_7b_model_fits_a_48_gb_ca
     assert estimated(cli, folder, "trainer.generation_batch=32")["peak_gib"] < 44
     assert estimated(cli, folder, "trainer.gradient_checkpointing=false")["updating_gib"] > 76
     assert estimated(cli, folder, "trainer.lora=true")["updating_gib"] < 16
+
+
+def test_a_model_with_a_vision_tower_is_estimated_too(cli):
+    assert estimated(cli, tiny_model.save_qwen3_5("qwen"))["at_tokens"] == 128
 
 
 def test_a_dry_run_says_why_it_has_no_estimate(cli):

@@ -120,35 +120,36 @@ def test_an_engineer_designs_under_its_schema_dapo_gives_up_and_a_signal_saves_a
     assert events("run", "round")[1]["source"] == "engineer"
 
 
-def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_and_exports_what_was_evaluated(
+def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_skips_a_nan_and_exports_itself(
     monkeypatch,
 ):
     monkeypatch.setenv("WANDB_MODE", "offline")
     monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
-    base = {"head_dim": 32, "tie_word_embeddings": True, "initializer_range": 0.2}
-    start = tiny_model.save("base", template=None, **base)
+    start = learning.unsure_player("base", tie_word_embeddings=True)
+    Path(start, "chat_template.jinja").unlink()
     trainer = {**ON_VLLM, "steps": 3, "prompts": 6, "updates_per_step": 2, "algorithm": "grpo"}
-    trainer |= {"lora": {"rank": 4, "modules": ["v_proj", "lm_head"]}, "learning_rate": 1e-2}
+    trainer |= {"lora": {"rank": 4, "modules": ["v_proj", "lm_head"]}, "learning_rate": 1e-3}
     trainer |= {"kl": 0.01, "rollouts": 3, "max_response_tokens": 4}
     trainer["overrides"] = {
         "algorithm.rollout_correction.rollout_is": "token",
+        "actor_rollout_ref.model.external_lib": "verl_plugins",
+        "actor_rollout_ref.actor.policy_loss.loss_mode": "nan_at_first",
         "trainer.logger": ["console", "wandb", "file"],
     }
     config(
         start,
-        [{"kind": "imitation", "steps": 2, "levels": 0, "learning_rate": 1e-2}, "static"],
+        [{"kind": "imitation", "steps": 8, "levels": 0, "learning_rate": 1e-2}, "static"],
         trainer,
         plugins=PLUGINS,
         chat={"template": tiny_model.TEMPLATE},
         environments="nim",
-        reward="arbitrary",
-        eval={"every": 0, "problems": 20, "levels": 0, "environments": "sorting"},
+        eval={"every": 0, "problems": 20, "levels": 0},
     )
-    train()
+    assert json.loads(train().stdout)["non_finite_updates"] == 1
     assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 1
     assert "rollout_corr/rollout_is_mean" in Path("run/verl.log").read_text()
     assert len(list(Path("wandb").glob("offline-run-*"))) == 1
-    assert [line["step"] for line in read_lines("gym-core/run.jsonl")] == [1, 2, 3, 4, 5]
+    assert [line["step"] for line in read_lines("gym-core/run.jsonl")] == list(range(1, 12))
     before, after = weights(start), weights("run/model")
     moved = {name for name in before if not torch.equal(before[name], after[name])}
     assert moved == {name for name in before if "v_proj" in name or "lm_head" in name}
@@ -165,13 +166,16 @@ def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_and_exports_what_wa
         words = tokenizer.convert_ids_to_tokens(ids[0, inputs["input_ids"].shape[1] :])
         return [word for word in words if word not in ("<end>", "<eos>")]
 
-    first, last = (read_lines(f"run/evals/step-{step:06d}.jsonl") for step in (0, 5))
+    first, last = (
+        [line["turns"][0] for line in read_lines(f"run/evals/step-{step:06d}.jsonl")]
+        for step in (0, 11)
+    )
     changed = [
         new for old, new in zip(first, last, strict=True) if old["response"] != new["response"]
     ]
-    assert len(changed) > 10
+    assert len(changed) > 5
     # verl rounds merged weights to bf16 on their way to the rollout.
-    assert sum(answer(line["prompt"]) != line["response"].split() for line in changed) <= 4
+    assert sum(answer(turn["prompt"]) != turn["response"].split() for turn in changed) <= 2
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
