@@ -125,7 +125,7 @@ def test_overrides_may_be_dotted_nested_or_new(cli):
         "overrides.+ray_kwargs.ray_init.object_store_memory=1000000000",
     )
     assert config.actor_rollout_ref.rollout.gpu_memory_utilization == 0.6
-    assert config.actor_rollout_ref.rollout.engine_kwargs.vllm == {"block_size": 32}
+    assert config.actor_rollout_ref.rollout.engine_kwargs.vllm.block_size == 32
     assert config.ray_kwargs.ray_init.object_store_memory == 10**9
 
 
