@@ -31,6 +31,7 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
         EngineRegistry.register("language_model", "fsdp2", ["cuda", "cpu"], _VENDOR)(cls)
         os.environ["VERL_ENGINE_VENDOR"] = _VENDOR
         transformer_impl.prepare_micro_batches = _micro_batches
+        fsdp_utils.fsdp_merge_unmerge = _merge
 
     def _build_fsdp_module(self, module: Any) -> Any:
         """An adapted head or embedding stays with the root. FSDP cannot make a unit of it."""
@@ -97,6 +98,12 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
     def _precision(self) -> torch.autocast:
         half = self._autocast_dtype != torch.float32
         return torch.autocast(get_device_name(), self._autocast_dtype if half else None, half)
+
+
+def _merge(module: Any, do_merge: bool) -> None:
+    """For the rollout's weights. verl's own passes over the root, and so over an adapted head."""
+    module.reshard()
+    fsdp_utils._merge_or_unmerge_lora_(module, do_merge)
 
 
 def _before_targets(offsets: Tensor, masks: Sequence[Tensor]) -> Tensor:

@@ -41,7 +41,7 @@ def test_a_linear_layer_on_onednn_has_torchs_own_result_and_gradient():
     torch.testing.assert_close(*results, atol=2e-3, rtol=1e-4)
 
 
-def test_passes_and_an_offloaded_resume_on_two_ranks():
+def test_passes_adapters_and_an_offloaded_resume_on_two_ranks():
     """The checks are in the functions below, which each rank runs."""
     for name, shape in MODELS.items():
         tiny_model.save(name, initializer_range=0.2, **shape)
@@ -77,7 +77,7 @@ def rows_of(rank):
     return [(row, (torch.arange(len(row)) >= max(2, len(row) // 2)).long()) for row in rows]
 
 
-def build(folder, *, packed=False, offload=False):
+def build(folder, *, packed=False, offload=False, **model):
     from verl.trainer.config import CheckpointConfig
     from verl.workers.config import FSDPEngineConfig, FSDPOptimizerConfig, HFModelConfig
 
@@ -85,7 +85,10 @@ def build(folder, *, packed=False, offload=False):
 
     engine = Engine(
         HFModelConfig(
-            path=folder, override_config={"attn_implementation": "sdpa"}, use_remove_padding=packed
+            path=folder,
+            override_config={"attn_implementation": "sdpa"},
+            use_remove_padding=packed,
+            **model,
         ),
         FSDPEngineConfig(
             strategy="fsdp2",
@@ -145,6 +148,22 @@ def logits_noted(layer, sizes, hidden):
     return torch.nn.functional.linear(hidden, layer.weight)
 
 
+def check_adapters_reach_the_rollout(rank):
+    modules = ["embed_tokens", "v_proj", "lm_head"]
+    engine = build("llama", lora_rank=2, target_modules=modules, lora={"merge": True})
+    engine.optimizer.param_groups[0]["lr"] = 0.05
+    with engine.train_mode():
+        engine.train_batch(batch_of(rank), loss)
+    ids, plain = rows_of(0)[0][0][None], AutoModelForCausalLM.from_pretrained("llama")
+    for _ in range(2):  # sending them leaves the trainer's as they were
+        with engine.eval_mode(), torch.no_grad():
+            expected = engine.module(input_ids=ids).logits
+        moved = (plain(ids).logits - expected).abs().max()
+        sent = AutoModelForCausalLM.from_pretrained("llama")
+        sent.load_state_dict(dict(engine.get_per_tensor_param()[0]))
+        assert (sent(ids).logits - expected).abs().max() < moved / 10  # they are sent in bf16
+
+
 def check_offloaded_resume(rank):
     """There is one device here, so fp64 stands for the host's memory and fp32 for the GPU's."""
     from gym_core_verl.shards import Shards
@@ -178,4 +197,5 @@ if __name__ == "__main__":
         check_passes(own, model)
     check_passes(own, "llama", trees=True)
     check_passes(own, "llama", packed=True)
+    check_adapters_reach_the_rollout(own)
     check_offloaded_resume(own)

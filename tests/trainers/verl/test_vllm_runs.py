@@ -147,6 +147,7 @@ def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_skips_a_nan_and_exp
     )
     assert json.loads(train().stdout)["non_finite_updates"] == 1
     assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 1
+    assert max(gaps()) < 0.5  # verl rounds merged weights to bf16 on their way to the rollout
     assert "rollout_corr/rollout_is_mean" in Path("run/verl.log").read_text()
     assert len(list(Path("wandb").glob("offline-run-*"))) == 1
     assert [line["step"] for line in read_lines("gym-core/run.jsonl")] == list(range(1, 12))
@@ -167,15 +168,14 @@ def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_skips_a_nan_and_exp
         return [word for word in words if word not in ("<end>", "<eos>")]
 
     first, last = (
-        [line["turns"][0] for line in read_lines(f"run/evals/step-{step:06d}.jsonl")]
+        [{**line, **line["turns"][0]} for line in read_lines(f"run/evals/step-{step:06d}.jsonl")]
         for step in (0, 11)
     )
     changed = [
         new for old, new in zip(first, last, strict=True) if old["response"] != new["response"]
     ]
     assert len(changed) > 5
-    # verl rounds merged weights to bf16 on their way to the rollout.
-    assert sum(answer(turn["prompt"]) != turn["response"].split() for turn in changed) <= 2
+    assert sum(answer(line["prompt"]) != line["response"].split() for line in changed) <= 2
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
