@@ -41,7 +41,7 @@ def learning_config(model, **trainer):
 
 def gaps():
     """In each step, the most by which a token's log-probability differs in vLLM and the trainer."""
-    return [step["rollout_gap"] for step in events("run", "step") if "grad_norm" in step]
+    return [step["rollout_gap"] for step in events("run", "step") if step.get("trained_groups")]
 
 
 def assert_vllm_follows_the_trainer():
