@@ -1,7 +1,7 @@
 """The peak memory of a whole run on a CPU, beside what `--dry-run` estimates for it.
 
     python benchmarks/memory.py wide deep long
-    python benchmarks/memory.py long --set trainer.kind=verl --set trainer.cpu_ranks=1
+    python benchmarks/memory.py prompted --set trainer.kind=verl --set trainer.cpu_ranks=1
 
 Random Llamas take two GRPO steps of two passes, and every sequence is as long as it may be. With
 --no-estimate, it measures whichever gym-core is first on PYTHONPATH, such as an earlier release.
@@ -28,6 +28,7 @@ SIZES = {
     "wide": (1024, 8, 32_000, 32, 96, 2),
     "deep": (256, 24, 8_000, 32, 352, 4),
     "long": (128, 12, 64_000, 64, 1984, 2),
+    "prompted": (128, 12, 64_000, 1984, 64, 2),
 }
 
 
@@ -105,16 +106,17 @@ def write_config(folder: Path, prompt: int, response: int, sequences: int) -> Pa
 
 def peak_gib(command: list[str]) -> float:
     """Over the run's processes together, each with its share of the pages that they share."""
-    peak = 0
+    peak = resident = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
         root = psutil.Process(run.pid)
         while run.poll() is None:
             with suppress(psutil.Error):
                 every = [root, *root.children(recursive=True)]
-                # The proportional size is slow to read, so it is read only near a new peak.
-                if sum(each.memory_info().rss for each in every) > peak:
+                # The proportional size is slow to read, so it is read only at a new peak.
+                if (now := sum(each.memory_info().rss for each in every)) > 1.005 * resident:
+                    resident = now
                     peak = max(peak, sum(each.memory_full_info().pss for each in every))
-            time.sleep(0.1)
+            time.sleep(0.2)
         if run.returncode:
             sys.exit(run.communicate()[1].decode())
     return peak / 2**30
