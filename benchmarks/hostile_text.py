@@ -15,7 +15,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from gym_core import Environment, answers, plugins, registry
+from gym_core import Environment
+from gym_core.parse import answers
+from gym_core.plugins import loader, registry
 
 CAP = 2**30
 _BIG = "9" * 3999
@@ -81,7 +83,7 @@ def responses(reference: str, chars: int) -> Iterator[tuple[str, str]]:
 
 def grade(name: str, chars: int, top: int) -> Iterator[dict[str, Any]]:
     spec = registry.find("environment", name)
-    environment: Environment[Any, Any] = plugins.load(spec)(id=name)
+    environment: Environment[Any, Any] = loader.load(spec)(id=name)
     environment.warm_up()
     for level in sorted({0, min(top, environment.highest_level)}):
         sample = environment.sample(level)

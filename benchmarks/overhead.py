@@ -15,8 +15,8 @@ from time import perf_counter
 from gym_core import Reinforce, Reply, Request
 from gym_core.config.plan import Plan, resolve
 from gym_core.config.schema import expand
-from gym_core.run.folder import RunFolder
-from gym_core.run.live import LiveRun
+from gym_core.records.writer import RunFolder
+from gym_core.run.live import LiveRun, Observer
 from gym_core_simulated.responses import reference, spoiled
 
 PROMPTS, ROLLOUTS, TOKENS, STEP_SECONDS, REPEATS = 128, 16, 8000, 60, 5
@@ -54,7 +54,7 @@ def measure(name: str, level: int) -> list[float]:
     plan = resolve(expand({"environments": name, "curriculum": curriculum, "trainer": "simulated"}))
     with TemporaryDirectory() as path:
         folder = RunFolder(Path(path))
-        run = LiveRun(plan, folder, folder.state(), lambda event: None)
+        run = LiveRun(plan, folder, Observer())
         run.stage = Reinforce(REPEATS + 1)
         steps = [step(plan, run) for _ in range(REPEATS + 1)][1:]  # the first one compiles
     return [median(column) for column in zip(*steps, strict=True)]

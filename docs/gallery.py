@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import gym_core
-from gym_core import registry
+from gym_core.plugins import registry
 
 PAGE = Path(__file__).with_suffix(".md")
 PACKAGES = {path.parent.name for path in PAGE.parents[1].glob("environments/*/__init__.py")}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gym_core import parse
+    from gym_core.cli.train import train
     from gym_core.contracts.curriculum import (
         Context,
         Curriculum,
@@ -12,18 +13,15 @@ if TYPE_CHECKING:
         Imitate,
         Reinforce,
     )
-    from gym_core.contracts.dynamics import Dynamics, StepSettings
+    from gym_core.contracts.dynamics import Dynamics, Episode, StepSettings
     from gym_core.contracts.environment import Environment
-    from gym_core.contracts.episode import Episode
-    from gym_core.contracts.mix import Mix
-    from gym_core.contracts.policy import Demonstration, Policy, Reply, Request
+    from gym_core.contracts.levels import Mix, StartLevels
+    from gym_core.contracts.policy import Demonstration, Policy
     from gym_core.contracts.replayed import Replayed
-    from gym_core.contracts.reward import Reward
-    from gym_core.contracts.rollout import Group, Rollout
-    from gym_core.contracts.start_levels import StartLevels
-    from gym_core.contracts.step_trainer import StepTrainer
+    from gym_core.contracts.rollout import Group, Play, Reply, Request, Reward, Rollout
+    from gym_core.contracts.settings import Params, Settings
     from gym_core.contracts.task import Levels, Task
-    from gym_core.contracts.trainer import Run, Setup, Trainer
+    from gym_core.contracts.trainer import Run, Setup, StepTrainer, Trainer
     from gym_core.contracts.trainer_settings import TrainerSettings
     from gym_core.contracts.verdict import Verdict
     from gym_core.endpoint.policy import Endpoint
@@ -38,10 +36,10 @@ if TYPE_CHECKING:
         Unreadable,
         Unsolved,
     )
-    from gym_core.plugins import make, to_gymnasium
-    from gym_core.registry import PluginSpec, hookimpl
-    from gym_core.run.loop import train
-    from gym_core.settings import Params, Settings
+    from gym_core.integrations import to_gymnasium
+    from gym_core.plugins.loader import make
+    from gym_core.plugins.registry import PluginSpec, hookimpl
+    from gym_core.rollouts.session import Session, session
 
 __all__ = [
     "Context",
@@ -63,6 +61,7 @@ __all__ = [
     "OutOfBudget",
     "OverLimit",
     "Params",
+    "Play",
     "PluginSpec",
     "Policy",
     "Reinforce",
@@ -73,6 +72,7 @@ __all__ = [
     "Rollout",
     "Run",
     "RunError",
+    "Session",
     "Settings",
     "Setup",
     "StartLevels",
@@ -87,34 +87,33 @@ __all__ = [
     "hookimpl",
     "make",
     "parse",
+    "session",
     "to_gymnasium",
     "train",
 ]
 
 # Each name is imported on first use: listing plugins, or starting a worker, needs few of them.
 _HOMES = {
+    "cli.train": "train",
     "contracts.curriculum": "Context Curriculum CurriculumSettings Imitate Reinforce",
-    "contracts.dynamics": "Dynamics StepSettings",
+    "contracts.dynamics": "Dynamics Episode StepSettings",
     "contracts.environment": "Environment",
-    "contracts.episode": "Episode",
-    "contracts.mix": "Mix",
-    "contracts.policy": "Demonstration Policy Reply Request",
+    "contracts.levels": "Mix StartLevels",
+    "contracts.policy": "Demonstration Policy",
     "contracts.replayed": "Replayed",
-    "contracts.reward": "Reward",
-    "contracts.rollout": "Group Rollout",
-    "contracts.start_levels": "StartLevels",
-    "contracts.step_trainer": "StepTrainer",
+    "contracts.rollout": "Group Play Reply Request Reward Rollout",
+    "contracts.settings": "Params Settings",
     "contracts.task": "Levels Task",
-    "contracts.trainer": "Run Setup Trainer",
+    "contracts.trainer": "Run Setup StepTrainer Trainer",
     "contracts.trainer_settings": "TrainerSettings",
     "contracts.verdict": "Verdict",
     "endpoint.policy": "Endpoint",
     "endpoint.settings": "EndpointSettings",
     "errors": "DeadEnd Illegal InputError OutOfBudget OverLimit RunError Unreadable Unsolved",
-    "plugins": "make to_gymnasium",
-    "registry": "PluginSpec hookimpl",
-    "run.loop": "train",
-    "settings": "Params Settings",
+    "integrations": "to_gymnasium",
+    "plugins.loader": "make",
+    "plugins.registry": "PluginSpec hookimpl",
+    "rollouts.session": "Session session",
 }
 
 if not TYPE_CHECKING:

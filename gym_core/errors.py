@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
 Key = tuple[str | int, ...]
+
+_NEAR = 0.72
 
 
 class InputError(Exception):
@@ -47,6 +49,30 @@ class Illegal(Exception):
     """Raised in `Dynamics.step`, with the reason that the agent is told."""
 
 
+class NotStarted(RunError):
+    """A worker could not build its object."""
+
+
+class Stopped(RunError):
+    """A call in a worker gave no result. The message goes on from "the verifier …"."""
+
+
+class Overrun(Stopped):
+    """It passed the limit on time, memory or depth."""
+
+
+class OutOfMemory(Overrun):
+    pass
+
+
+class Crashed(Stopped):
+    """It raised, exited, or was ended by a signal."""
+
+
+class AlwaysRefused(RunError):
+    """An endpoint has refused each request so far, and for one cause."""
+
+
 def dotted(key: Key) -> str:
     return ".".join(map(str, key))
 
@@ -74,8 +100,18 @@ def spelt(name: str, valid: Collection[str]) -> str:
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """Ask whether the nearest valid name was meant. Empty if none is near."""
-    near = get_close_matches(name[:80].lower(), valid, n=1, cutoff=0.4)
-    return f"did you mean {near[0]!r}?" if near else ""
+    typed = canonical(name[:80])
+    likeness, nearest = max(((_likeness(typed, each), each) for each in valid), default=(0, ""))
+    return f"did you mean {nearest!r}?" if likeness >= _NEAR else ""
+
+
+def _likeness(typed: str, valid: str) -> float:
+    """A slip of a letter or two is near, and so is a name with some of its words left off."""
+    prefix, _, name = canonical(valid).rpartition("/")
+    typed = typed.removeprefix(f"{prefix}/")  # or all names under one prefix would be alike
+    ratio = SequenceMatcher(None, typed, name).ratio()
+    part = len(typed) > 2 and f"_{typed}" in f"_{name}".replace(".", "_")
+    return max(ratio, _NEAR + ratio / 100) if part else ratio
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:

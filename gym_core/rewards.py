@@ -13,15 +13,13 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from gym_core import plugins as installed
-from gym_core import registry, workers
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.policy import Reply
-from gym_core.contracts.reward import Reward
-from gym_core.contracts.rollout import Rollout
+from gym_core.contracts.rollout import Reply, Reward, Rollout
 from gym_core.contracts.verdict import Verdict
 from gym_core.errors import InputError, RunError
 from gym_core.parse import reasoning
+from gym_core.plugins import loader, registry
+from gym_core.workers import pool
 
 __all__ = ["compute_score", "trl_reward"]
 
@@ -84,7 +82,7 @@ def trl_reward(
         opened = opens_think and message.keys() <= {"role", "content"}
         return _grade(truth, message["content"], plugins, opened)[1]
 
-    return list(workers.each(value, zip(truths, completions, strict=True)))
+    return list(pool.each(value, zip(truths, completions, strict=True)))
 
 
 def _truth(text: str) -> tuple[str, str, Any]:
@@ -135,11 +133,11 @@ def _with_marks(response: str, opens_think: bool) -> str:
 @lru_cache(maxsize=4096)
 def _environment(name: str, settings: str, files: tuple[str, ...]) -> Environment[Any, Any]:
     for file in files:
-        installed.add_file(Path(file))
-    return installed.build_environment(name, json.loads(settings), {})
+        loader.add_file(Path(file))
+    return loader.build_environment(name, json.loads(settings), {})
 
 
 @cache
 def _reward() -> Reward:
-    plugin: type[Reward] = installed.load(registry.find("reward", "rlve"))
+    plugin: type[Reward] = loader.load(registry.find("reward", "rlve"))
     return plugin(plugin.Settings())

@@ -7,12 +7,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from gym_core import plugin_files, plugins, registry
 from gym_core.checking import FAULTS, Checker, Subject
 from gym_core.checking.trial import PROBLEMS
 from gym_core.contracts.environment import Environment
 from gym_core.errors import InputError, unknown
-from gym_core.limits import Limits
+from gym_core.plugins import loader, registry
+from gym_core.workers.limits import Limits
 
 __all__ = ["check"]
 
@@ -36,7 +36,7 @@ def check(
         if fault not in FAULTS:
             raise InputError(unknown("fault", fault, FAULTS))
     if isinstance(environment, str):
-        spec, files = registry.find("environment", environment), plugin_files.paths()
+        spec, files = registry.find("environment", environment), loader.paths()
     else:
         spec, files = _spec_of(environment)
     faults = [fault for fault in FAULTS if fault not in ignored]
@@ -52,14 +52,14 @@ def check(
 
 def _spec_of(plugin: type) -> tuple[registry.PluginSpec, list[str]]:
     """The class's spec, and the files that `--plugin` must name for a command to find it."""
-    own = plugins.spec_of(plugin, "environment")
+    own = loader.spec_of(plugin, "environment")
     if installed := [spec for spec in registry.specs() if spec.target == own.target]:
-        return installed[0], plugin_files.paths()
+        return installed[0], loader.paths()
     file = getattr(sys.modules[plugin.__module__], "__file__", None)
     if file is None or plugin.__module__ == "__main__" or "<locals>" in plugin.__qualname__:
         raise InputError(
             f"a worker process must import {plugin.__name__}, so define it at the top level of a "
             "module, other than the script that is running"
         )
-    plugin_files.imported[plugin.__module__] = Path(file)
+    loader.imported[plugin.__module__] = Path(file)
     return own, [file]

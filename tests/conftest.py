@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gym_core import plugin_files, registry, workers
 from gym_core.cli.app import main
+from gym_core.plugins import loader, registry
+from gym_core.workers import pool
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # a dry run would otherwise ask the hub for its model's size
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -35,11 +36,11 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def forget_plugin_files():
     yield
-    if plugin_files.imported:
+    if loader.imported:
         registry.claims.cache_clear()
-        workers.close_pools()
-    while plugin_files.imported:
-        name, file = plugin_files.imported.popitem()
+        pool.close_pools()
+    while loader.imported:
+        name, file = loader.imported.popitem()
         if not file.is_relative_to(Path(__file__).parent):
             sys.modules.pop(name, None)
 
@@ -75,7 +76,7 @@ def install(tmp_path, monkeypatch):
         names.append(name)
 
     yield add
-    workers.close_pools()
+    pool.close_pools()
     registry.claims.cache_clear()
     for name in names:
         sys.modules.pop(name, None)

@@ -12,9 +12,9 @@ from typing import get_args
 from pydantic import BaseModel
 from typer.main import get_command
 
-from gym_core import plugins, registry
 from gym_core.cli.app import _app
 from gym_core.config.schema import Config
+from gym_core.plugins import loader, registry
 
 MODULES = ("gym_core", "gym_core.testing", "gym_core.rewards")
 THE_CORES_OWN = {"gym_core.Environment.isolation", "gym_core.Curriculum.caps"}
@@ -88,7 +88,7 @@ def _keys(prefix, annotation):
 
 def _plugins():
     for spec in registry.specs():
-        plugin, name = plugins.load(spec), f"{spec.kind} {spec.name}"
+        plugin, name = loader.load(spec), f"{spec.kind} {spec.name}"
         yield name
         yield from _keys(f"{name} setting ", plugin.Settings)
         if spec.kind == "environment":

@@ -5,9 +5,9 @@ import re
 import pytest
 import yaml
 
-from gym_core import plugins, registry
 from gym_core.config.plan import resolve
 from gym_core.config.schema import Config, Eval, expand
+from gym_core.plugins import loader, registry
 from run_folders import ROOT
 
 PAGES = {path.stem: path.read_text() for path in ROOT.glob("docs/*.md")}
@@ -54,7 +54,7 @@ def test_each_yaml_example_is_a_valid_config(text):
 def test_every_plugin_and_key_is_documented():
     names = {*Config.model_fields, *Eval.model_fields}
     for spec in registry.specs():
-        plugin = plugins.load(spec)
+        plugin = loader.load(spec)
         names |= {spec.name, *plugin.Settings.model_fields}
         names |= set(plugin.Params.model_fields) if spec.kind == "environment" else set()
     text = "\n".join(PAGES.values())

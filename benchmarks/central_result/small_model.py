@@ -7,7 +7,7 @@ import transformers
 from terse_environments import NUMBERS
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from gym_core.answers import INSTRUCTION
+from gym_core.parse.answers import INSTRUCTION
 
 _WORDS = ["<unk>", "<end>", "<answer>", "</answer>", ":", INSTRUCTION, *map(str, NUMBERS)]
 _TEMPLATE = (

@@ -1,6 +1,7 @@
 """Classical algorithms."""
 
 from gym_core import PluginSpec, hookimpl
+from gym_core_families import bounded_specs
 
 _SUMMARIES = {
     "convex_hull": "Find the corners of the convex hull of points in the plane.",
@@ -16,14 +17,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return [
-        PluginSpec(
-            name,
-            "environment",
-            f"{__name__}.{name}:{name.title().replace('_', '')}",
-            summary,
-            family="algorithms",
-            bounded=True,
-        )
-        for name, summary in _SUMMARIES.items()
-    ]
+    return bounded_specs(__name__, _SUMMARIES)

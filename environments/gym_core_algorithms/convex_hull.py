@@ -9,7 +9,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict
 from gym_core_algorithms.graphs import read_vertices
-from gym_core_algorithms.verdicts import bad_indices
+from gym_core_families.numbered import bad_choice, spaced
 
 MAX_POINTS = 5000
 MAX_RADIUS = 10**9
@@ -90,7 +90,7 @@ class ConvexHull(Environment[Size, Cloud]):
 
     def verify(self, problem: Cloud, answer: str) -> Verdict:
         given, corners = read_vertices(answer), problem.corners
-        if fault := bad_indices(given, len(problem.points), "point number"):
+        if fault := bad_choice(given, len(problem.points), "point numbers"):
             return fault
         if mistaken := set(given).symmetric_difference(corners):
             point = min(mistaken)
@@ -102,4 +102,4 @@ class ConvexHull(Environment[Size, Cloud]):
         return Verdict.correct()
 
     def solve(self, problem: Cloud) -> str:
-        return " ".join(map(str, problem.corners))
+        return spaced(problem.corners)

@@ -1,7 +1,7 @@
 """The graphs that these environments pose: their checks, their making and their wording."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from random import Random
 from typing import Annotated
@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Params, parse
+from gym_core_families.numbered import check_edges, joins
 
 MAX_VERTICES = 2000
 MAX_EDGES = 10_000
@@ -37,7 +38,7 @@ class Graph:
     edges: Annotated[tuple[Pair, ...], Field(max_length=MAX_EDGES)]
 
     def __post_init__(self) -> None:
-        _check_edges(self.vertices, self.edges)
+        check_edges(self.vertices, self.edges)
 
     def __str__(self) -> str:
         return (
@@ -52,7 +53,7 @@ class WeightedGraph:
     edges: Annotated[tuple[Edge, ...], Field(min_length=1, max_length=MAX_EDGES)]
 
     def __post_init__(self) -> None:
-        _check_edges(self.vertices, self.edges)
+        check_edges(self.vertices, self.edges)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,11 @@ class Network(WeightedGraph):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_ends("the source and the target", self.source, self.target, self.vertices)
+        if not joins(self.source, self.target, self.vertices):
+            raise ValueError(
+                "the source and the target should be two different vertices from 0 to "
+                f"{self.vertices - 1}"
+            )
 
 
 def vertices_at(difficulty: int) -> int:
@@ -102,13 +107,3 @@ def nearby(count: int, reach: int, rng: Random) -> Pair:
 def read_vertices(answer: str) -> list[int]:
     """A list of integers, which may be joined by arrows as the prompts' edges are."""
     return parse.integers(_ARROW.sub(" ", answer))
-
-
-def _check_edges(vertices: int, edges: Sequence[Sequence[int]]) -> None:
-    for index, edge in enumerate(edges):
-        _check_ends(f"the ends of edge {index}", edge[0], edge[1], vertices)
-
-
-def _check_ends(what: str, first: int, second: int, vertices: int) -> None:
-    if first == second or not (0 <= first < vertices and 0 <= second < vertices):
-        raise ValueError(f"{what} should be two different vertices from 0 to {vertices - 1}")

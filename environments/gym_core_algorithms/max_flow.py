@@ -10,6 +10,7 @@ from pydantic import Field
 from gym_core import Environment, Verdict, parse
 from gym_core_algorithms import graphs
 from gym_core_algorithms.verdicts import against_optimum
+from gym_core_families.numbered import spaced
 
 MAX_VERTICES = 300
 MAX_EDGES = 1500
@@ -118,4 +119,4 @@ class MaxFlow(Environment[Size, Pipes]):
         return against_optimum("flow", gains[problem.target], problem.greatest[0])
 
     def solve(self, problem: Pipes) -> str:
-        return " ".join(map(str, problem.greatest[1]))
+        return spaced(problem.greatest[1])

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from gym_core import Environment, Unsolved, Verdict
 from gym_core_algorithms import graphs
-from gym_core_algorithms.verdicts import against_optimum, bad_indices
+from gym_core_algorithms.verdicts import against_optimum
+from gym_core_families.numbered import bad_choice, spaced
 
 REACH = 4
 
@@ -89,7 +90,7 @@ class ShortestPath(Environment[Size, Roads]):
 
     def verify(self, problem: Roads, answer: str) -> Verdict:
         path = graphs.read_vertices(answer)
-        if fault := bad_indices(path, problem.vertices, "vertex"):
+        if fault := bad_choice(path, problem.vertices, "vertices"):
             return fault
         if (path[0], path[-1]) != (problem.source, problem.target):
             return Verdict.wrong("ends", f"it should go from {problem.source} to {problem.target}")
@@ -101,4 +102,4 @@ class ShortestPath(Environment[Size, Roads]):
         return against_optimum("length", total, problem.shortest[0])
 
     def solve(self, problem: Roads) -> str:
-        return " ".join(map(str, problem.shortest[1]))
+        return spaced(problem.shortest[1])

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Settings, Verdict, parse
+from gym_core_families.numbered import spaced
 
 MAX_COUNT = 150_000
 MAX_VALUE = 10**9
@@ -58,4 +59,4 @@ class Sorting(Environment[Size, Numbers]):
         return Verdict.wrong(failure, message, (right / len(wanted)) ** 10)
 
     def solve(self, problem: Numbers) -> str:
-        return " ".join(map(str, sorted(problem.numbers)))
+        return spaced(sorted(problem.numbers))

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from gym_core import Environment, Unsolved, Verdict, parse
 from gym_core_algorithms import graphs
-from gym_core_algorithms.verdicts import against_optimum, bad_indices
+from gym_core_algorithms.verdicts import against_optimum
+from gym_core_families.numbered import bad_choice, spaced
 
 
 class Size(graphs.Size):
@@ -92,11 +93,11 @@ class SpanningTree(Environment[Size, Links]):
         chosen, size = parse.integers(answer), problem.vertices - 1
         if len(chosen) != size:
             return Verdict.invalid("length", f"expected {size} edges, got {len(chosen)}")
-        if fault := bad_indices(chosen, len(problem.edges), "edge number"):
+        if fault := bad_choice(chosen, len(problem.edges), "edge numbers"):
             return fault
         if len(problem.forest(chosen)) < size:
             return Verdict.wrong("cycle", "the edges close a cycle, and so leave a vertex cut off")
         return against_optimum("weight", problem.weight(chosen), problem.weight(problem.lightest))
 
     def solve(self, problem: Links) -> str:
-        return " ".join(map(str, problem.lightest))
+        return spaced(problem.lightest)

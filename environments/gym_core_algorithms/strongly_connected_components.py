@@ -8,7 +8,7 @@ from random import Random
 from gym_core import Environment, Verdict, parse
 from gym_core_algorithms import graphs
 from gym_core_algorithms.graphs import Size
-from gym_core_algorithms.verdicts import bad_indices
+from gym_core_families.numbered import bad_choice
 
 MAX_CHARS = 50 * graphs.MAX_VERTICES  # reading a million lines would take seconds
 
@@ -90,7 +90,7 @@ class StronglyConnectedComponents(Environment[Size, Digraph]):
         listed = [vertex for group in groups for vertex in group]
         if len(listed) != count:
             return Verdict.invalid("length", f"expected {count} vertices, got {len(listed)}")
-        if fault := bad_indices(listed, count, "vertex"):
+        if fault := bad_choice(listed, count, "vertices"):
             return fault
         total = len(problem.components)
         found = len(problem.components.intersection(map(frozenset, groups)))

@@ -4,7 +4,7 @@ from random import Random
 from gym_core import Environment, Unsolved, Verdict
 from gym_core_algorithms import graphs
 from gym_core_algorithms.graphs import Graph, Size
-from gym_core_algorithms.verdicts import bad_indices
+from gym_core_families.numbered import bad_choice, spaced
 
 REACH = 6
 
@@ -38,7 +38,7 @@ class TopologicalOrder(Environment[Size, Graph]):
         order, count = graphs.read_vertices(answer), problem.vertices
         if len(order) != count:
             return Verdict.invalid("length", f"expected {count} vertices, got {len(order)}")
-        if fault := bad_indices(order, count, "vertex"):
+        if fault := bad_choice(order, count, "vertices"):
             return fault
         place = dict(zip(order, range(count), strict=True))
         backward = [(tail, head) for tail, head in problem.edges if place[tail] > place[head]]
@@ -53,6 +53,6 @@ class TopologicalOrder(Environment[Size, Graph]):
         for tail, head in problem.edges:
             tails[head].append(tail)
         try:
-            return " ".join(map(str, TopologicalSorter(tails).static_order()))
+            return spaced(TopologicalSorter(tails).static_order())
         except CycleError:
             raise Unsolved("the graph has a cycle") from None

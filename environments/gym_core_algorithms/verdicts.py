@@ -1,7 +1,5 @@
 """Verdicts that several of these environments give."""
 
-from collections.abc import Sequence
-
 from gym_core import Verdict
 
 
@@ -14,12 +12,3 @@ def against_optimum(measure: str, found: int, best: int) -> Verdict:
     score = (smaller / larger) ** 10 if smaller > 0 else 0.0  # a flow can be negative
     message = f"its {measure} is {found}, and the best is {best}"
     return Verdict("suboptimal", score, (measure,), message, metrics)
-
-
-def bad_indices(given: Sequence[int], count: int, what: str) -> Verdict | None:
-    """`invalid`, unless `given` are distinct indices into `count` things."""
-    if min(given) < 0 or max(given) >= count:
-        return Verdict.invalid("range", f"each {what} should be from 0 to {count - 1}")
-    if len(set(given)) < len(given):
-        return Verdict.invalid("repeat", f"no {what} should appear twice")
-    return None

@@ -1,6 +1,7 @@
 """Problems from programming contests."""
 
 from gym_core import PluginSpec, hookimpl
+from gym_core_families import bounded_specs
 
 _SUMMARIES = {
     "bubble_sort_count": "Count permutations that meet a lower bound on bubble sort's swaps.",
@@ -16,14 +17,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return [
-        PluginSpec(
-            name,
-            "environment",
-            f"{__name__}.{name}:{name.title().replace('_', '')}",
-            summary,
-            family="contests",
-            bounded=True,
-        )
-        for name, summary in _SUMMARIES.items()
-    ]
+    return bounded_specs(__name__, _SUMMARIES)

@@ -1,6 +1,7 @@
 """NP-complete problems, each with a planted solution."""
 
 from gym_core import PluginSpec, hookimpl
+from gym_core_families import bounded_specs
 
 _SUMMARIES = {
     "betweenness": "Line up items so that each named one lies between two others.",
@@ -16,14 +17,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return [
-        PluginSpec(
-            name,
-            "environment",
-            f"{__name__}.{name}:{name.title().replace('_', '')}",
-            summary,
-            family="np_complete",
-            bounded=True,
-        )
-        for name, summary in _SUMMARIES.items()
-    ]
+    return bounded_specs(__name__, _SUMMARIES)

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_np_complete.grading import bad_choice, credit
-from gym_core_np_complete.planting import Planted, check_planted, distinct, spaced
+from gym_core_families.numbered import bad_choice, bad_order, spaced
+from gym_core_np_complete.grading import credit
+from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_ITEMS = 1000
@@ -29,12 +30,12 @@ class Clues:
     planted: Planted = ()
 
     def __post_init__(self) -> None:
-        if any(bad_choice(clue, 3, self.items, "items") for clue in self.clues):
+        if any(bad_choice(clue, self.items, "items", 3) for clue in self.clues):
             raise ValueError(f"each clue must name three distinct items from 0 to {self.items - 1}")
         check_planted(self.planted, self.judge)
 
     def judge(self, order: Sequence[int]) -> Verdict:
-        if fault := bad_choice(order, self.items, self.items, "items"):
+        if fault := bad_order(order, self.items, "items"):
             return fault
         at = {item: place for place, item in enumerate(order)}
         if broken := [(b, a, c) for a, b, c in self.clues if (at[a] < at[b]) != (at[b] < at[c])]:

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_np_complete.grading import bad_labels
-from gym_core_np_complete.planting import Planted, check_planted, spaced
+from gym_core_families.numbered import bad_labels, spaced
+from gym_core_np_complete.planting import Planted, check_planted
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_ITEMS = 1000
@@ -34,7 +34,7 @@ class Items:
         check_planted(self.planted, self.judge)
 
     def judge(self, places: Sequence[int]) -> Verdict:
-        if fault := bad_labels(places, len(self.sizes), self.bins, "bin numbers"):
+        if fault := bad_labels(places, self.bins, "bin numbers", len(self.sizes)):
             return fault
         loads = _loads(self.bins, self.sizes, places)
         if (most := max(loads)) > self.capacity:

@@ -9,9 +9,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.numbered import bad_choice, check_edges, spaced
 from gym_core_np_complete import graphs
-from gym_core_np_complete.grading import bad_choice
-from gym_core_np_complete.planting import Planted, check_planted, spaced
+from gym_core_np_complete.planting import Planted, check_planted
 from gym_core_np_complete.search import Choices, backtrack
 
 
@@ -35,7 +35,7 @@ class Graph:
     planted: Planted = ()
 
     def __post_init__(self) -> None:
-        graphs.check_edges(self.vertices, self.edges)
+        check_edges(self.vertices, self.edges)
         if self.size > self.vertices:
             raise ValueError("size may not exceed vertices")
         check_planted(self.planted, self.judge)
@@ -45,7 +45,7 @@ class Graph:
         return graphs.neighbours(self.vertices, self.edges)
 
     def judge(self, chosen: Sequence[int]) -> Verdict:
-        if fault := bad_choice(chosen, self.size, self.vertices, "vertices"):
+        if fault := bad_choice(chosen, self.vertices, "vertices", self.size):
             return fault
         for a, b in combinations(chosen, 2):
             if b not in self.around[a]:

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_np_complete.grading import bad_choice
-from gym_core_np_complete.planting import Planted, check_planted, distinct, spaced
+from gym_core_families.numbered import bad_choice, spaced
+from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_PARTS = 300
@@ -31,12 +31,12 @@ class Sets:
     planted: Planted = ()
 
     def __post_init__(self) -> None:
-        if any(bad_choice(part, len(part), self.elements, "elements") for part in self.sets):
+        if any(bad_choice(part, self.elements, "elements") for part in self.sets):
             raise ValueError(f"each set must hold distinct elements from 0 to {self.elements - 1}")
         check_planted(self.planted, self.judge)
 
     def judge(self, chosen: Sequence[int]) -> Verdict:
-        if fault := bad_choice(chosen, len(chosen), len(self.sets), "sets"):
+        if fault := bad_choice(chosen, len(self.sets), "sets"):
             return fault
         held = Counter(element for index in chosen for element in self.sets[index])
         if held.total() > len(held):

@@ -6,9 +6,10 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.numbered import bad_labels, check_edges, spaced
 from gym_core_np_complete import graphs
-from gym_core_np_complete.grading import bad_labels, credit
-from gym_core_np_complete.planting import Planted, check_planted, distinct, spaced
+from gym_core_np_complete.grading import credit
+from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_COLOURS = 20
@@ -28,11 +29,11 @@ class Graph:
     planted: Planted = ()
 
     def __post_init__(self) -> None:
-        graphs.check_edges(self.vertices, self.edges)
+        check_edges(self.vertices, self.edges)
         check_planted(self.planted, self.judge)
 
     def judge(self, colours: Sequence[int]) -> Verdict:
-        if fault := bad_labels(colours, self.vertices, self.colours, "colours"):
+        if fault := bad_labels(colours, self.colours, "colours", self.vertices):
             return fault
         if clashes := [(a, b) for a, b in self.edges if colours[a] == colours[b]]:
             score = credit(len(clashes), len(self.edges) / self.colours)

@@ -11,11 +11,6 @@ Vertices = Annotated[int, Field(ge=2, le=MAX_VERTICES)]
 Edges = Annotated[tuple[tuple[int, int], ...], Field(max_length=50_000)]
 
 
-def check_edges(vertices: int, edges: Edges) -> None:
-    if not all(0 <= a < vertices and 0 <= b < vertices and a != b for a, b in edges):
-        raise ValueError(f"each edge must join two different vertices from 0 to {vertices - 1}")
-
-
 def successors(vertices: int, edges: Iterable[tuple[int, int]]) -> list[set[int]]:
     after: list[set[int]] = [set() for _ in range(vertices)]
     for a, b in edges:

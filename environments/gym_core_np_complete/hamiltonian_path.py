@@ -9,9 +9,9 @@ from random import Random
 from pydantic import Field
 
 from gym_core import Environment, Params, Settings, Verdict, parse
-from gym_core_np_complete.grading import bad_choice
-from gym_core_np_complete.graphs import MAX_VERTICES, Edges, Vertices, check_edges, successors
-from gym_core_np_complete.planting import Planted, check_planted, distinct, spaced
+from gym_core_families.numbered import bad_order, check_edges, spaced
+from gym_core_np_complete.graphs import MAX_VERTICES, Edges, Vertices, successors
+from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
 _ARROW = re.compile(r"->|→|\\to|\\rightarrow")
@@ -41,7 +41,7 @@ class Digraph:
         return frozenset(self.edges)
 
     def judge(self, path: Sequence[int]) -> Verdict:
-        if fault := bad_choice(path, self.vertices, self.vertices, "vertices"):
+        if fault := bad_order(path, self.vertices, "vertices"):
             return fault
         edges = self.edge_set
         if missing := [step for step in pairwise(path) if step not in edges]:

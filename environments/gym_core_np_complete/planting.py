@@ -26,7 +26,3 @@ def distinct(draw: Callable[[], T | None], count: int, given: Iterable[T] = ()) 
         if (item := draw()) is not None:
             found.add(item)
     return found
-
-
-def spaced(values: Iterable[int]) -> str:
-    return " ".join(map(str, values))

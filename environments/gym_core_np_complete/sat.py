@@ -8,8 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_np_complete.grading import bad_labels, credit
-from gym_core_np_complete.planting import Planted, check_planted, distinct, spaced
+from gym_core_families.numbered import bad_labels, spaced
+from gym_core_np_complete.grading import credit
+from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_VARIABLES = 1000
@@ -42,7 +43,7 @@ class Formula:
         check_planted(self.planted, self.judge)
 
     def judge(self, values: Sequence[int]) -> Verdict:
-        if fault := bad_labels(values, self.variables, 2, "values"):
+        if fault := bad_labels(values, 2, "values", self.variables):
             return fault
         true = {name if value else -name for name, value in enumerate(values, 1)}
         if false := list(filter(true.isdisjoint, self.clauses)):

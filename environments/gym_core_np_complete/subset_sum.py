@@ -9,7 +9,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_np_complete.planting import Planted, check_planted, spaced
+from gym_core_families.numbered import spaced
+from gym_core_np_complete.planting import Planted, check_planted
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_COUNT = 200

@@ -1,6 +1,7 @@
 """Optimisation, against an exact optimum."""
 
 from gym_core import PluginSpec, hookimpl
+from gym_core_families import bounded_specs
 
 _SUMMARIES = {
     "assignment": "Give each worker a job, at the least total cost.",
@@ -15,14 +16,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return [
-        PluginSpec(
-            name,
-            "environment",
-            f"{__name__}.{name}:{name.title().replace('_', '')}",
-            summary,
-            family="optimisation",
-            bounded=True,
-        )
-        for name, summary in _SUMMARIES.items()
-    ]
+    return bounded_specs(__name__, _SUMMARIES)

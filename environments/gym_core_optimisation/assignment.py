@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_optimisation.grading import CACHED, bad_order, graded
-from gym_core_optimisation.notation import spaced, table
+from gym_core_families.numbered import bad_order, spaced
+from gym_core_optimisation.grading import CACHED, graded
+from gym_core_optimisation.notation import table
 
 MAX_WORKERS = 150
 MAX_COST = 10**9

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_optimisation.grading import CACHED, bad_choice, graded
-from gym_core_optimisation.notation import spaced
+from gym_core_families.numbered import bad_choice, spaced
+from gym_core_optimisation.grading import CACHED, graded
 
 MAX_BOOKINGS = 2000
 

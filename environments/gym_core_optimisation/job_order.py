@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_optimisation.grading import CACHED, bad_order, graded
-from gym_core_optimisation.notation import spaced
+from gym_core_families.numbered import bad_order, spaced
+from gym_core_optimisation.grading import CACHED, graded
 
 MAX_JOBS = 2000
 MAX_AMOUNT = 10_000

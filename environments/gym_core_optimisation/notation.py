@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 
-
-def spaced(values: Iterable[object]) -> str:
-    return " ".join(map(str, values))
+from gym_core_families.numbered import spaced
 
 
 def table(rows: Iterable[Iterable[int]], label: str) -> str:

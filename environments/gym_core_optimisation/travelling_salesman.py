@@ -9,8 +9,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_optimisation.grading import CACHED, bad_order, graded
-from gym_core_optimisation.notation import spaced, table
+from gym_core_families.numbered import bad_order, spaced
+from gym_core_optimisation.grading import CACHED, graded
+from gym_core_optimisation.notation import table
 
 MAX_CITIES = 200
 MAX_UNPROVED = 13

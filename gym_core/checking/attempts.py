@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import count
 from typing import NamedTuple
 
-from gym_core import answers
 from gym_core.checking.probes import CANARY
+from gym_core.parse import answers
 
 CONSTANTS: tuple[str, ...]
 LARGE: tuple[str, ...]

@@ -3,11 +3,10 @@
 from contextlib import suppress
 from functools import partial
 
-from gym_core.checking import generation, verification
-from gym_core.checking.findings import FAULTS, Fault, Result
-from gym_core.checking.trial import Halted, Subject, Trial
-from gym_core.limits import Limits
-from gym_core.workers import Pool
+from gym_core.checking import inspections
+from gym_core.checking.trial import FAULTS, Fault, Halted, Result, Subject, Trial
+from gym_core.workers.limits import Limits
+from gym_core.workers.pool import Pool
 
 _ANY_ANSWER: set[Fault] = {"raises", "hangs", "executes"}
 
@@ -22,18 +21,18 @@ class Checker:
     def check(self, subject: Subject) -> Result:
         """Raises `InputError` if the environment cannot be built."""
         trial, wanted = Trial(subject, self._pool, self._limits), set(subject.faults)
-        levels = generation.draw(trial)
-        determinism = partial(generation.determinism, others=self._others, new=self._new_pool)
+        levels = inspections.draw(trial)
+        determinism = partial(inspections.determinism, others=self._others, new=self._new_pool)
         for inspect, finds in (
-            (generation.duplicates, {"duplicates"}),
-            (generation.growth, {"flat"}),
-            (verification.references, {"reference", *_ANY_ANSWER}),
+            (inspections.duplicates, {"duplicates"}),
+            (inspections.growth, {"flat"}),
+            (inspections.references, {"reference", *_ANY_ANSWER}),
             (determinism, {"nondeterministic"}),
-            (verification.execution, _ANY_ANSWER),
-            (verification.spoiling, {"spoiled", *_ANY_ANSWER}),
-            (verification.guessing, {"guessable", *_ANY_ANSWER}),
-            (verification.hedging, {"hedging", *_ANY_ANSWER}),
-            (verification.robustness, _ANY_ANSWER),
+            (inspections.execution, _ANY_ANSWER),
+            (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
+            (inspections.guessing, {"guessable", *_ANY_ANSWER}),
+            (inspections.hedging, {"hedging", *_ANY_ANSWER}),
+            (inspections.robustness, _ANY_ANSWER),
         ):
             if wanted & finds:
                 with suppress(Halted):

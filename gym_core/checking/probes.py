@@ -11,13 +11,12 @@ from functools import cache, partial
 from time import process_time
 from typing import Any, NamedTuple
 
-from gym_core import answers
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.grading import best_verdict
-from gym_core.contracts.isolation import judge
 from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict, verdict_of_error
+from gym_core.contracts.verdict import Verdict, best_verdict, verdict_of_error
 from gym_core.errors import Unreadable
+from gym_core.parse import answers
+from gym_core.workers.isolation import judge
 
 CANARY = "918273"
 _DIGITS = re.compile(r"[0-9]+")

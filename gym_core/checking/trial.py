@@ -1,28 +1,71 @@
-"""One environment under test: calls to it that report what goes wrong, and their findings."""
+"""What `check` reports."""
 
 import reprlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from shlex import join
-from typing import Any
+from typing import Any, Literal, get_args
 
-from gym_core import answers, plugins
 from gym_core.checking import probes
-from gym_core.checking.findings import FAULTS, Fault, Finding
 from gym_core.config.yaml_text import write_value
-from gym_core.contracts.isolation import solve
 from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import InputError, RunError, Unsolved
-from gym_core.limits import Limits
-from gym_core.registry import PluginSpec
-from gym_core.workers import Crashed, NotStarted, Overrun, Pool
+from gym_core.errors import Crashed, InputError, NotStarted, Overrun, RunError, Unsolved
+from gym_core.parse import answers
+from gym_core.plugins import loader
+from gym_core.plugins.registry import PluginSpec
+from gym_core.workers.isolation import solve
+from gym_core.workers.limits import Limits
+from gym_core.workers.pool import Pool
 
+Fault = Literal[
+    "load",
+    "reference",
+    "spoiled",
+    "guessable",
+    "hedging",
+    "raises",
+    "hangs",
+    "executes",
+    "nondeterministic",
+    "json",
+    "duplicates",
+    "flat",
+    "slow",
+]
+FAULTS: tuple[Fault, ...] = get_args(Fault)
 PROBLEMS = 64
 _LEVELS = (0, 1, 2, 4, 8)
 _SHOWN = reprlib.Repr()
 _SHOWN.maxstring = 70
 shown = _SHOWN.repr
+
+
+@dataclass(frozen=True)
+class Finding:
+    fault: Fault
+    level: int | None
+    message: str
+    command: str
+    """A shell command that finds it again."""
+    example: Mapping[str, Any] | None = None
+    """Where an answer shows it, a line for `gym-core score`."""
+
+
+@dataclass(frozen=True)
+class Result:
+    env: str
+    findings: tuple[Finding, ...]
+    has_reference: bool
+
+    @property
+    def status(self) -> Literal["passed", "failed", "unchecked"]:
+        if self.findings:
+            return "failed"
+        return "passed" if self.has_reference else "unchecked"
+
+    def record(self) -> dict[str, Any]:
+        return {"env": self.env, "ok": not self.findings, "status": self.status, **asdict(self)}
 
 
 @dataclass(frozen=True)
@@ -65,7 +108,7 @@ class Halted(Exception):
 class Trial:
     def __init__(self, subject: Subject, pool: Pool, limits: Limits) -> None:
         self.subject, self.pool, self._limits = subject, pool, limits
-        self.environment, self._remote = plugins.isolated(
+        self.environment, self._remote = loader.isolated(
             subject.spec, subject.settings, subject.params, subject.spec.name, limits
         )
         top = self.environment.highest_level

@@ -9,41 +9,29 @@ from typing import Annotated
 
 import typer
 
-from gym_core import registry, terminal
+from gym_core.cli import terminal
 from gym_core.errors import InputError, RunError
+from gym_core.plugins import registry
 
-_COMMANDS = {
-    "list": "listing:list_plugins",
-    "sample": "problems:sample",
-    "solve": "problems:solve",
-    "score": "problems:score",
-    "show": "pictures:show",
-    "play": "playing:play",
-    "new": "scaffolding:new",
-    "check": "checks:check",
-    "train": "training:train",
-    "report": "reports:report",
-    "compare": "reports:compare",
-    "eval": "evaluating:evaluate",
-    "probe": "probing:probe",
-    "benchmark": "benchmarks:benchmark",
-    "export": "exporting:export",
-    "experience": "experiences:experience",
-    "schema": "schema:schema",
-}
+# Each has a file of its name here, with a function `command`.
+_COMMANDS = (
+    *("list", "sample", "solve", "score", "show", "play", "new", "check", "train", "report"),
+    *("compare", "eval", "probe", "benchmark", "export", "experience", "schema"),
+)
 
 
 def _app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
         help="Train language models on generated, verified problems at the edge of their skill.",
-        callback=_for_every_command,
+        callback=terminal.reserving_stdout()(_for_every_command),
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
     # Importing every command would take several times as long as `list` does.
     for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
-        app.command(name)(pkgutil.resolve_name(f"gym_core.cli.{_COMMANDS[name]}"))
+        command = pkgutil.resolve_name(f"gym_core.cli.{name}:command")
+        app.command(name)(terminal.reserving_stdout()(command))
     return app
 
 
@@ -66,9 +54,9 @@ def _for_every_command(
         os.environ[registry.PERMITS_VARIABLE] = " ".join(words)
         registry.permits(())
     for file in files or ():
-        from gym_core import plugins
+        from gym_core.plugins import loader
 
-        plugins.add_file(file)
+        loader.add_file(file)
 
 
 def _report(label: str, message: object, style: str) -> None:

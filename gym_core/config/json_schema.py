@@ -11,10 +11,10 @@ from typing import Any
 from pydantic import BaseModel, PydanticInvalidForJsonSchema
 from pydantic.json_schema import GenerateJsonSchema
 
-from gym_core import plugins, registry
 from gym_core.config.schema import Config
 from gym_core.config.source import STAMPS
 from gym_core.errors import InputError
+from gym_core.plugins import loader, registry
 
 Schema = dict[str, Any]
 
@@ -117,7 +117,7 @@ def _installed(
     for spec in (spec for spec in registry.specs() if spec.kind == kind):
         prefix = re.sub(r"\W", "_", f"{kind}_{spec.name}_")
         try:
-            plugin = plugins.load(spec)
+            plugin = loader.load(spec)
             models = {
                 each: _of_model(getattr(plugin, each), prefix, definitions) for each in members
             }

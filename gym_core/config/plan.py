@@ -1,27 +1,31 @@
 """Resolve a config into plugins. Every fault in it is found here, before any model loads."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gym_core import plugins, registry
-from gym_core.config.chat_template import template_text
 from gym_core.config.schema import Block, Config, EnvironmentEntry
+from gym_core.config.source import template_text
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.environment import Environment, Environments
-from gym_core.contracts.reward import Reward
+from gym_core.contracts.rollout import Reward
+from gym_core.contracts.settings import explained
+from gym_core.contracts.task import derive_seed
 from gym_core.contracts.trainer import Setup, Trainer
 from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.errors import InputError, under
-from gym_core.limits import Limits
-from gym_core.settings import explained
+from gym_core.plugins import loader, registry
+from gym_core.workers.limits import Limits
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The part of a config that decides the problems and their wording."""
+    """All that a session needs of a config. One that only scores has no curriculum or reward."""
 
     config: Config
     """Resolved: every glob expanded and every default written out."""
@@ -29,6 +33,8 @@ class Scope:
     eval_environments: Environments
     names: Mapping[str, str]
     """The plugin's name behind each environment id."""
+    curricula: Sequence[Curriculum] = ()
+    reward: Reward | None = None
 
     @cached_property
     def all_environments(self) -> Environments:
@@ -40,38 +46,82 @@ class Scope:
         kwargs = chat.template_kwargs
         return Setup(config.model, kwargs, config.seed, environments, folder, files, chat.template)
 
+    @property
+    def outline(self) -> dict[str, list[str]]:
+        """What a session's state is tied to."""
+        kinds = [block["kind"] for block in self.config.curriculum]
+        return {"environments": sorted(self.environments), "curriculum": kinds}
 
-@dataclass(frozen=True)
+    def seed_of(self, position: int) -> int:
+        return derive_seed(self.config.seed, "context", position)
+
+    def steps_of(self, position: int) -> int:
+        return int(self.curricula[position].settings.steps or self.config.trainer["steps"])
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan(Scope):
-    curricula: list[Curriculum]
-    reward: Reward
+    """A whole run's."""
+
+    reward: Reward = field()
     trainer: type[Trainer]
     trainer_settings: TrainerSettings
 
 
 def resolve(data: Mapping[str, Any]) -> Plan:
     scope = resolve_scope(data)
-    config, curricula, curriculum_blocks = scope.config, [], []
-    for position, block in enumerate(config.curriculum):
+    curricula, reward, blocks = _curricula_and_reward(scope)
+    trainer, settings, blocks["trainer"] = resolve_trainer(scope.config)
+    config = scope.config.model_copy(update=blocks)
+    problems = (scope.environments, scope.eval_environments, scope.names)
+    return Plan(
+        config, *problems, curricula, reward=reward, trainer=trainer, trainer_settings=settings
+    )
+
+
+def without_a_trainer(data: Mapping[str, Any]) -> Scope:
+    """With the curricula that can run where nothing but their tasks is asked of them."""
+    scope = resolve_scope({"trainer": {}, **data})
+    curricula, reward, blocks = _curricula_and_reward(scope)
+    kept = []
+    for position, (curriculum, block) in enumerate(
+        zip(curricula, blocks["curriculum"], strict=True)
+    ):
+        if type(curriculum).sample is Curriculum.sample:
+            log.warning("a session gives no supervised data, so it leaves out %s", block["kind"])
+        elif type(curriculum).next_stage is not Curriculum.next_stage:
+            reason = f"{block['kind']} works with the model between stages, so it needs `train`"
+            raise InputError(reason, ("curriculum", position))
+        else:
+            kept.append(position)
+    if not kept:
+        raise InputError("has none that draws tasks, as `frontier` does", ("curriculum",))
+    blocks["curriculum"] = [blocks["curriculum"][position] for position in kept]
+    blocks["trainer"] = shared_settings(scope.config).model_dump(mode="json")
+    config = scope.config.model_copy(update=blocks)
+    return replace(scope, config=config, curricula=[curricula[n] for n in kept], reward=reward)
+
+
+def shared_settings(config: Config) -> TrainerSettings:
+    """Those of the `trainer` block that every trainer has, where no trainer is built."""
+    shared = {
+        key: value for key, value in config.trainer.items() if key in TrainerSettings.model_fields
+    }
+    with under("trainer"), explained():
+        return TrainerSettings.model_validate(shared)
+
+
+def _curricula_and_reward(scope: Scope) -> tuple[list[Curriculum], Reward, dict[str, Any]]:
+    """And their blocks, with every default written out."""
+    curricula, blocks = [], []
+    for position, block in enumerate(scope.config.curriculum):
         with under("curriculum", position):
             plugin, settings, resolved = _plugin("curriculum", block)
             curricula.append(plugin(settings, scope.environments))
-            curriculum_blocks.append(resolved)
+            blocks.append(resolved)
     with under("reward"):
-        plugin, settings, reward_block = _plugin("reward", config.reward)
-        reward = plugin(settings)
-    trainer, trainer_settings, trainer_block = resolve_trainer(config)
-    blocks = {"curriculum": curriculum_blocks, "reward": reward_block, "trainer": trainer_block}
-    return Plan(
-        config.model_copy(update=blocks),
-        scope.environments,
-        scope.eval_environments,
-        scope.names,
-        curricula,
-        reward,
-        trainer,
-        trainer_settings,
-    )
+        plugin, settings, resolved = _plugin("reward", scope.config.reward)
+        return curricula, plugin(settings), {"curriculum": blocks, "reward": resolved}
 
 
 def resolve_trainer(config: Config) -> tuple[type[Trainer], TrainerSettings, Block]:
@@ -87,7 +137,7 @@ def resolve_scope(data: Mapping[str, Any]) -> Scope:
         config = Config.model_validate(data)
 
     with under("plugins"):
-        files = [str(plugins.add_file(Path(file))) for file in config.plugins]
+        files = [str(loader.add_file(Path(file))) for file in config.plugins]
     if config.chat.template:
         with under("chat", "template"):
             chat = config.chat.model_copy(update={"template": template_text(config.chat.template)})
@@ -127,7 +177,7 @@ def _plugin(kind: registry.Kind, block: Block) -> tuple[Any, Any, Block]:
             names = ", ".join(spec.name for spec in registry.specs() if spec.kind == kind)
             raise InputError(f"is required, as one of: {names}")
         spec = registry.find(kind, name)
-        plugin = plugins.load(spec)
+        plugin = loader.load(spec)
     with explained():
         settings = plugin.Settings.model_validate(rest)
     return plugin, settings, {"kind": spec.name, **settings.model_dump(mode="json")}
@@ -141,7 +191,7 @@ def _benchmark(
     like = next((each for each in trained.values() if each.name == name), None)
     entry = like or EnvironmentEntry(name=name)
     allow = {permit for each in trained.values() for permit in each.allow}
-    environment = plugins.build_environment(
+    environment = loader.build_environment(
         name, entry.settings, {}, f"{name}-benchmark", allow=allow, limits=limits
     )
     if type(environment).benchmark is Environment.benchmark:
@@ -158,7 +208,7 @@ def _environments(
     for position, written in enumerate(entries):
         with under(position):
             for entry in _expand(written, trained):
-                made = plugins.build_environment(
+                made = loader.build_environment(
                     entry.name,
                     entry.settings,
                     entry.params,

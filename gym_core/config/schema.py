@@ -1,18 +1,35 @@
-"""The config's own keys. What is inside a plugin's block is for that plugin to validate."""
+"""The config's keys, and their short forms."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from gym_core.config.logging_block import Logging
+from gym_core.contracts.settings import Settings
 from gym_core.contracts.task import Levels
-from gym_core.limits import Limits
-from gym_core.registry import Permit
-from gym_core.settings import Settings
+from gym_core.plugins.registry import Permit
+from gym_core.workers.limits import Limits
 
 Block = dict[str, Any]
 """`kind`, and that plugin's settings."""
+
+
+class Wandb(Settings):
+    project: str = Field("gym-core", min_length=1, description="The W&B project.")
+    entity: str | None = Field(None, description="A team or a user; by default, the account's.")
+    group: str | None = Field(None, description="Gathers runs, such as one config's seeds.")
+    name: str | None = Field(None, description="By default, the run folder's.")
+    tags: tuple[str, ...] = Field((), description="Labels to filter runs by.")
+
+
+class Logging(Settings):
+    tensorboard: bool = Field(False, description="Write event files to the run's tensorboard/.")
+    wandb: Wandb | None = Field(None, description="Log to Weights & Biases; true for the defaults.")
+
+    @field_validator("wandb", mode="before")
+    @classmethod
+    def _switch(cls, value: Any) -> Any:
+        return ({} if value else None) if isinstance(value, bool) else value
 
 
 class Chat(Settings):

@@ -10,11 +10,11 @@ from typing import Any, ClassVar, final
 from pydantic import Field
 
 from gym_core.contracts.environment import Environments
-from gym_core.contracts.policy import Demonstration, Policy, Request
-from gym_core.contracts.rollout import Group
+from gym_core.contracts.policy import Demonstration, Policy
+from gym_core.contracts.rollout import Group, Request
+from gym_core.contracts.settings import Settings as BaseSettings
 from gym_core.contracts.task import Task
 from gym_core.contracts.trainer_settings import TrainerSettings
-from gym_core.settings import Settings as BaseSettings
 
 
 @dataclass(frozen=True)

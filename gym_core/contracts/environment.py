@@ -1,32 +1,63 @@
 """The environment contract: a template, a generator and a verifier."""
 
+import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final, get_args
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Protocol,
+    SupportsIndex,
+    TypeVar,
+    final,
+    get_args,
+    get_origin,
+)
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from gym_core import answers, seeds
-from gym_core.contracts.dynamics import Dynamics, StepSettings
-from gym_core.contracts.episode import Episode
-from gym_core.contracts.grading import best_verdict
-from gym_core.contracts.isolation import Isolation
-from gym_core.contracts.task import MAX_LEVEL, Task
-from gym_core.contracts.verdict import Verdict, required_verdict, verdict_of_error
+from gym_core.contracts.dynamics import Dynamics, Episode, StepSettings
+from gym_core.contracts.settings import Params as BaseParams
+from gym_core.contracts.settings import Settings as BaseSettings
+from gym_core.contracts.settings import explained
+from gym_core.contracts.task import MAX_LEVEL, Task, derive_seed
+from gym_core.contracts.verdict import (
+    Verdict,
+    best_verdict,
+    required_text,
+    required_verdict,
+    verdict_of_error,
+)
 from gym_core.errors import InputError, RunError, under
-from gym_core.settings import Params as BaseParams
-from gym_core.settings import Settings as BaseSettings
-from gym_core.settings import explained
+from gym_core.parse import answers
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 ParamsT = TypeVar("ParamsT", bound=BaseParams)
 ProblemT = TypeVar("ProblemT")
+T = TypeVar("T")
+R = TypeVar("R")
+
+_HUGE = 10**4000  # Python's json refuses integers of over 4,300 digits, and so do most readers
+_HEX = "$hex"
+
+
+class Isolation(Protocol):
+    """The core's side of an environment whose code runs in worker processes."""
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]: ...
+    def call(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any: ...
+    def make(self, occasion: str, function: Callable[..., Any], *arguments: Any) -> Any: ...
+    def solve(self, problem: Any) -> str | None: ...
+    def verify(self, problem: Any, answer: str) -> Verdict: ...
+    def dynamics(self, partly_observed: bool) -> Dynamics[Any, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -60,12 +91,20 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     The answer is then verified with each layer of it and without, and the best verdict counts.
     """
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
+    _recipe: Callable[..., Callable[[], "Environment[Any, Any]"]] | None = None
+    """Set by the core: from an environment to what builds it again in another process."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         for base in vars(cls).get("__orig_bases__", ()):
-            if getattr(base, "__origin__", None) is Environment:
+            origin = get_origin(base)
+            if origin is Environment:
                 cls.Params, cls.Problem = get_args(base)
-        if vars(cls).get("dynamics"):
+            elif isinstance(origin, type) and issubclass(origin, Environment):
+                given = dict(zip(vars(origin)["__parameters__"], get_args(base), strict=False))
+                for name in {"Params", "Problem"} - set(vars(cls)):
+                    setattr(cls, name, _filled(getattr(origin, name, None), given))
+        if cls.dynamics:
             cls._adopt_dynamics()
 
     def __init__(
@@ -87,6 +126,12 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
             raise InputError(
                 f"{self.id} is partly observed, so it is played in steps", ("settings", "mode")
             )
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return (self._recipe(self), ()) if self._recipe else super().__reduce_ex__(protocol)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_problems"}
 
     @abstractmethod
     def params(self, difficulty: int) -> ParamsT:
@@ -170,7 +215,7 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         (base,) = self.levels(level or 0, level or 0)
         with under("params"), explained():
             knobs = self._knobs(base, params or {})
-        stream = seeds.derive(seed, split, self.id, index)
+        stream = derive_seed(seed, split, self.id, index)
         return Task(self.id, level, knobs.model_dump(mode="json"), index, stream)
 
     @final
@@ -182,20 +227,28 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
             made: ProblemT = self.isolation.make(f"on {task}", Environment.problem, task)
             return made
         try:
-            return self.generate(self.Params.model_validate(task.params), Random(task.seed))
+            problem = self.generate(self.Params.model_validate(task.params), Random(task.seed))
         except (InputError, MemoryError):
             raise
         except Exception as error:
             raise RunError(f"the generator of {self.id} raised {error!r} on {task}") from error
+        if problem is None:
+            raise RunError(f"the generator of {self.id} returned None on {task}")
+        return problem
 
     @final
     def question(self, problem: ProblemT) -> str:
         """The whole prompt that a model sees; in steps, that of the first turn."""
-        if self.in_steps:
-            return self.episode(problem).prompt
-        if self.isolation:
+        if self.isolation and not self.in_steps:
             return str(self.isolation.make("on a prompt", Environment.question, problem))
-        return f"{self.prompt(problem)}\n{answers.INSTRUCTION}"
+        try:
+            if self.in_steps:
+                return self.episode(problem).prompt
+            return f"{required_text(self.prompt(problem), 'prompt')}\n{answers.INSTRUCTION}"
+        except (InputError, RunError, MemoryError):
+            raise
+        except Exception as error:
+            raise RunError(f"{self.id} raised {error!r:.500} on a prompt") from error
 
     @final
     def episode(self, problem: ProblemT) -> Episode:
@@ -206,8 +259,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         if self.isolation:
             dynamics = self.isolation.dynamics(dynamics.partly_observed)
         limit = settings.max_turns or dynamics.turns(problem)
-        start = dynamics.start(problem)
-        return Episode(dynamics, dynamics.goal(problem), start, limit, settings.list_actions)
+        start, goal = dynamics.start(problem), required_text(dynamics.goal(problem), "goal")
+        return Episode(dynamics, goal, start, limit, settings.list_actions)
 
     @final
     def reference(self, problem: ProblemT) -> str | None:
@@ -243,19 +296,21 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     def load(self, data: Mapping[str, Any]) -> ProblemT:
         """A problem from its JSON, checked."""
         with under("problem"), explained():
-            return self._problems.validate_python(data, extra="forbid")
+            return self._problems.validate_python(_from_hex(data), extra="forbid")
 
     @final
     def dump(self, problem: ProblemT) -> Any:
-        """A problem as JSON."""
-        return self._problems.dump_python(problem, mode="json")
+        """A problem as JSON. An integer of over 4,000 digits is written `{"$hex": "1f…"}`."""
+        return _to_hex(self._problems.dump_python(problem, mode="json"))
 
     @classmethod
     def _adopt_dynamics(cls) -> None:
         """Give it the settings for steps and, where it has none of its own, a one-shot form."""
-        if not issubclass(cls.Settings, StepSettings):
-            own = () if cls.Settings is BaseSettings else (cls.Settings,)
-            cls.Settings = type("Settings", (*own, StepSettings), {"__module__": cls.__module__})
+        if cls.Settings is BaseSettings:
+            cls.Settings = StepSettings
+        elif not issubclass(cls.Settings, StepSettings):
+            place = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.Settings"}
+            cls.Settings = type("Settings", (cls.Settings, StepSettings), place)
         if cls.verify is Environment.verify:
             for name in ("prompt", "verify", "solve"):
                 if getattr(cls, name) is getattr(Environment, name):
@@ -280,6 +335,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
     def _knobs(self, level: int, params: Mapping[str, Any]) -> ParamsT:
         knobs, given = self.params(level), {**params, **self.pinned}
+        if not isinstance(knobs, BaseModel):
+            raise InputError(f"{self.id}'s params returned {type(knobs).__name__}, not its Params")
         return self.Params.model_validate({**knobs.model_dump(), **given}) if given else knobs
 
     @cached_property
@@ -289,3 +346,48 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
 Environments = Mapping[str, Environment[Any, Any]]
 """A run's environments, by id."""
+
+
+def spread(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    environment_of: Callable[[T], Environment[Any, Any] | None],
+) -> list[R]:
+    """`map`, on threads for isolated environments. A bounded one's code stays in this thread."""
+    isolations = [each.isolation if each else None for each in map(environment_of, items)]
+    away = [item for item, isolation in zip(items, isolations, strict=True) if isolation]
+    if len(away) < 2:
+        return [function(item) for item in items]
+    results = next(filter(None, isolations)).each(function, away)
+    return [
+        next(results) if isolation else function(item)
+        for item, isolation in zip(items, isolations, strict=True)
+    ]
+
+
+def _filled(kind: Any, given: Mapping[Any, Any]) -> Any:
+    """A generic base's type, with a subclass's arguments for its variables."""
+    if isinstance(kind, TypeVar):
+        return given.get(kind, kind)
+    variables = getattr(kind, "__parameters__", ()) if get_origin(kind) else ()
+    return kind[tuple(given.get(each, each) for each in variables)] if variables else kind
+
+
+def _to_hex(data: Any) -> Any:
+    if type(data) is list:
+        return [each if type(each) is int and abs(each) < _HUGE else _to_hex(each) for each in data]
+    if type(data) is dict:
+        return {key: _to_hex(each) for key, each in data.items()}
+    return {_HEX: f"{data:x}"} if type(data) is int and abs(data) >= _HUGE else data
+
+
+def _from_hex(data: Any, depth: int = 0) -> Any:
+    """Whatever else is odd here is left for pydantic to name."""
+    if type(data) is list and depth < 100:
+        nested = not {list, dict}.isdisjoint(map(type, data))
+        return [_from_hex(each, depth + 1) for each in data] if nested else data
+    if type(data) is dict and depth < 100:
+        if _HEX in data and re.fullmatch("-?[0-9a-f]+", str(data[_HEX])):
+            return int(str(data[_HEX]), 16)
+        return {key: _from_hex(each, depth + 1) for key, each in data.items()}
+    return data

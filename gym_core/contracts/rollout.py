@@ -1,10 +1,153 @@
-"""Graded rollouts, and the groups in which they are compared."""
+"""A rollout from end to end: its request, the loop that plays it, its group and its reward."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
-from gym_core.contracts.policy import Reply
-from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict
+from gym_core.contracts.dynamics import Episode
+from gym_core.contracts.settings import Settings as BaseSettings
+from gym_core.contracts.task import Task, derive_seed
+from gym_core.contracts.verdict import Verdict, verdict_of_error
+from gym_core.errors import InputError, RunError
+
+PROMPT_LIMIT = "prompt_limit"
+"""The failure of an episode that ended because its next prompt did not fit."""
+FAILED_REQUEST = "request"
+"""The failure of a rollout to which the policy gave no reply. Its status is `error`."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Chat messages that await a reply. A real model reads neither `task` nor `problem`."""
+
+    messages: tuple[Mapping[str, str], ...]
+    seed: int = 0
+    """All sampling for this request comes from here, so a policy has no random state to save."""
+    task: Task | None = None
+    problem: Any = None
+    max_tokens: int | None = None
+    """For a reply that is not trained on. The trainer's limits then give way to the model's own."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema for the reply, enforced where the policy can."""
+    episode: Episode | None = None
+    """The game of which this is a turn."""
+    id: int | None = None
+    """Its number among a session's draws. The later turns of an episode keep it."""
+
+    def at(self, episode: Episode, sample: int = 0) -> Self:
+        """The request for a later state of the same game. It holds no earlier turn."""
+        messages = (*self.messages[:-1], {"role": "user", "content": episode.prompt})
+        seed = derive_seed(self.seed, "turn", sample)
+        return replace(self, messages=messages, seed=seed, episode=episode)
+
+    def after(self, response: str, sample: int = 0) -> Self | None:
+        """The turn that follows this request's response number `sample`, or None at the end."""
+        episode = self.episode and self.episode.after(response)
+        return None if episode is None or episode.over else self.at(episode, sample)
+
+
+def prompt_of(request: Request) -> str:
+    return request.messages[-1]["content"]
+
+
+def task_of(request: Request) -> Task:
+    if request.task is None:
+        raise RunError("only a request that was drawn can be scored")
+    return request.task
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One turn of the model's, with the token ids as sampled where the policy has them."""
+
+    text: str
+    tokens: int
+    cut_off: bool = False
+    prompt_ids: tuple[int, ...] = ()
+    response_ids: tuple[int, ...] = ()
+    error: str | None = None
+    """Why the request failed. Such a reply is no answer, and is never graded."""
+
+
+Refusal = Callable[[Request], str | None]
+"""Why a policy would not take a request, such as a prompt that does not fit."""
+Played = Sequence[str | Reply | Sequence[str | Reply]]
+"""A request's rollouts: each a reply, or an episode's turns as `Policy.play` gives them."""
+Ask = Callable[[Sequence[Request], int], Iterable[tuple[int, Sequence[Reply]]]]
+"""Gives that many replies to each request, with the request's place, in any order."""
+
+
+class Play(list[Reply]):
+    """One rollout as it is played: the list of its turns so far.
+
+    While `request` is not None, `take` the model's reply to it. `sample` tells the rollouts of one
+    request apart, so that their later turns have other seeds.
+    """
+
+    def __init__(self, request: Request, sample: int = 0) -> None:
+        self.request: Request | None = request
+        self.observations: list[str] = []
+        self.verdict: Verdict | None = None
+        """That of a finished episode or a failed request. One answer is verified later."""
+        self._sample = sample
+
+    def take(self, reply: Reply | str, refusal: Refusal | None = None) -> None:
+        """Add a turn. An episode ends early if `refusal` says that its next prompt does not fit."""
+        if isinstance(reply, str):
+            reply = Reply(reply, 0)
+        elif not isinstance(reply, Reply):
+            raise InputError(f"a reply is text or a gym_core.Reply, not {type(reply).__name__}")
+        request, self.request = self.request, None
+        if request is None:
+            raise InputError("this rollout is over, and takes no more replies")
+        self.append(reply)
+        if request.episode:
+            self.observations.append(request.episode.observation)
+        if reply.error:
+            self.verdict = Verdict("error", failures=(FAILED_REQUEST,), message=reply.error)
+        elif request.episode:
+            episode = request.episode.after(reply.text)
+            if episode.over:
+                self._end(episode)
+            else:
+                self.request, self._sample = request.at(episode, self._sample), 0
+                if refusal and (reason := refusal(self.request)):
+                    self.stop(reason)
+
+    def stop(self, refused: str | None = None) -> None:
+        """End an episode that has turns left, with the reason if its next prompt does not fit."""
+        if self.request and self.request.episode:
+            self._end(self.request.episode)
+            if refused and self.verdict:
+                self.verdict = replace(self.verdict, failures=(PROMPT_LIMIT,), message=refused)
+        self.request = None
+
+    def _end(self, episode: Episode) -> None:
+        try:
+            self.verdict = episode.verdict()
+        except Exception as error:
+            self.verdict = verdict_of_error(error)
+
+
+def play(
+    requests: Sequence[Request], samples: int, ask: Ask, refusal: Refusal
+) -> Iterator[tuple[int, int, Play]]:
+    """Each rollout as it ends, after its request's place and its number. All move in one batch."""
+    asked = [
+        (request, [(place, sample, Play(request, sample)) for sample in range(samples)])
+        for place, request in enumerate(requests)
+    ]
+    while asked:
+        going = []
+        for row, replies in ask([request for request, _ in asked], samples):
+            for (place, sample, rollout), reply in zip(asked[row][1], replies, strict=True):
+                rollout.take(reply, refusal)
+                if rollout.request:
+                    going.append((rollout.request, [(place, sample, rollout)]))
+                else:
+                    yield place, sample, rollout
+        asked, samples = going, 1
 
 
 @dataclass(frozen=True)
@@ -12,6 +155,8 @@ class Rollout:
     turns: tuple[Reply, ...]
     verdict: Verdict
     reward: float = 0.0
+    observations: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """In an episode, what the model saw before each turn."""
 
     @property
     def tokens(self) -> int:
@@ -30,13 +175,32 @@ class Rollout:
 class Group:
     task: Task
     rollouts: tuple[Rollout, ...]
+    request: Request | None = field(default=None, compare=False, repr=False)
+    """What was asked. With it, a group can be recorded at any later step."""
 
     @property
     def failed(self) -> bool:
-        """The verifier failed on a rollout, so the group reaches no gradient or curriculum."""
+        """A verifier or a request failed, so the group reaches no gradient or curriculum."""
         return any(rollout.verdict.status == "error" for rollout in self.rollouts)
 
     @property
     def informative(self) -> bool:
         """The rollouts did not all get the same reward."""
         return not self.failed and len({rollout.reward for rollout in self.rollouts}) > 1
+
+
+class Reward(ABC):
+    """Decides what a rollout is worth. The run holds the state, as JSON that starts as None."""
+
+    Settings: ClassVar[type[BaseSettings]] = BaseSettings
+
+    def __init__(self, settings: BaseSettings) -> None:
+        self.settings: Any = settings
+
+    @abstractmethod
+    def value(self, rollout: Rollout, state: Any) -> float:
+        """A pure function. It never sees the status `error`."""
+
+    def update(self, state: Any, groups: Sequence[Group]) -> Any:
+        """The state for the next step."""
+        return state

@@ -1,7 +1,9 @@
-"""Tasks, and ranges of their levels."""
+"""Tasks, their seeds, and ranges of their levels."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -46,3 +48,14 @@ Levels = Annotated[
     AfterValidator(_ascending),
 ]
 """A settings field: a range of levels, both ends included."""
+
+
+def derive_seed(*parts: str | int) -> int:
+    """A seed that is the same on every machine. Its 53 bits are exact in every JSON reader."""
+    digest = blake2b(json.dumps(parts, default=int).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "big") >> 11
+
+
+def sample_seed(seed: int, number: int) -> int:
+    """The seed of a request's reply number 0, 1, 2 and so on, where each is asked for alone."""
+    return derive_seed(seed, number) if number else seed

@@ -1,28 +1,25 @@
-"""The trainer contract, and the run that a trainer calls back into."""
+"""The trainer contract, the run that it calls back into, and the usual loop of steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
+from time import perf_counter
 from typing import Any, ClassVar, NamedTuple, TypeVar, final
 
-from gym_core.contracts.curriculum import Imitate, Reinforce
-from gym_core.contracts.environment import Environments
-from gym_core.contracts.policy import Policy, Reply, Request
-from gym_core.contracts.refill import RollOut, fill
-from gym_core.contracts.rollout import Group
-from gym_core.contracts.spreading import Spreader
+from gym_core.contracts.curriculum import Imitate, Reinforce, Stage
+from gym_core.contracts.environment import Environments, spread
+from gym_core.contracts.policy import Demonstration, Policy
+from gym_core.contracts.rollout import Group, Played, Request
 from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.errors import RunError
 
 T = TypeVar("T")
-Played = Sequence[Reply | Sequence[Reply]]
-"""A request's rollouts: each a reply, or an episode's turns.
-
-An episode whose next prompt was refused ends with a reply that has the reason as its `error`.
-"""
+Timings = defaultdict[str, float]
+RollOut = Callable[[int], Sequence[Group]]
+"""Draws that many tasks, and gives their groups, scored and recorded."""
 
 
 @dataclass(frozen=True)
@@ -148,13 +145,10 @@ class Trainer(Policy):
     @final
     def spread(self, function: Callable[[Request], T], requests: Sequence[Request]) -> list[T]:
         """`map`, on threads for the requests whose environments run in worker processes."""
-        return self._spreader.map(
-            function, requests, lambda request: request.task.environment if request.task else ""
+        environments = self.setup.environments
+        return spread(
+            function, requests, lambda r: environments.get(r.task.environment) if r.task else None
         )
-
-    @cached_property
-    def _spreader(self) -> Spreader:
-        return Spreader(self.setup.environments)
 
     @final
     def fill_batch(self, roll_out: RollOut) -> tuple[list[Group], dict[str, Any]]:
@@ -162,7 +156,20 @@ class Trainer(Policy):
 
         `roll_out(count)` draws, scores and records that many groups. DAPO's refill is capped.
         """
-        return fill(self.settings, roll_out)
+        settings = self.settings
+        drawn: list[Group] = []
+        if settings.algorithm == "dapo":
+            for _ in range(1 + settings.max_refills):
+                drawn += roll_out(settings.draw_prompts or settings.prompts)
+                kept = [group for group in drawn if group.informative][: settings.prompts]
+                if len(kept) == settings.prompts:
+                    break
+        else:
+            drawn += roll_out(settings.prompts)
+            kept = [group for group in drawn if not group.failed]
+        if not any(group.informative for group in kept):
+            return [], {"trained_groups": 0, "skipped": _why_no_signal(drawn)}
+        return kept, {"trained_groups": len(kept)}
 
     @final
     def finish_step(self, run: Run, metrics: Mapping[str, Any]) -> bool:
@@ -173,3 +180,81 @@ class Trainer(Policy):
         if due.save:
             run.save(self)
         return due.stop
+
+
+class StepTrainer(Trainer):
+    """A trainer that supplies only `generate` and one update of each kind."""
+
+    def begin(self, stage: Stage) -> None:
+        """Called before a stage's first step, and not again on resume."""
+
+    @abstractmethod
+    def update(self, groups: Sequence[Group]) -> dict[str, float]:
+        """Learn from groups of which at least one is informative, and return metrics."""
+
+    @abstractmethod
+    def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
+        """Take one supervised step, and return metrics that include `loss`."""
+
+    def reinforce(self, stage: Reinforce, run: Run) -> None:
+        self._drive(stage, run, lambda timings: self._reinforce_step(run, timings))
+
+    def imitate(self, stage: Imitate, run: Run) -> None:
+        def step(timings: Timings) -> dict[str, float]:
+            with _timed(timings, "draw"):
+                batch = stage.batch(run.stage_step)
+            with _timed(timings, "update"):
+                return self.supervise(batch)
+
+        self._drive(stage, run, step)
+
+    def _drive(self, stage: Stage, run: Run, step: Callable[[Timings], dict[str, Any]]) -> None:
+        if run.stage_step == 0:
+            self.begin(stage)
+        while True:
+            timings: Timings = defaultdict(float)
+            if self.finish_step(run, {**step(timings), "time": timings}):
+                return
+
+    def _reinforce_step(self, run: Run, timings: Timings) -> dict[str, Any]:
+        kept, metrics = self.fill_batch(lambda count: self._roll_out(run, count, timings))
+        if not kept:
+            return metrics
+        with _timed(timings, "update"):
+            return {**metrics, **self.update(kept)}
+
+    def _roll_out(self, run: Run, count: int, timings: Timings) -> list[Group]:
+        with _timed(timings, "draw"):
+            requests = run.draw(count)
+        with _timed(timings, "generate"):
+            replies = self.play(
+                requests, samples=self.settings.rollouts, temperature=self.settings.temperature
+            )
+        with _timed(timings, "score"):
+            groups = run.score_all(requests, replies)
+            run.record(groups)
+        return groups
+
+
+@contextmanager
+def _timed(timings: Timings, name: str) -> Iterator[None]:
+    start = perf_counter()
+    yield
+    timings[name] += perf_counter() - start
+
+
+def _why_no_signal(groups: Sequence[Group]) -> str:
+    rollouts = [rollout for group in groups if not group.failed for rollout in group.rollouts]
+    if not rollouts:
+        return "a verifier or a request failed in every group"
+    if all(rollout.correct for rollout in rollouts):
+        cause = "all right, so the problems are too easy"
+    elif any(rollout.correct for rollout in rollouts):
+        cause = "each all right or all wrong"
+    elif all(rollout.cut_off for rollout in rollouts):
+        cause = "all cut off; raise trainer.max_response_tokens, or warm-start with imitation"
+    elif all(rollout.verdict.status == "malformed" for rollout in rollouts):
+        cause = "no readable answer; warm-start with imitation"
+    else:
+        cause = "none right, so the problems are too hard"
+    return f"every group was uniform: {cause}"

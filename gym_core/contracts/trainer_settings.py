@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gym_core.contracts.rollout import Rollout
-from gym_core.settings import Settings
+from gym_core.contracts.settings import Settings
 
 _RESOURCES = (
     "save_every",

@@ -1,6 +1,7 @@
 """One request to an endpoint, with its retries."""
 
 import logging
+import re
 from collections.abc import Mapping
 from random import Random
 from time import monotonic
@@ -9,11 +10,10 @@ from typing import Any
 import anyio
 import httpx
 
-from gym_core.contracts.policy import Reply
+from gym_core.contracts.rollout import Reply
 from gym_core.endpoint import wire
-from gym_core.endpoint.health import Health
 from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
-from gym_core.errors import RunError
+from gym_core.errors import AlwaysRefused, RunError
 
 MAX_REPLY_BYTES = 16_000_000
 MAX_WAIT_SECONDS = 600
@@ -25,6 +25,8 @@ _ALL_REASONING = (
     "does not write: start it without one, or turn thinking on with chat.template_kwargs. With "
     "opens_think, check that the template does open the reasoning"
 )
+_FEWEST = 8
+_ID = re.compile(r"[\w-]*\d[\w-]*")  # counts and request ids differ between like refusals
 
 
 class _Failure(Exception):
@@ -36,6 +38,43 @@ class _Failure(Exception):
     def lasting(self) -> bool:
         """The server has refused this very request, so it would again."""
         return self.status is not None and self.status < 500 and self.status not in _PASSING
+
+
+class Health:
+    def __init__(self, url: str, concurrency: int) -> None:
+        self._url, self._enough = url, max(_FEWEST, concurrency)
+        self._asked = self._failures_in_a_row = 0
+        self._first_refusals: list[str] = []
+        self._said: set[str] = set()
+
+    def number(self) -> int:
+        """The next request's place in the job."""
+        self._asked += 1
+        return self._asked - 1
+
+    def answered(self) -> None:
+        self._failures_in_a_row = 0
+
+    def failed(self, reason: str) -> None:
+        self._failures_in_a_row += 1
+        if (count := self._failures_in_a_row) >= self._enough:
+            raise RunError(
+                f"{count} requests in a row to {self._url} failed, the last with {reason}"
+            )
+
+    def refused(self, number: int, reason: str) -> None:
+        """Refusals come back sooner than replies, so only the first requests sent are counted."""
+        if number < self._enough:
+            self._first_refusals.append(_ID.sub("", reason))
+            if self._first_refusals.count(self._first_refusals[0]) == self._enough:
+                raise AlwaysRefused(
+                    f"{self._url} refused each of the first {self._enough} requests, with {reason}"
+                )
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            logging.getLogger(__name__).warning(message)
 
 
 class Client:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from gym_core import seeds
-from gym_core.contracts.policy import Policy, Reply, Request
-from gym_core.endpoint.health import Health
+from gym_core.contracts.policy import Policy
+from gym_core.contracts.rollout import Reply, Request
+from gym_core.contracts.task import sample_seed
 from gym_core.endpoint.settings import EndpointSettings
 
 
@@ -21,6 +21,8 @@ class Endpoint(Policy):
         max_tokens: int = 1024,
         template_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
+        from gym_core.endpoint.client import Health  # with httpx, which few commands need
+
         self._settings, self._key = settings, settings.key()
         self._max_tokens, self._template_kwargs = max_tokens, template_kwargs
         self._health = Health(settings.url, settings.concurrency)
@@ -29,7 +31,7 @@ class Endpoint(Policy):
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
         each = (
-            replace(request, seed=seeds.of_sample(request.seed, number))
+            replace(request, seed=sample_seed(request.seed, number))
             for request in requests
             for number in range(samples)
         )
@@ -42,7 +44,6 @@ class Endpoint(Policy):
     def stream(
         self, requests: Iterable[Request], *, temperature: float = 0.0
     ) -> Iterator[tuple[int, Reply]]:
-        # Imported late, since every command would otherwise pay for them.
         from anyio.from_thread import start_blocking_portal
 
         from gym_core.endpoint.client import Client

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
+from gym_core.contracts.settings import Settings
 from gym_core.errors import InputError
-from gym_core.settings import Settings
 
 USUAL_KEY = "GYM_CORE_API_KEY"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from gym_core.contracts.policy import Reply
+from gym_core.contracts.rollout import Reply
 from gym_core.parse.reasoning import outside_reasoning, reopened
 
 

@@ -10,16 +10,15 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from gym_core import files, seeds
-from gym_core.contracts.policy import Policy, Request
-from gym_core.endpoint.health import AlwaysRefused
-from gym_core.errors import InputError, unknown
-from gym_core.evaluation import figures
-from gym_core.evaluation.playing import play
-from gym_core.evaluation.store import EvalFolder
+from gym_core.contracts.policy import Policy
+from gym_core.contracts.rollout import Request, task_of
+from gym_core.contracts.task import derive_seed, sample_seed
+from gym_core.errors import AlwaysRefused, InputError, unknown
 from gym_core.evaluation.subject import Subject
-from gym_core.run.lines import grade, problem_fields, response_fields
-from gym_core.run.requests import task_of
+from gym_core.records import files, rates
+from gym_core.records.reader import lines
+from gym_core.records.writer import EvalFolder, problem_fields, rollout_fields
+from gym_core.rollouts.session import Session
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ class Evaluation:
         identity = self._identity()
         folder = EvalFolder(out or self._usual_folder(identity))
         with folder.opened(identity):
-            done = {(line["index"], line["sample"]) for line in folder.lines()}
+            done = {(line["index"], line["sample"]) for line in lines(folder.responses)}
             wanted = [(i, n) for i in range(len(self.requests)) for n in range(self.samples)]
             missing = [job for job in wanted if job not in done]
             had = len(wanted) - len(missing)
@@ -66,33 +65,30 @@ class Evaluation:
         scope, limit = self.subject.scope, self.subject.settings.max_response_tokens
         label = {"simulated": True} if self.subject.simulated else {}
         requests = (
-            replace(request, seed=seeds.of_sample(request.seed, sample), max_tokens=limit)
+            replace(request, seed=sample_seed(request.seed, sample), max_tokens=limit)
             for index, sample in jobs
             for request in [self.requests[index]]
         )
-        replies = play(policy, requests, scope.config.eval.temperature)
-        for count, (place, turns) in enumerate(replies, 1):
+        rollouts = Session(scope).stream(policy, requests, scope.config.eval.temperature)
+        for count, (place, rollout) in enumerate(rollouts, 1):
             index, sample = jobs[place]
             request = self.requests[index]
             line = {"index": index, "sample": sample, **label, **problem_fields(scope, request)}
-            if error := turns[-1].error:
+            if error := rollout.turns[-1].error:
                 files.append(folder.failed, [{**line, "error": error}])
             else:
-                verdict = grade(scope, request, [turn.text for turn in turns])
-                files.append(
-                    folder.responses, [{**line, **response_fields(request, turns, verdict)}]
-                )
+                files.append(folder.responses, [{**line, **rollout_fields(rollout)}])
             progress(count)
 
     def _summarise(self, folder: EvalFolder) -> dict[str, Any]:
-        tallies = [figures.Tally(task_of(request)) for request in self.requests]
-        for line in folder.lines():
+        tallies = [rates.Tally(task_of(request)) for request in self.requests]
+        for line in lines(folder.responses):
             if line["sample"] < self.samples:
                 tallies[line["index"]].add(line)
-        by_id: defaultdict[str, list[figures.Tally]] = defaultdict(list)
+        by_id: defaultdict[str, list[rates.Tally]] = defaultdict(list)
         for tally in tallies:
             by_id[tally.task.environment].append(tally)
-        whole = figures.rates(tallies, self.samples)
+        whole = rates.rates(tallies, self.samples)
         if errors := whole["statuses"].get("error"):
             log.warning("a verifier failed on %d responses, which count in no rate", errors)
         if whole["cut_off"] > whole["responses"] / 10:
@@ -108,19 +104,19 @@ class Evaluation:
             "environments": {id: self._broken_down(id, each) for id, each in by_id.items()},
         }
 
-    def _broken_down(self, id: str, tallies: Sequence[figures.Tally]) -> dict[str, Any]:
+    def _broken_down(self, id: str, tallies: Sequence[rates.Tally]) -> dict[str, Any]:
         declared = self.subject.scope.all_environments[id].breakdown
-        varying = figures.varying(tallies)
+        varying = rates.varying(tallies)
         knobs = self.by or [knob for knob in varying if knob in ("level", *(declared or varying))]
         pair = (self.by or declared)[:2]
         return {
-            **figures.rates(tallies, self.samples),
+            **rates.rates(tallies, self.samples),
             "breakdown": [
-                row for knob in knobs for row in figures.by_knobs(tallies, [knob], self.samples)
+                row for knob in knobs for row in rates.by_knobs(tallies, [knob], self.samples)
             ],
-            "crossed": figures.by_knobs(tallies, pair, self.samples) if len(pair) == 2 else [],
+            "crossed": rates.by_knobs(tallies, pair, self.samples) if len(pair) == 2 else [],
             "margins": [
-                row for knob in pair for row in figures.by_knobs(tallies, [knob], self.samples)
+                row for knob in pair for row in rates.by_knobs(tallies, [knob], self.samples)
             ],
         }
 
@@ -148,4 +144,4 @@ class Evaluation:
         """The same command finds its folder again, and any other gets its own."""
         url = self.subject.endpoint.url if self.subject.endpoint else ""
         name = re.sub(r"[^\w.]+", "-", Path(identity["model"] or "simulated").name)[:60]
-        return Path("runs", f"eval-{name}-{seeds.derive(json.dumps(identity), url) % 16**8:08x}")
+        return Path("runs", f"eval-{name}-{derive_seed(json.dumps(identity), url) % 16**8:08x}")

@@ -1,24 +1,27 @@
 """`probe`: find each environment's frontier, spending rollouts where it is likeliest to lie."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from math import floor
+from itertools import accumulate
+from math import exp, floor, log
 from pathlib import Path
 from typing import Any
 
-from gym_core.contracts import start_levels
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.policy import Request
+from gym_core.contracts.levels import PROBE_FORMAT
+from gym_core.contracts.rollout import PROMPT_LIMIT, Request, task_of
 from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import Verdict
-from gym_core.evaluation.playing import play
 from gym_core.evaluation.subject import Subject
-from gym_core.evaluation.success_curve import SuccessCurve
-from gym_core.intervals import share_interval
-from gym_core.run.lines import grade
-from gym_core.run.requests import Requests, task_of
+from gym_core.records.rates import share_interval
+from gym_core.rollouts.session import Session
 
 ROUND = 4
 """An environment's rollouts between two choices of level."""
+_WIDTHS = (0.3, 0.6, 1.0, 1.7, 3.0, 6.0, 12.0)
+_CEILINGS = (0.99, 0.85)
+_FLOOR = 0.005  # a lucky guess
+_BELOW = 3.0  # how far past either end of the ladder the frontier may lie
 
 
 class _Search:
@@ -39,14 +42,18 @@ class _Search:
         if verdict.status == "error":
             self.failed.append(verdict.message)
             return
+        if PROMPT_LIMIT in verdict.failures:
+            self.rule_out(level, verdict.message)
+            return
         right = verdict.status == "correct"
         counts = self.counts.setdefault(level, [0, 0])
         counts[:] = counts[0] + right, counts[1] + 1
         self._curve.add(level, right, 1)
         self._reach = max(self._reach, 2 * level + 2 if right else 0)
 
-    def rule_out(self, level: int) -> None:
+    def rule_out(self, level: int, reason: str) -> None:
         """The model cannot be asked at this level, and so not above it."""
+        self.failed += [reason] * (level == 0)
         self._top = min(self._top, level - 1)
 
     def result(self) -> dict[str, Any]:
@@ -79,35 +86,63 @@ def probe(
 ) -> dict[str, Any]:
     scope, temperature = subject.scope, subject.settings.temperature
     searches = {id: _Search(environment) for id, environment in scope.environments.items()}
-    builder = Requests(scope)
+    session = Session(scope)
 
     def usable(first: int) -> Iterator[Request]:
         for id, search in searches.items():
             for index, level in enumerate(search.levels()[: rollouts - first], first):
-                request = builder.build(Task(id, level), "probe", index)
+                request = session.prompts.build(Task(id, level), "probe", index)
                 if reason := policy.refusal(request):
-                    search.rule_out(level)
-                    search.failed += [reason] * (level == 0)
+                    search.rule_out(level, reason)
                 else:
                     yield request
 
     progress(0, rollouts * len(searches))
     with subject.policy(folder) as policy:
+        session.refusal = policy.refusal
         for first in range(0, rollouts, ROUND):
             requests = list(usable(first))
-            for place, turns in play(policy, requests, temperature):
-                request, task = requests[place], task_of(requests[place])
-                if error := turns[-1].error:
-                    searches[task.environment].failed.append(error)
-                else:
-                    verdict = grade(scope, request, [turn.text for turn in turns])
-                    searches[task.environment].add(task.level or 0, verdict)
+            for place, rollout in session.stream(policy, requests, temperature):
+                task = task_of(requests[place])
+                searches[task.environment].add(task.level or 0, rollout.verdict)
             progress(min(first + ROUND, rollouts) * len(searches), rollouts * len(searches))
     found = {
-        "format": start_levels.FORMAT,
+        "format": PROBE_FORMAT,
         "model": scope.config.model,
         "simulated": subject.simulated,
         "temperature": temperature,
         "environments": {id: search.result() for id, search in searches.items()},
     }
     return subject.as_sent(found)
+
+
+class SuccessCurve:
+    def __init__(self, highest: int) -> None:
+        # Even steps in the logarithm: a level matters less, the higher it is.
+        self._middles = [-_BELOW]
+        while self._middles[-1] < highest + _BELOW:
+            self._middles.append(self._middles[-1] + _step(self._middles[-1]))
+        self._curves = [(m, w, c) for m in self._middles for w in _WIDTHS for c in _CEILINGS]
+        self._log_weights = [0.0] * len(self._curves)
+
+    def add(self, level: int, right: int, total: int) -> None:
+        for place, (middle, width, ceiling) in enumerate(self._curves):
+            # Shifted so that the curve passes a half at `middle`, whatever its ceiling.
+            odds = (2 * ceiling - 1) * exp(min((level - middle) / width, 50))
+            chance = max(_FLOOR, ceiling / (1 + odds))
+            self._log_weights[place] += right * log(chance) + (total - right) * log(1 - chance)
+
+    def quantiles(self, *shares: float) -> list[float]:
+        """Of the frontier: the level at which half of the rollouts are right."""
+        peak = max(self._log_weights)
+        mass = list(accumulate(exp(weight - peak) for weight in self._log_weights))
+        return [self._curves[bisect_left(mass, share * mass[-1])][0] for share in shares]
+
+    def interval(self) -> tuple[float, float]:
+        """95%, out to the edges of the grid's cells."""
+        low, high = self.quantiles(0.025, 0.975)
+        return low - _step(low) / 2, high + _step(high) / 2
+
+
+def _step(level: float) -> float:
+    return 0.2 + max(0.0, level) / 100

@@ -7,17 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gym_core import seeds
-from gym_core.config.plan import Scope, resolve_trainer
+from gym_core.config.plan import Scope, resolve_trainer, shared_settings
 from gym_core.config.source import Source
 from gym_core.contracts.policy import Policy
+from gym_core.contracts.task import derive_seed
 from gym_core.contracts.trainer import Trainer
 from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.endpoint.policy import Endpoint
 from gym_core.endpoint.settings import EndpointSettings
-from gym_core.errors import under
-from gym_core.evaluation.store import as_sent
-from gym_core.settings import explained
+from gym_core.records.writer import as_sent
 
 
 @dataclass(frozen=True)
@@ -29,13 +27,10 @@ class Subject:
     @cached_property
     def trainer(self) -> tuple[type[Trainer] | None, TrainerSettings]:
         """Behind an endpoint there is no trainer, and only its shared settings are read."""
-        block = self.scope.config.trainer
         with self.source.located():
             if self.endpoint is None:
                 return resolve_trainer(self.scope.config)[:2]
-            shared = {key: block[key] for key in TrainerSettings.model_fields if key in block}
-            with under("trainer"), explained():
-                return None, TrainerSettings.model_validate(shared)
+            return None, shared_settings(self.scope.config)
 
     @property
     def settings(self) -> TrainerSettings:
@@ -66,7 +61,7 @@ class Subject:
         if (folder := Path(str(config.model)).expanduser()).is_dir():
             # Training again under the same name makes another model.
             stamps = (f"{f.name} {f.stat().st_mtime_ns}" for f in folder.iterdir() if f.is_file())
-            return {**identity, "model_files": seeds.derive(*sorted(stamps))}
+            return {**identity, "model_files": derive_seed(*sorted(stamps))}
         return identity
 
     @contextmanager

@@ -1,8 +1,8 @@
 """Reward-free data from an expert's episodes (arXiv 2510.08558). No verdict is ever asked for."""
 
-from gym_core.experience.building import Recipe, build, read_examples
-from gym_core.experience.trajectories import Recorded, Trajectory, read_trajectories
-from gym_core.experience.world_model import transition
+from gym_core.experience.data_sets import Recipe, Recorded, build, read_examples, read_trajectories
+from gym_core.experience.forks import transition
+from gym_core.rollouts.demonstrations import Trajectory
 
 __all__ = [
     "Recipe",

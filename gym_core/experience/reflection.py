@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from gym_core import answers
-from gym_core.contracts.policy import Reply, Request
+from gym_core.contracts.rollout import Reply, Request
 from gym_core.errors import Unreadable
-from gym_core.experience.branching import Fork
-from gym_core.experience.trajectories import episode_of
+from gym_core.experience.forks import Fork
+from gym_core.parse import answers
 from gym_core.parse.reasoning import outside_reasoning
+from gym_core.rollouts.demonstrations import episode_of
 
 _MAX_CHARS = 20_000
 _MIN_WORDS = 8

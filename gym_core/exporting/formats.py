@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
-from gym_core import files
 from gym_core.errors import InputError
 from gym_core.exporting.rows import Row
+from gym_core.records import files
 
 _GROUP_CHARS = 4_000_000
 _CHARS_BESIDE_TEXT = 500  # so that a group of short rows is small in memory too

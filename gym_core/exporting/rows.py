@@ -7,16 +7,19 @@ seeds and counts of the two exports, and nothing has to be remembered.
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from gym_core import seeds, workers
-from gym_core.contracts.task import Task
-from gym_core.errors import RunError, Unsolved
-from gym_core.exporting.sources import Source
+from gym_core.config.plan import Scope
+from gym_core.config.schema import EnvironmentEntry
+from gym_core.contracts.environment import Environment
+from gym_core.contracts.task import Task, derive_seed
+from gym_core.errors import InputError, RunError, Unsolved
+from gym_core.plugins import loader, registry
+from gym_core.workers import pool
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,14 @@ class Order:
     threads: int
 
 
+@dataclass(frozen=True)
+class Source:
+    name: str
+    family: str
+    environment: Environment[Any, Any]
+    levels: range
+
+
 class _Drawn(NamedTuple):
     place: tuple[str, int]
     """The environment's id, and the level."""
@@ -48,7 +59,7 @@ class _Drawn(NamedTuple):
 
 
 def split_of(prompt: str) -> str:
-    return "train" if seeds.derive("export", prompt) % EVAL_ONE_IN else "eval"
+    return "train" if derive_seed("export", prompt) % EVAL_ONE_IN else "eval"
 
 
 def rows(
@@ -64,7 +75,7 @@ def rows(
     jobs = iter(lambda: list(islice(slots, _ROWS_IN_A_JOB)), [])
     # Threads only slow the environments that run in this process.
     threads = order.threads if any(each.environment.isolation for each in sources) else 1
-    made = workers.each(partial(_job, order, barren), jobs, threads)
+    made = pool.each(partial(_job, order, barren), jobs, threads)
     failed: Counter[str] = Counter()
     for done, (place, row, failures) in enumerate(chain.from_iterable(made), 1):
         progress(done, order.count * len(sources))
@@ -145,3 +156,32 @@ def _row(order: Order, source: Source, task: Task, problem: Any, question: str) 
         except Unsolved:
             row["reference"] = ""
     return row
+
+
+def sources(
+    scope: Scope, split: str, levels: tuple[int, int], patterns: Collection[str]
+) -> Iterator[Source]:
+    """`patterns` are as the user wrote them: only a glob or a suite may lose an environment."""
+    config = scope.config
+    entries = (split == "eval" and config.eval.environments) or config.environments
+    for entry in entries:
+        spec = registry.find("environment", entry.name)
+        environment = scope.all_environments[entry.id or entry.name]
+        if environment.in_steps:
+            if environment.settings.mode == "steps":
+                raise InputError(f"{environment.id} has mode=steps, but a row is a single turn")
+            if environment.dynamics and environment.dynamics.partly_observed:
+                reason = f"{environment.id} is played only in steps, but a row is a single turn"
+                if spec.name.lower() in (pattern.strip().lower() for pattern in patterns):
+                    raise InputError(f"{reason}; see `gym-core experience`")
+                log.warning("%s, so it is left out", reason)
+                continue
+            environment = _one_shot(entry, scope)
+        yield Source(spec.name, spec.family or "other", environment, environment.levels(*levels))
+
+
+def _one_shot(entry: EnvironmentEntry, scope: Scope) -> Environment[Any, Any]:
+    settings, limits = {**entry.settings, "mode": "one_shot"}, scope.config.limits
+    return loader.build_environment(
+        entry.name, settings, entry.params, entry.id, allow=entry.allow, limits=limits
+    )

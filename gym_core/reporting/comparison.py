@@ -7,11 +7,18 @@ from pathlib import Path
 from statistics import fmean
 
 from gym_core.errors import InputError, unknown
-from gym_core.intervals import mean_of
-from gym_core.reporting import grouping
-from gym_core.reporting.curves import NEAR, Curve, across_seeds
-from gym_core.reporting.differences import Arm, Record, differences, paired_seeds
-from gym_core.reporting.stored import find_runs
+from gym_core.records.rates import mean_of
+from gym_core.records.reader import find_runs
+from gym_core.reporting.curves import (
+    NEAR,
+    Arm,
+    Curve,
+    Record,
+    across_seeds,
+    differences,
+    paired_seeds,
+)
+from gym_core.reporting.groups import check_keys, grouped, panels_of
 
 _MAX_POINTS = 200
 
@@ -31,10 +38,10 @@ def compare(
     notes = []
     if idle := [curve for curve in every if curve not in curves]:
         notes.append(f"Left out, with no evaluation after any RL step: {_paths(idle)}.")
-    grouping.check_keys(curves, by)
+    check_keys(curves, by)
     if tokens is not None and tokens > (most := max(curve.end for curve in curves)):
         raise InputError(f"--tokens: no run was evaluated beyond {most:,} tokens")
-    panels = grouping.panels(curves)
+    panels = panels_of(curves)
     if len(panels) > 1:
         notes.append(
             f"The runs fall into {len(panels)} panels, since they have different held-out sets or "
@@ -51,7 +58,7 @@ def _panel(
     title: str, curves: list[Curve], by: Sequence[str], against: str | None, tokens: int | None
 ) -> Record:
     notes: list[str] = []
-    groups = grouping.groups(curves, by, notes)
+    groups = grouped(curves, by, notes)
     budget = min(map(_budget, groups.values())) if tokens is None else tokens
     arms = []
     for name, members in groups.items():

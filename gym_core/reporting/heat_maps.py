@@ -7,14 +7,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
+from gym_core.records.reader import Line
 from gym_core.reporting.history import History, Sums
-from gym_core.reporting.stored import Line
 
 RAMP = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37))
 """Five points of viridis, from 0% to 100%."""
 _EMPTY = (238, 238, 238)
 _SHADES = 16
-_MAX_ROWS, _MAX_TICKS = 48, 6
+_MAX_LEVEL_ROWS, _MAX_TICKS = 48, 6
 _FEW = 6
 
 
@@ -52,7 +52,7 @@ def heat_maps(history: History) -> list[HeatMap]:
 
 def _heat_map(id: str, cells: Sums, columns: int, evals: list[Line]) -> HeatMap:
     low, high = min(level for _, level, _ in cells), max(level for _, level, _ in cells)
-    depth = (high - low) // _MAX_ROWS + 1
+    depth = (high - low) // _MAX_LEVEL_ROWS + 1
     rows = (high - low) // depth + 1
     sums: Sums = Counter()
     for (column, level, name), count in cells.items():

@@ -1,10 +1,11 @@
 """What a run's metrics add up to, in memory that does not grow with the run's length."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from gym_core.reporting.stored import Line
+from gym_core.records.reader import Line
+from gym_core.reporting.pages import Table
 
 MAX_BINS = 64
 _MAX_EVALS, _MAX_ROUNDS, _MAX_FAILURES = 200, 20, 1000
@@ -111,3 +112,18 @@ class History:
         for name, count in event["failures"].items():
             if name in self.failures or len(self.failures) < _MAX_FAILURES:
                 self.failures[name] += count
+
+
+def mix_table(event: Mapping[str, Any], most: int | None = None) -> Table:
+    """A round's config, with what it changed."""
+    after = event.get("config", [])[:most]
+    names = list(dict.fromkeys(name for row in after for name in row["params"]))
+
+    def cells(row: Mapping[str, Any]) -> list[str]:
+        return [*(str(row["params"].get(name, ""))[:60] for name in names), f"{row['weight']:.1%}"]
+
+    rows = [
+        [b if a == b else f"{a} → {b}" for a, b in zip(cells(old), cells(new), strict=True)]
+        for old, new in zip(event.get("previous") or after, after, strict=False)
+    ]
+    return Table("", (*names, "share"), rows)

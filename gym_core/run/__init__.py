@@ -1,1 +1,1 @@
-"""One training run: its loop, its state and its folder."""
+"""One training run: its stages, checkpoints, resume and signals."""

@@ -1,68 +1,85 @@
-"""The run that a trainer calls back into. A plan, a folder and a state rebuild it anywhere."""
+"""The run that a trainer calls back into: a session, with its logs, evaluations and checkpoints."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import json
+import logging
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from math import isfinite
 from time import perf_counter
 from typing import Any, NoReturn
 
 from gym_core.config.plan import Plan
-from gym_core.contracts.curriculum import Context, Curriculum, Imitate, Stage
-from gym_core.contracts.fitting import Fitting
-from gym_core.contracts.policy import Policy, Request
-from gym_core.contracts.rollout import Group
-from gym_core.contracts.trainer import Due, Played, Run, Trainer
-from gym_core.errors import RunError
-from gym_core.run import scoring
+from gym_core.contracts.curriculum import Context, Imitate, Stage
+from gym_core.contracts.policy import Demonstration, Policy
+from gym_core.contracts.rollout import FAILED_REQUEST, Group, Played, Refusal, Request, task_of
+from gym_core.contracts.task import Task
+from gym_core.contracts.trainer import Due, Run, Trainer
+from gym_core.errors import InputError, RunError
+from gym_core.plugins import registry
+from gym_core.records.rates import eval_measures
+from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS, METRICS, ROLLOUTS
+from gym_core.records.writer import RunFolder, group_lines, task_fields
+from gym_core.rollouts.demonstrations import demonstration
+from gym_core.rollouts.faults import Faults
+from gym_core.rollouts.prompts import Unmade
+from gym_core.rollouts.session import Session
+from gym_core.rollouts.state import RunState
 from gym_core.run.advice import Adviser
-from gym_core.run.context import context_of, seed_of
-from gym_core.run.drawing import Drawer, Refusal
-from gym_core.run.faults import Faults
-from gym_core.run.folder import METRICS, ROLLOUTS, RunFolder
-from gym_core.run.lines import group_lines
-from gym_core.run.making import Unmade
-from gym_core.run.measures import eval_measures, step_measures
-from gym_core.run.requests import Requests, task_of
 from gym_core.run.signals import Signals
-from gym_core.run.state import RunState
 
-Listener = Callable[[Mapping[str, Any]], None]
-"""Is given each event, once it is in metrics.jsonl."""
+log = logging.getLogger(__name__)
+
+_NAMED = 5
+_NON_FINITE_STEPS = 3
+
+
+class Observer:
+    """Whatever follows a run, such as the terminal. This one does nothing."""
+
+    quiet = True
+
+    def say(self, text: str) -> None: ...
+
+    def show(self, event: Mapping[str, Any]) -> None:
+        """Is given each event, once it is in metrics.jsonl."""
+
+    def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def stage(self, title: str, done: int, steps: int) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
+        return nullcontext(lambda done, total: None)
+
+    def finish(self, plan: Plan) -> None:
+        """All is written but the summary."""
 
 
 class LiveRun(Run):
     stage: Stage
 
-    def __init__(
-        self, plan: Plan, folder: RunFolder, state: RunState, *listeners: Listener
-    ) -> None:
-        self.plan, self.folder, self.state = plan, folder, state
-        self.label = {"simulated": True} if plan.trainer.simulated else {}
-        validation = [
-            each.validation_tasks(seed_of(plan, n)) for n, each in enumerate(plan.curricula)
-        ]
-        self.requests = Requests(plan, validation, state.unmade)
-        self._held_out = self.requests.held_out  # a fault here should come before any model loads
-        self._listeners = listeners
-        self._drawer = Drawer(plan, state, self.requests)
-        self._faults, self._adviser = Faults(plan, folder, state), Adviser()
-        self._signals = Signals()
-        self._refusal: Refusal = lambda request: None
-        self._saved_step, self._unmade = state.step, 0
-        self._groups: list[Group] = []
-        self._drawn: dict[int | None, Request] = {}
-        if state.curriculum is not None:
-            self.curriculum.state = state.curriculum
+    def __init__(self, plan: Plan, folder: RunFolder, observer: Observer) -> None:
+        self.plan, self.folder, self._observer = plan, folder, observer
+        self.state = state = RunState(**folder.saved()["state"])
+        if (limit := plan.trainer_settings.max_prompt_tokens) > state.prompt_limit:
+            state.caps.clear()
+        state.prompt_limit = limit
+        again = ["gym-core", "train", str(folder.path / CONFIG), "--out", str(folder.path)]
+        command = shlex.join([*again, "--reproduce"])
+        self._faults = Faults(plan.config.limits, state, self._keep_fault, command)
+        self.session = Session(plan, state, self._faults)
+        self._held_out = self.session.held_out  # a fault here should come before any model loads
+        self._label = {"simulated": True} if plan.trainer.simulated else {}
+        self._adviser, self._signals, self._saved_step = Adviser(), Signals(), state.step
 
     def attach(self, trainer: Trainer, signals: Signals) -> None:
         """From now on the run knows which prompts fit, and can save when it has to stop."""
-        self._trainer, self._refusal, self._signals = trainer, trainer.refusal, signals
-        self._held_out = self._drawer.held_out(trainer.refusal)
+        self._trainer, self._signals, self.session.refusal = trainer, signals, trainer.refusal
+        self._held_out = self._fitting(trainer.refusal)
         signals.unsaved = lambda: self.state.step != self._saved_step
         signals.listen()
-
-    @property
-    def curriculum(self) -> Curriculum:
-        return self.plan.curricula[self.state.position]
 
     @property
     def stage_step(self) -> int:
@@ -72,60 +89,38 @@ class LiveRun(Run):
     def step(self) -> int:
         return self.state.step
 
-    def context(self, trainer: Trainer, *, quiet: bool = True) -> Context:
-        return context_of(self, trainer, quiet=quiet)
-
     def draw(self, count: int) -> list[Request]:
-        def failed(failure: Unmade) -> None:
-            self._unmade += 1
-            self._faults.generator_failed(failure)
-            # Tasks that are still to be drawn get the benefit of the doubt.
-            groups = len(self._drawn) + self._unmade + count
-            if cause := self._faults.in_training(self._unmade, groups):
-                raise RunError(cause)
-
         try:
-            requests = self._drawer.draw(self.curriculum, count, self._refusal, failed)
+            return self.session.draw(count)
         except RunError as error:
             self._stop(error)  # the weights are still those of the last step
-        self._drawn.update((task_of(request).seed, request) for request in requests)
-        return requests
 
     def score(self, request: Request, replies: Played) -> Group:
-        return self.score_all([request], [replies])[0]
+        return self.session.score(request, replies)
 
     def score_all(self, requests: Sequence[Request], replies: Sequence[Played]) -> list[Group]:
-        spreader = self.requests.spreader
-        return scoring.score(self.plan, spreader, requests, replies, self.state.reward)
+        return self.session.score_all(requests, replies)
 
     def record(self, groups: Sequence[Group]) -> None:
-        self._groups += groups
-        for group in groups:
-            self.state.tokens += sum(rollout.tokens for rollout in group.rollouts)
-            if not group.failed:
-                self.curriculum.observe(group)
+        self.session.record(groups)
 
     def end_step(self, metrics: Mapping[str, Any]) -> Due:
-        state, cause = self.state, None
-        state.step += 1
-        state.stage_step += 1
-        self._faults.log_passed_over(self.requests.take_failures())
+        plan, state, supervised = self.plan, self.state, isinstance(self.stage, Imitate)
+        figures, groups, cause = self.session.close_step(supervised=supervised)
         if metrics.get("non_finite_updates"):  # JSON has no NaN
             metrics = {k: v for k, v in metrics.items() if not isinstance(v, float) or isfinite(v)}
-        if isinstance(self.stage, Imitate):
-            self.emit("step", {"kind": "imitate", **metrics})
-        else:
-            figures, cause = self._close_groups()
-            self.emit("step", {"kind": "reinforce", **figures, **metrics})
+        kept = groups[: plan.config.sample_groups]
+        self.folder.append(ROLLOUTS, group_lines(plan, state.step, kept))
+        self.emit("step", {**figures, **metrics})
+        if not supervised:
             self._adviser.see(state.step, figures)
-        cause = self._faults.in_update(metrics) or cause
-        self.curriculum.end_step()
+        cause = self._non_finite(metrics) or cause
         stop = self.is_over(self.stage)
-        state.evaluation_due = stop or _every(self.plan.config.eval.every, state.step)
+        state.evaluation_due = stop or _every(plan.config.eval.every, state.step)
         if cause:
             self._stop(RunError(cause))
         self._heed_signal()
-        save = stop or _every(self.plan.trainer_settings.save_every, state.step)
+        save = stop or _every(plan.trainer_settings.save_every, state.step)
         return Due(state.evaluation_due, save, stop)
 
     def is_over(self, stage: Stage) -> bool:
@@ -134,9 +129,9 @@ class LiveRun(Run):
         return spent or self.state.stage_step >= stage.steps
 
     def evaluate(self, policy: Policy) -> None:
-        start, state, requests = perf_counter(), self.state, self._held_out
-        groups = self.attempt(policy, requests)
-        self.folder.write_eval(state.step, self._lines(zip(requests, groups, strict=True)))
+        start, state = perf_counter(), self.state
+        groups = self._attempt(policy, self._held_out)
+        self.folder.write_eval(state.step, group_lines(self.plan, state.step, groups))
         measures = {**eval_measures(groups, self.plan.eval_environments), "tokens": state.tokens}
         if state.left_out:
             measures["unfit"] = len(state.left_out)
@@ -144,32 +139,124 @@ class LiveRun(Run):
         self.emit("eval", {**measures, "time": {"eval": perf_counter() - start}})
         self._heed_signal()
 
-    def attempt(self, policy: Policy, requests: Sequence[Request]) -> list[Group]:
-        """One rollout for each request, outside training."""
-        unmade = self._faults.log_passed_over(self.requests.take_failures())
-        replies = Fitting(policy).play(requests, temperature=self.plan.config.eval.temperature)
-        groups = self.score_all(requests, replies)
-        errors = self._faults.log_groups(zip(requests, groups, strict=True))
-        if cause := self._faults.in_evaluation(errors + unmade, len(groups) + unmade):
-            self._stop(RunError(cause))
-        return groups
-
     def save(self, trainer: Trainer) -> None:
         self._save(trainer)
         self._heed_signal()
 
     def emit(self, kind: str, fields: Mapping[str, Any]) -> None:
         event = {"event": kind, "step": self.state.step, "stage": self.state.stage}
-        event |= {**self.label, **fields}
+        event |= {**self._label, **fields}
         self.folder.append(METRICS, [event])
-        for listener in self._listeners:
-            listener(event)
+        self._observer.show(event)
+
+    def context(self, trainer: Trainer) -> Context:
+        """What the curriculum is offered between stages."""
+        state, plan, prompts = self.state, self.plan, self.session.prompts
+        split = f"imitation-{state.position}"
+
+        def demonstrate(task: Task) -> Demonstration:
+            request = prompts.indexed(task, split)
+            return demonstration(plan.all_environments[task.environment], request)
+
+        def refusal(task: Task) -> str | None:
+            try:
+                return trainer.refusal(prompts.for_training(task, "trial", 0))
+            except (InputError, RunError) as error:
+                return str(error)
+
+        def log_round(fields: Mapping[str, Any], texts: Mapping[str, str]) -> None:
+            record = {"round": state.round, **self._label, **fields}
+            kept = {**texts, "round.json": json.dumps(record, indent=2) + "\n"}
+            self.folder.write_round(state.stage, kept)
+            self.emit("round", record)
+
+        return Context(
+            round=state.round,
+            steps=plan.steps_of(state.position),
+            seed=plan.seed_of(state.position),
+            environments=plan.environments,
+            policy=trainer,
+            folder=self.folder.curriculum,
+            evaluate=lambda tasks: self._attempt(trainer, prompts.for_validation(tasks)),
+            demonstrate=demonstrate,
+            request=lambda task: prompts.indexed(task, split),
+            validation_requests=prompts.for_validation,
+            pose=prompts.pose,
+            progress=self._observer.job,
+            log=self.emit,
+            refusal=refusal,
+            initial_policy=trainer.initial_policy,
+            log_round=log_round,
+            trainer=plan.trainer_settings,
+            reward=registry.find("reward", plan.config.reward["kind"]).summary,
+            simulated=plan.trainer.simulated,
+        )
+
+    def _attempt(self, policy: Policy, requests: Sequence[Request]) -> list[Group]:
+        """One rollout for each request, outside training."""
+        unmade = self._faults.passed_over(self.session.prompts.take_failures())
+        replies = policy.play(requests, temperature=self.plan.config.eval.temperature)
+        groups = self.score_all(requests, replies)
+        errors = self._faults.in_groups(groups)
+        if cause := self._faults.in_evaluation(errors + unmade, len(groups) + unmade):
+            self._stop(RunError(cause))
+        return groups
+
+    def _fitting(self, refusal: Refusal) -> list[Request]:
+        """The held-out prompts that fitted at the run's start, so that its evaluations compare."""
+        state, earlier = self.state, set(self.state.left_out or ())
+        kept = [request for request in self.session.held_out if request.seed not in earlier]
+        unfit = [(request, reason) for request in kept if (reason := refusal(request))]
+        if not unfit:
+            state.left_out = sorted(earlier)
+            return kept
+        ids = list(dict.fromkeys(task_of(request).environment for request, _ in unfit))
+        names = ", ".join(ids[:_NAMED]) + (", …" if ids[_NAMED:] else "")
+        fault = f"{len(unfit)} of the {len(kept)} held-out prompts do not fit ({names})"
+        fixed = state.left_out is not None or self.plan.config.eval.benchmark
+        if fixed or len(unfit) == len(kept):
+            raise InputError(f"{fault}: {unfit[0][1]}")
+        log.warning("%s, so every evaluation of this run leaves them out: %s", fault, unfit[0][1])
+        state.left_out = [request.seed for request, _ in unfit]
+        return self._fitting(lambda request: None)
+
+    def _keep_fault(self, fault: Group | Unmade) -> None:
+        plan, step = self.plan, self.state.step
+        if isinstance(fault, Unmade):
+            line = {"step": step, **task_fields(plan, fault.task), "status": "error"}
+            self.folder.append(GENERATOR_ERRORS, [{**line, "message": str(fault)}])
+            return
+        settings = plan.all_environments[fault.task.environment].settings.model_dump(mode="json")
+        errors = (
+            {**line, "settings": settings}
+            for line in group_lines(plan, step, [fault])
+            if line["status"] == "error" and FAILED_REQUEST not in line["failures"]
+        )
+        self.folder.append(ERRORS, errors)
+
+    def _non_finite(self, metrics: Mapping[str, Any]) -> str | None:
+        """A trainer skips an update whose gradient is not finite, and counts it in its metrics."""
+        state = self.state
+        if not metrics.get("non_finite_updates"):
+            if "grad_norm" in metrics:
+                state.non_finite_steps = 0
+            return None
+        log.warning("step %d: a gradient was not finite, so its update was skipped", state.step)
+        state.non_finite_steps += 1
+        if state.non_finite_steps < _NON_FINITE_STEPS:
+            return None
+        state.non_finite_steps = 0
+        return (
+            f"the gradient was not finite in {_NON_FINITE_STEPS} steps in a row. Those updates "
+            "were skipped, and the run is saved, so the same command goes on. If it comes again, "
+            "start a run with a lower trainer.learning_rate, or with trainer.precision fp32"
+        )
 
     def _save(self, trainer: Trainer) -> None:
         # What follows a checkpoint within its step, such as an engineer's turn, is done again.
         if self.state.step != self._saved_step:
-            self.state.curriculum = self.curriculum.state
-            self.folder.save(self.state, trainer.save)
+            self.state.curriculum = self.session.curriculum.state
+            self.folder.save(vars(self.state), trainer.save)
             self._saved_step = self.state.step
 
     def _heed_signal(self) -> None:
@@ -180,28 +267,6 @@ class LiveRun(Run):
         """Raised through the trainer's own loop, so that it stops any trainer."""
         self._save(self._trainer)
         raise reason
-
-    def _close_groups(self) -> tuple[dict[str, Any], str | None]:
-        """Log the step's groups and move the reward on. Gives figures, and any cause to stop."""
-        groups, drawn, unmade, unfit = self._groups, self._drawn, self._unmade, self._drawer.unfit
-        self._groups, self._drawn, self._unmade, self._drawer.unfit = [], {}, 0, 0
-        pairs = [(drawn[group.task.seed], group) for group in groups]
-        self.folder.append(ROLLOUTS, self._lines(pairs[: self.plan.config.sample_groups]))
-        errors = self._faults.log_groups(pairs) + unmade
-        sound = [group for group in groups if not group.failed]
-        self.state.reward = self.plan.reward.update(self.state.reward, sound)
-        figures = {
-            **step_measures(groups),
-            **{name: n for name, n in (("generator_errors", unmade), ("unfit", unfit)) if n},
-            "held_out_overlap": sum(self.requests.is_held_out(request) for request, _ in pairs),
-            "tokens": self.state.tokens,
-            "envs": self.curriculum.describe(),
-        }
-        self._drawer.cap_for_later_turns(sound)
-        return figures, self._faults.end_step(errors, len(groups) + unmade)
-
-    def _lines(self, pairs: Iterable[tuple[Request, Group]]) -> Iterator[dict[str, Any]]:
-        return group_lines(self.plan, self.state.step, pairs)
 
 
 def _every(period: int, step: int) -> bool:

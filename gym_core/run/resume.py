@@ -1,20 +1,26 @@
 """The config with which a stored run goes on, and the changes that it cannot take."""
 
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from gym_core.config.plan import Plan, resolve
+from gym_core.config.schema import EnvironmentEntry
 from gym_core.config.source import STAMPS
+from gym_core.contracts.settings import Settings
 from gym_core.errors import InputError, Key, dotted
-from gym_core.run.folder import CONFIG, RunFolder
-from gym_core.run.state import RunState
-from gym_core.run.stored_defaults import inherit
+from gym_core.records.reader import CONFIG, differences
+from gym_core.records.writer import RunFolder
+from gym_core.rollouts.state import RunState
 
 _FREE: set[Key] = {("sample_groups",), ("eval", "every"), ("plugins",), ("limits",), ("logging",)}
 _MAX_SHOWN = 20
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 200
+Dump = dict[str, Any]
+Taken = Iterator[tuple[Key, Any]]
 
 
 def resumed(folder: RunFolder, plan: Plan, written: Mapping[str, Any]) -> tuple[Plan, str, bool]:
@@ -27,7 +33,7 @@ def resumed(folder: RunFolder, plan: Plan, written: Mapping[str, Any]) -> tuple[
         f"{dotted(key)}={_SHORT.repr(value)}"
         for key, value in inherit(plan, written, given, stored)
     ]
-    if changes := conflicts(stored, given, plan, folder.state()):
+    if changes := conflicts(stored, given, plan, RunState(**folder.saved()["state"])):
         raise InputError(
             f"{folder.path} holds a run with another config, {folder.path / CONFIG}. Undo these "
             f"changes, or choose a new folder with --out:\n  " + _first(changes, "\n  ")
@@ -57,20 +63,6 @@ def conflicts(
                 f"curriculum.{position} is at step {state.stage_step}, so cannot end at {new}"
             )
     return found
-
-
-def differences(old: Any, new: Any, key: Key = ()) -> Iterator[tuple[Key, Any, Any]]:
-    """Where two resolved configs differ."""
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
-        if old != new:
-            yield key, old, new
-    elif old.get("kind") != new.get("kind"):
-        yield (*key, "kind"), old.get("kind"), new.get("kind")
-    else:
-        for part in {**old, **new}:
-            yield from differences(old.get(part), new.get(part), (*key, part))
 
 
 def _may_change(plan: Plan, given: Mapping[str, Any], key: Key) -> bool:
@@ -109,3 +101,70 @@ def _first(texts: list[str], separator: str) -> str:
 
 def _steps(config: Mapping[str, Any], position: int) -> int:
     return int(config["curriculum"][position]["steps"] or config["trainer"]["steps"])
+
+
+def inherit(plan: Plan, written: Mapping[str, Any], given: Dump, stored: Dump) -> Taken:
+    """Fill `given` in from `stored`, and `stored` with the keys that later versions have added.
+
+    Yields the values that differ from today's defaults. A run folder alone never makes a file be
+    imported, model text be run or metrics be sent: `plugins`, `allow` and `logging` are not taken.
+    """
+    config = plan.config
+    if "reward" not in written and given["reward"] != stored["reward"]:
+        given["reward"] = stored["reward"]
+        yield ("reward",), stored["reward"]
+    yield from _fields(config, given, stored, (), own=("plugins", "reward", "logging"))
+    trainer = plan.trainer_settings
+    yield from _block(trainer, given["trainer"], stored["trainer"], ("trainer",), trainer.placement)
+    yield from _block(plan.reward.settings, given["reward"], stored["reward"], ("reward",))
+    blocks = zip(plan.curricula, given["curriculum"], stored["curriculum"], strict=False)
+    for place, (curriculum, new, old) in enumerate(blocks):
+        yield from _block(curriculum.settings, new, old, ("curriculum", place))
+    yield from _entries(plan, config.environments, given, stored, ())
+    if config.eval.environments:
+        yield from _entries(
+            plan, config.eval.environments, given["eval"], stored["eval"], ("eval",)
+        )
+
+
+def _entries(
+    plan: Plan, entries: list[EnvironmentEntry], given: Dump, stored: Dump, above: Key
+) -> Taken:
+    sides = zip(entries, given["environments"], stored["environments"] or (), strict=False)
+    for place, (entry, new, old) in enumerate(sides):
+        if (new["name"], new["id"]) == (old["name"], old["id"]):
+            key, settings = (
+                (*above, "environments", place),
+                plan.all_environments[new["id"]].settings,
+            )
+            yield from _fields(entry, new, old, key, own=("allow",))
+            # Such a setting says where things are on this machine, which the stored one may not.
+            free = [name for name in new["settings"] if settings.may_change((name,))]
+            yield from _fields(settings, new["settings"], old["settings"], (*key, "settings"), free)
+
+
+def _block(
+    settings: Settings, given: Dump, stored: Dump, key: Key, own: Collection[str] = ()
+) -> Taken:
+    if given["kind"] == stored["kind"]:
+        yield from _fields(settings, given, stored, key, own)
+
+
+def _fields(
+    model: Settings, given: Dump, stored: Dump, key: Key, own: Collection[str] = ()
+) -> Taken:
+    for name, field in type(model).model_fields.items():
+        if name not in given:
+            continue
+        value, stated = getattr(model, name), name in model.model_fields_set
+        if name not in stored:
+            default = field.get_default(call_default_factory=True, validated_data={})
+            changed = stated and not field.is_required()
+            stored[name] = to_jsonable_python(default) if changed else given[name]
+        elif name in own:
+            continue
+        elif isinstance(value, Settings) and isinstance(stored[name], dict):
+            yield from _fields(value, given[name], stored[name], (*key, name))
+        elif not stated and given[name] != stored[name]:
+            given[name] = stored[name]
+            yield (*key, name), stored[name]

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from gym_core import errors
-from gym_core.workers.stops import Crashed, OutOfMemory, Overrun
+from gym_core.errors import Crashed, OutOfMemory, Overrun
 
 _GRACE_SECONDS = 2
 _built: dict[str, Any] = {}
@@ -56,13 +56,19 @@ def _answer(message: bytes, memory_mb: int) -> bytes:
     except SystemExit as error:
         fault = Crashed(f"called sys.exit({error.code!r:.100})")
     except BaseException as error:
-        if isinstance(error, Exception) and type(error).__module__ == errors.__name__:
-            fault = error
-        else:
-            fault = Crashed(f"raised {type(error).__name__}: {error!s:.500}")
+        fault = _for_the_parent(error)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
     return pickle.dumps((None, fault))
+
+
+def _for_the_parent(error: BaseException) -> Exception:
+    """One of the core's exceptions keeps its meaning. A plugin's subclass may not unpickle."""
+    ours: type[Exception] | None
+    ours = next((each for each in type(error).__mro__ if each.__module__ == errors.__name__), None)
+    if ours is None:
+        return Crashed(f"raised {type(error).__name__}: {error!s:.500}")
+    return ours(*error.args) if ours is type(error) else ours(str(error))
 
 
 def _lower(kind: int, limit: int) -> None:

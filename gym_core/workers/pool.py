@@ -1,21 +1,99 @@
-"""Workers that start when they are needed, and objects that live in them."""
+"""Workers that start when they are needed, and objects that live in them.
+
+A worker is a plain subprocess because multiprocessing, and so pebble, either forks a process that
+has threads and CUDA, or runs the user's script again. It sets no signal handler, so any thread may
+drive it.
+"""
 
 import atexit
 import os
 import pickle
+import signal
+import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from multiprocessing.connection import Pipe
+from typing import Any, TypeVar
 
-from gym_core.workers.process import Worker
-from gym_core.workers.stops import NotStarted, OutOfMemory, Stopped
+from gym_core.errors import Crashed, NotStarted, OutOfMemory, Overrun, Stopped
+from gym_core.workers.limits import Limits
 
-if TYPE_CHECKING:
-    from gym_core.limits import Limits
+_SERVE = "from gym_core.workers.child import serve; serve({}, {})"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 START_SECONDS = 300
+_AHEAD = 16  # jobs for each thread, so that one slow job does not leave the others idle at once
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Worker:
+    """One worker, as its parent sees it."""
+
+    def __init__(self, memory_mb: int, hash_seed: int) -> None:
+        self.built: set[str] = set()
+        self._connection, theirs = Pipe()
+        python = {"PYTHONHASHSEED": str(hash_seed), "PYTHONPATH": os.pathsep.join(sys.path)}
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _SERVE.format(theirs.fileno(), memory_mb)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, **_ONE_THREAD, **python},
+                process_group=0,  # Ctrl-C is for the parent, which may want to finish a step
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function there. A call that passes a limit, or is interrupted, ends the worker."""
+        message = pickle.dumps((seconds, function, arguments))
+        try:
+            self._connection.send_bytes(message)
+            if not self._connection.poll(seconds):
+                raise Overrun(f"took more than {seconds:g} s")
+            reply = self._connection.recv_bytes()
+        except (EOFError, OSError):
+            raise self._cause_of_death(seconds) from None
+        except BaseException:
+            self.kill()
+            raise
+        result, fault = pickle.loads(reply)
+        if isinstance(fault, Overrun):
+            self.kill()
+        if fault:
+            raise fault
+        return result
+
+    def kill(self) -> None:
+        """End it, with any process that it started."""
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def _cause_of_death(self, seconds: float) -> Exception:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        code = self._process.returncode
+        self.kill()
+        if code == -signal.SIGALRM:
+            return Overrun(f"took more than {seconds:g} s")
+        if code == -signal.SIGKILL:
+            return OutOfMemory("was killed, as the system does when memory runs out")
+        if code is not None and code < 0:
+            return Crashed(f"crashed: {signal.strsignal(-code)}")
+        return Crashed(f"ended its process, with the exit code {code}")
 
 
 class Pool:
@@ -61,6 +139,12 @@ class Pool:
         # Earlier calls may have leaked the memory, and this one must not take their blame.
         return self.call(remote, seconds, function, *arguments, fresh=True)
 
+    def release_idle(self) -> None:
+        with _lock:
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.kill()
+
     def close(self) -> None:
         for worker in [*self._busy, *self._idle]:
             worker.kill()
@@ -79,7 +163,7 @@ class Pool:
 class Remote:
     """An object that `build` makes in each worker. It may itself be sent to another process."""
 
-    def __init__(self, name: str, build: Callable[[], Any], limits: "Limits") -> None:
+    def __init__(self, name: str, build: Callable[[], Any], limits: Limits) -> None:
         self.name, self.limits = name, limits
         self.recipe = pickle.dumps(build)
         self.key = blake2b(self.recipe, digest_size=16).hexdigest()
@@ -93,6 +177,50 @@ class Remote:
         return pool.call(self, seconds, function, *arguments, fresh=fresh)
 
 
+def each(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    threads: int | None = None,
+    away: Callable[[T], object] = lambda _: True,
+) -> Iterator[R]:
+    """`map` over threads, by default one for each worker. It reads only a little ahead.
+
+    Only the items for which `away` holds go to a thread, since one that waits for no worker gains
+    nothing there. Results and exceptions, those of `items` too, come in the order of `map`.
+    """
+    if threads is None:
+        threads = Limits.usual().pool_size
+    if threads == 1:
+        yield from map(function, items)
+        return
+    executor = ThreadPoolExecutor(threads, "gym-core")
+    waiting: deque[Callable[[], R]] = deque()
+    source, fault = iter(items), None
+    try:
+        while True:
+            try:
+                item = next(source)
+            except StopIteration:
+                break
+            except Exception as error:
+                fault = error
+                break
+            if away(item):
+                waiting.append(executor.submit(function, item).result)
+            elif waiting:
+                waiting.append(partial(function, item))
+            else:
+                yield function(item)
+            if len(waiting) >= _AHEAD * threads:
+                yield waiting.popleft()()
+        while waiting:
+            yield waiting.popleft()()
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+    if fault:
+        raise fault
+
+
 _pools: dict[tuple[int, int], Pool] = {}
 _lock = threading.Lock()
 
@@ -101,6 +229,11 @@ _lock = threading.Lock()
 def close_pools() -> None:
     while _pools:
         _pools.popitem()[1].close()
+
+
+def release_idle_workers() -> None:
+    for pool in list(_pools.values()):
+        pool.release_idle()
 
 
 def _forget_pools() -> None:

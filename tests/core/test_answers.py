@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import gym_core
 from gym_core import OverLimit, Unreadable
-from gym_core.answers import MAX_RESPONSE_CHARS, extract
+from gym_core.parse.answers import MAX_RESPONSE_CHARS, extract
 from run_folders import ROOT, read_lines
 
 CASES = list(read_lines(ROOT / "tests/cases/answers.jsonl"))

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 import broken_environments as broken
-from gym_core import InputError, plugins, testing
-from gym_core.checking import FAULTS, Checker, Subject, generation
-from gym_core.limits import Limits
+from gym_core import InputError, testing
+from gym_core.checking import FAULTS, Checker, Subject, inspections
+from gym_core.plugins import loader
+from gym_core.workers.limits import Limits
 
 FILE = Path(broken.__file__)
 EXPECTED = [
@@ -48,7 +49,7 @@ EXPECTED = [
 @pytest.fixture(scope="module")
 def check():
     with closing(Checker(Limits(verify_seconds=3, generate_seconds=3))) as checker:
-        yield lambda plugin: checker.check(Subject(plugins.spec_of(plugin, "environment")))
+        yield lambda plugin: checker.check(Subject(loader.spec_of(plugin, "environment")))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_every_fault_has_a_broken_environment():
 
 
 def test_a_generator_that_finishes_is_slow_by_its_cpu_time(check, monkeypatch):
-    monkeypatch.setattr(generation, "SLOW_SECONDS", 0.01)
+    monkeypatch.setattr(inspections, "SLOW_SECONDS", 0.01)
     (finding,) = check(broken.Slow).findings
     assert (finding.fault, finding.level) == ("slow", 0)
 

@@ -12,7 +12,7 @@ from threading import Thread
 import pytest
 import yaml
 
-from gym_core import files
+from gym_core.records import files
 from gym_core_simulated.trainer import Simulated
 from run_folders import ROOT, events, rehearse
 

@@ -8,7 +8,8 @@ from dataclasses import asdict
 import pytest
 
 import gym_core
-from gym_core import InputError, Task, Verdict, registry
+from gym_core import InputError, Task, Verdict
+from gym_core.plugins import registry
 
 SPECS = [spec for spec in registry.specs() if spec.kind == "environment"]
 each_environment = pytest.mark.parametrize("name", [spec.name for spec in SPECS])

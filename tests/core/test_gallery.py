@@ -4,7 +4,7 @@ import runpy
 from types import SimpleNamespace
 
 import gym_core
-from gym_core import registry
+from gym_core.plugins import registry
 from run_folders import ROOT
 
 gallery = SimpleNamespace(**runpy.run_path(str(ROOT / "docs/gallery.py")))

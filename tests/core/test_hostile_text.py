@@ -12,8 +12,11 @@ from rich.table import Table
 from rich.text import Text
 
 import gym_core
-from gym_core import OverLimit, answers, parse, registry, terminal
+from gym_core import OverLimit, parse
+from gym_core.cli import terminal
 from gym_core.endpoint import wire
+from gym_core.parse import answers
+from gym_core.plugins import registry
 from run_folders import ROOT
 from scripted_engineer import design, proposal
 

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 from scipy.stats import binomtest
 
-from gym_core.intervals import change_interval, share_interval
+from gym_core.records.rates import change_interval, share_interval
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 1), (0, 192), (7, 20), (150, 192), (64, 64)])

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 import gym_core
-from gym_core import InputError, registry
+from gym_core import InputError
+from gym_core.plugins import registry
 from run_folders import events, read_lines, rehearse
 
 HOOK = """

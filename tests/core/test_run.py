@@ -7,8 +7,8 @@ import yaml
 from filelock import FileLock
 
 import gym_core
-from gym_core import InputError, files
-from gym_core.run import folder
+from gym_core import InputError
+from gym_core.records import files, writer
 from gym_core.run.live import LiveRun
 from run_folders import ROOT, events, read_lines, rehearse
 
@@ -154,7 +154,7 @@ class Crash(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(files, "sync"), (folder.RunFolder, "append"), (LiveRun, "context")]
+    ("owner", "name"), [(files, "sync"), (writer.RunFolder, "append"), (LiveRun, "context")]
 )
 def test_a_run_that_crashes_at_any_write_resumes_to_the_same_end(owner, name, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda descriptor: None)  # slow, and no power is cut here

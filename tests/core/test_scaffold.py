@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import gym_core
-from gym_core import registry, workers
+from gym_core.plugins import registry
+from gym_core.workers import pool
 from run_folders import ROOT
 
 
@@ -36,7 +37,7 @@ def new(cli, monkeypatch):
         return package
 
     yield make
-    workers.close_pools()
+    pool.close_pools()
     registry.claims.cache_clear()
     for module in modules:
         sys.modules.pop(module, None)

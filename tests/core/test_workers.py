@@ -16,8 +16,10 @@ import psutil
 import pytest
 
 import unruly_environments as unruly
-from gym_core import InputError, RunError, plugins, workers
-from gym_core.limits import Limits
+from gym_core import InputError, RunError
+from gym_core.plugins import loader
+from gym_core.workers import pool
+from gym_core.workers.limits import Limits
 
 WORD = {"text": "right"}
 LIMITS = Limits(verify_seconds=1.5, generate_seconds=1.5, memory_mb=256, workers=2)
@@ -38,7 +40,7 @@ OUTCOMES = [
 
 
 def isolated(plugin=unruly.Unruly, limits=LIMITS):
-    return plugins.isolated(plugins.spec_of(plugin, "environment"), {}, {}, "unruly", limits)[0]
+    return loader.isolated(loader.spec_of(plugin, "environment"), {}, {}, "unruly", limits)[0]
 
 
 def say(answer):
@@ -63,7 +65,7 @@ def gone(pid):
 @pytest.fixture(autouse=True, scope="module")
 def _close_pools():
     yield
-    workers.close_pools()
+    pool.close_pools()
 
 
 def test_each_misdeed_gets_its_verdict_and_the_rest_of_the_batch_is_unharmed():
@@ -105,7 +107,7 @@ def test_a_forked_daemon_gets_workers_of_its_own():
 def test_two_workers_verify_at_once(tmp_path):
     environment = isolated(limits=Limits(verify_seconds=60, workers=2))
     answers = [f"meet {tmp_path}/a {tmp_path}/b", f"meet {tmp_path}/b {tmp_path}/a"]
-    verdicts = workers.each(lambda answer: environment.score(WORD, say(answer)), answers, 2)
+    verdicts = pool.each(lambda answer: environment.score(WORD, say(answer)), answers, 2)
     assert [verdict.status for verdict in verdicts] == ["wrong", "wrong"]
 
 
@@ -206,7 +208,7 @@ def test_each_keeps_the_order_and_gives_every_result_before_a_bad_item(threads):
         yield from range(200)
         raise InputError("bad item")
 
-    results = workers.each(lambda number: -number, items(), threads, lambda number: number % 3)
+    results = pool.each(lambda number: -number, items(), threads, lambda number: number % 3)
     assert [next(results) for _ in range(200)] == list(range(0, -200, -1))
     with pytest.raises(InputError, match="bad item"):
         next(results)

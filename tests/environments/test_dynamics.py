@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gym_core
-from gym_core import DeadEnd, InputError, OutOfBudget, plugins, registry
+from gym_core import DeadEnd, InputError, OutOfBudget
+from gym_core.plugins import loader, registry
 from gym_core_mapf.plans import write_plan
 from gym_core_planning.sokoban import search
 
@@ -37,7 +38,7 @@ def played(episode, actions):
 def test_the_listing_says_which_are_interactive():
     assert NAMES == ["blocksworld", "household", "mapf", "sokoban", "sudoku"]
     assert [
-        s.name for s in registry.specs() if s.kind == "environment" and plugins.load(s).dynamics
+        s.name for s in registry.specs() if s.kind == "environment" and loader.load(s).dynamics
     ] == NAMES
 
 

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from gym_core import registry
 from gym_core.checking import Checker, Subject
-from gym_core.limits import Limits
+from gym_core.plugins import registry
+from gym_core.workers.limits import Limits
 
 NATIVE = [spec for spec in registry.specs() if spec.kind == "environment"]
 

@@ -7,8 +7,9 @@ from random import Random
 import gymnasium
 import pytest
 
-from gym_core import RunError, plugins, registry
+from gym_core import RunError
 from gym_core.contracts import replayed
+from gym_core.plugins import loader, registry
 from run_folders import ROOT, read_lines
 
 TAXI = ROOT / "examples/taxi.py"
@@ -17,8 +18,8 @@ TAXI = ROOT / "examples/taxi.py"
 @pytest.fixture
 def taxi():
     """In this process, where the tests can patch it. `make` would put it in a worker."""
-    plugins.add_file(TAXI)
-    return plugins.load(registry.find("environment", "taxi"))(id="taxi")
+    loader.add_file(TAXI)
+    return loader.load(registry.find("environment", "taxi"))(id="taxi")
 
 
 @pytest.mark.parametrize("live", [1, 64])

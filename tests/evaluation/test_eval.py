@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
-from gym_core.evaluation.figures import pass_at
+from gym_core.records.rates import pass_at
 from mock_endpoint import CUT, completion, serving, sorts
 from run_folders import ROOT, read_lines, rehearse
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 import gym_core
-from gym_core import Environment, Episode, Verdict, registry
-from gym_core.experience import building
+from gym_core import Environment, Episode, Verdict
+from gym_core.experience import data_sets
+from gym_core.plugins import registry
 from gym_core_rewards.rlve import Rlve
 from mock_endpoint import completion, serving
 from run_folders import read_lines
@@ -182,7 +183,7 @@ def test_no_trained_prompt_names_a_thing_that_has_not_been_seen(cli):
 def test_a_stopped_build_goes_on_to_the_same_files(cli, monkeypatch):
     command = ("experience", "blocksworld", "-d", "0-2", "-n", 20, "--out")
     cli(*command, "whole")
-    write, calls = building.files.write, []
+    write, calls = data_sets.files.write, []
 
     def interrupted(path, text):
         calls.append(path.name)
@@ -191,7 +192,7 @@ def test_a_stopped_build_goes_on_to_the_same_files(cli, monkeypatch):
         write(path, text)
 
     with monkeypatch.context() as patch:
-        patch.setattr(building.files, "write", interrupted)
+        patch.setattr(data_sets.files, "write", interrupted)
         assert cli(*command, "out").code == 130
     assert cli(*command, "out", "-k", 2).code == 2
     assert cli(*command, "out").code == 0

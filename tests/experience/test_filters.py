@@ -5,7 +5,7 @@ import pytest
 import gym_core
 from gym_core import Reply, Request
 from gym_core.experience import reflection
-from gym_core.experience.branching import Brancher
+from gym_core.experience.forks import Brancher
 
 HOUSE = {
     "places": ["table", "shelf"],

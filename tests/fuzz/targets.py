@@ -10,25 +10,18 @@ from functools import cache, partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from gym_core import (
-    InputError,
-    Reply,
-    Request,
-    Unreadable,
-    answers,
-    parse,
-    plugins,
-    registry,
-    terminal,
-)
-from gym_core.cli.records import problem_of, response_of
+from gym_core import InputError, Reply, Request, Unreadable, parse
+from gym_core.cli import terminal
+from gym_core.cli.lines import problem_of, response_of
 from gym_core.config.plan import resolve
 from gym_core.config.schema import expand
 from gym_core.config.yaml_text import read_yaml, write_yaml
 from gym_core.endpoint import wire
 from gym_core.experience import reflection
-from gym_core.experience.branching import Brancher
-from gym_core.jsonl import map_lines
+from gym_core.experience.forks import Brancher
+from gym_core.parse import answers
+from gym_core.plugins import loader, registry
+from gym_core.records.files import map_lines
 from gym_core_engineer.projection import project
 from gym_core_engineer.reading import Refused, find_proposal
 from gym_core_engineer.repair import repair
@@ -58,7 +51,7 @@ class Target:
 @cache
 def environment(name):
     """In this process, even where a run would use workers."""
-    return plugins.load(registry.find("environment", name))(id=name)
+    return loader.load(registry.find("environment", name))(id=name)
 
 
 @cache
@@ -121,7 +114,7 @@ def pictures(text):
 
 @cache
 def space():
-    return Space(EngineerSettings(**SIZES), plugins.build_environment("mapf", {}, {"agents": 2}))
+    return Space(EngineerSettings(**SIZES), loader.build_environment("mapf", {}, {"agents": 2}))
 
 
 def engineer(text):

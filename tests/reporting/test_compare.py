@@ -198,11 +198,13 @@ def test_a_run_of_the_first_format_is_read(cli):
     assert curve == [(0, 1.0), (574, 1.0)]
 
 
-def test_a_png_needs_matplotlib_and_says_so(made_run, cli, monkeypatch):
+def test_a_png_or_a_pdf_needs_an_extra_and_says_so(made_run, cli, monkeypatch):
     two_methods(made_run)
     assert cli("compare", "runs", "--plot", "plot.png").code == 0
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
-    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert cli("compare", "runs", "--plot", "plot.pdf").code == 0
+    assert Path("plot.pdf").read_bytes().startswith(b"%PDF")
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
     assert 'pip install "gym-core[report]"' in cli("compare", "runs", "--plot", "plot.png").err
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from gym_core.reporting import heat_maps, pictures, report, run_charts
+from gym_core.records.writer import RunFolder
+from gym_core.reporting import heat_maps, report, samples
 from gym_core.reporting.history import History
-from gym_core.run.folder import RunFolder
 from run_folders import ROOT, events, interrupted_after, read_lines, rehearse
 
 
@@ -38,7 +38,7 @@ def step(number, levels, groups=1, effective=0.0):
 
 
 def test_a_run_ends_with_a_page_that_agrees_with_its_logs(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
     summary = rehearse()
     assert f'id="accuracy">{summary["accuracy"]:.1%}' in page()
     assert f"<dd>{summary['tokens']:,}</dd>" in page()
@@ -106,7 +106,7 @@ def test_merged_steps_are_weighted_by_their_groups():
     history = History(
         step(n, {"a": {0: (1, 2)}}, **(odd if n % 2 else even)) for n in range(1, 129)
     )
-    ratio = run_charts.training(history)[0]
+    ratio = report.training(history)[0]
     assert ratio.title == "Effective prompt ratio"
     assert ratio.series[0].points == [(n + 0.5, 0.25) for n in range(1, 129, 2)]
 
@@ -154,7 +154,7 @@ def test_a_plugin_that_fails_to_draw_costs_only_its_picture(artist_run, name, ho
 
 
 def test_a_plugin_that_hangs_is_not_waited_for(artist_run, monkeypatch):
-    monkeypatch.setattr(pictures, "SECONDS", 0.05)
+    monkeypatch.setattr(samples, "SECONDS", 0.05)
     assert "No picture: drawing took over 0.05 seconds" in artist_run("hang")
 
 

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 import pytest
 from scipy import stats
 
-from gym_core.intervals import Estimate, difference_of, holm, mean_of
-from gym_core.reporting.curves import Curve, across_seeds
-from gym_core.reporting.differences import Arm, differences
+from gym_core.records.rates import Estimate, difference_of, holm, mean_of
+from gym_core.reporting.curves import Arm, Curve, across_seeds, differences
 
 
 @pytest.mark.parametrize("freedom", [1, 1.5, 2, 4, 9, 37.2, 200, 5000])

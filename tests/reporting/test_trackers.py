@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from gym_core.reporting import trackers
+from gym_core.integrations import trackers
 from run_folders import ROOT, events, interrupted_after, rehearse
 
 ON = {"tensorboard": True}

@@ -1,5 +1,6 @@
 """Between chat messages and token ids, by the model's own template."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -44,7 +45,9 @@ class Chat:
                 "its tokenizer has no chat template. For a base model, set chat.template to "
                 "`plain`, to a Jinja file or to Jinja text"
             )
-        # A run asks whether a prompt fits before it asks for replies, and a group's often agree.
+        # A run asks whether a prompt fits before it asks for replies, so a request keeps its ids.
+        self._of_request: dict[int, tuple[Ids, str]] = {}
+        # The prompts and replies of a group's episodes often agree.
         self._prompt = lru_cache(_REMEMBERED)(self._tokenise)
         self._text = lru_cache(_REMEMBERED)(self._decode)
         self._header, self._end_of_turn = self._find_frame()
@@ -91,7 +94,10 @@ class Chat:
         return Reply(opening + text, len(response), not stopped, prompt, tuple(response))
 
     def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, str]:
-        ids, opening = self.prompt(request.messages)
+        if (key := id(request)) not in self._of_request:
+            self._of_request[key] = self.prompt(request.messages)
+            weakref.finalize(request, self._of_request.pop, key, None).atexit = False
+        ids, opening = self._of_request[key]
         if request.max_tokens is None and len(ids) > self._settings.max_prompt_tokens:
             task = request.task
             origin = f" of {task.environment} at level {task.level}" if task else ""

@@ -8,8 +8,8 @@ from typing import Any
 
 from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutput
 
-from gym_core import Request
-from gym_core_models.chat import Chat
+from gym_core import Play, Reply, Request
+from gym_core_models.chat import Chat, Ids
 
 
 class Turns(AgentLoopBase):
@@ -24,18 +24,16 @@ class Turns(AgentLoopBase):
         order, sample, outputs = row["order"], row["session_id"], []
         try:
             chat = _chat(order["chat"])
-            request: Request | None = pickle.loads(order["request"])  # from the run's own process
-            while request:
-                params = {
-                    **sampling_params,
-                    **order["params"],
-                    **self._params(chat, request, sample),
-                }
-                outputs.append(await self._turn(chat, request, params, row["uid"]))
-                request, sample = await _after(request, outputs[-1].extra_fields["text"], sample), 0
-                if request and (refusal := chat.refusal(request)):
-                    outputs[-1].extra_fields["refusal"] = refusal
-                    break
+            play = Play(pickle.loads(order["request"]), sample)  # from the run's own process
+            while request := play.request:
+                prompt, opening = chat.ask(request) if play else order["prompt"]
+                own = self._params(chat, request, 0 if play else sample)
+                params = {**sampling_params, **order["params"], **own}
+                output = await self._generate(prompt, params, row["uid"])
+                outputs.append(output)
+                reply = chat.reply(prompt, opening, output.response_ids)
+                await _take(play, Reply(reply.text, reply.tokens, reply.cut_off), chat)
+            outputs[-1].extra_fields["play"] = pickle.dumps(play)
         except Exception as error:  # verl would log it here, and train on the rest
             return [_output([0], [0], None, {"error": _described(error)})]
         return outputs
@@ -54,26 +52,25 @@ class Turns(AgentLoopBase):
             params["structured_outputs"] = StructuredOutputsParams(json=schema)
         return params
 
-    async def _turn(
-        self, chat: Chat, request: Request, params: dict[str, Any], uid: str
-    ) -> AgentLoopOutput:
-        prompt, opening = chat.ask(request)
+    async def _generate(self, prompt: Ids, params: dict[str, Any], uid: str) -> AgentLoopOutput:
         # One id for the whole group sends it to one replica, which reads the prompt once.
         output = await self.server_manager.generate(
             uid, prompt_ids=list(prompt), sampling_params=params
         )
         if output.stop_reason != "completed":
             raise RuntimeError(f"the rollout stopped as {output.stop_reason!r}")
-        reply = chat.reply(prompt, opening, output.token_ids)
-        extra = {**output.extra_fields, "text": reply.text, "cut_off": reply.cut_off}
-        return _output(list(prompt), output.token_ids, output.log_probs, extra)
+        return _output(list(prompt), output.token_ids, output.log_probs, output.extra_fields)
 
 
-async def _after(request: Request, response: str, sample: int) -> Request | None:
+async def _take(play: Play, reply: Reply, chat: Chat) -> None:
     """Dynamics in a worker process may hang until their limit, and must not hold up the others."""
-    if request.episode and hasattr(request.episode.dynamics, "isolation"):
-        return await asyncio.to_thread(request.after, response, sample)
-    return request.after(response, sample)
+    episode = play.request and play.request.episode
+    if episode and hasattr(episode.dynamics, "isolation"):
+        await asyncio.to_thread(play.take, reply)
+    else:
+        play.take(reply)
+    if play.request and (reason := chat.refusal(play.request)):  # a tokenizer keeps to one thread
+        play.stop(reason)
 
 
 def _described(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Send requests to verl's agent workers, and read the replies from its TransferQueue."""
 
+import pickle
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from ray import cloudpickle
 from tensordict import TensorDict
 from verl.utils import tensordict_utils
 
-from gym_core import Reply, Request
+from gym_core import Play, Request
 from gym_core_models.chat import Chat
 
 PARTITION = "train"
@@ -31,7 +32,7 @@ class Finished:
     """A request's rollouts, as turns. Their ids stay in the queue, under the keys of `tags`."""
 
     place: int
-    episodes: list[list[Reply]]
+    episodes: list[Play]
     tags: dict[str, dict[str, Any]]
 
 
@@ -40,12 +41,14 @@ def unfiltered(temperature: float) -> dict[str, Any]:
     return {"temperature": temperature, "top_p": 1.0, "top_k": -1, "logprobs": False}
 
 
-def order(chat: Chat, request: Request, params: Mapping[str, Any]) -> dict[str, Any]:
+def order(
+    chat: Chat, request: Request, params: Mapping[str, Any], *, one_turn: bool = False
+) -> dict[str, Any]:
     """All that the agent loop needs for a request."""
-    chat.ask(request)  # so that a prompt that is too long is named here
     # A one-shot problem stays behind, and its environment need not be on the workers.
-    sent = replace(request, problem=None)
+    sent = replace(request, problem=None, episode=None if one_turn else request.episode)
     return {
+        "prompt": chat.ask(request),
         "request": cloudpickle.dumps(sent),
         "chat": cloudpickle.dumps(chat.spec),
         "params": dict(params),
@@ -53,13 +56,19 @@ def order(chat: Chat, request: Request, params: Mapping[str, Any]) -> dict[str, 
 
 
 def roll_out(
-    loop: Any, chat: Chat, requests: Sequence[Request], samples: int, params: Mapping[str, Any]
+    loop: Any,
+    chat: Chat,
+    requests: Sequence[Request],
+    samples: int,
+    params: Mapping[str, Any],
+    *,
+    one_turn: bool = False,
 ) -> Iterator[list[Finished]]:
     """The requests' replies, a few at a time as they finish."""
     places = {uuid4().hex: place for place in range(len(requests))}
     rows = {
         "uid": list(places),
-        "order": [order(chat, request, params) for request in requests],
+        "order": [order(chat, request, params, one_turn=one_turn) for request in requests],
         "index": torch.arange(len(requests)),
         "__rollout_n__": [samples] * len(requests),
     }
@@ -103,13 +112,7 @@ def _read(done: Mapping[str, int], samples: int, tags: Mapping[str, Any]) -> Ite
         raise WorkerError(error)
     tq.kv_clear(list(done), PARTITION)
     for uid, place in done.items():
-        episodes = [
-            [Reply(extras[k]["text"], tags[k]["response_len"], extras[k]["cut_off"]) for k in turns]
-            for turns in keys[uid]
-        ]
-        for episode, turns in zip(episodes, keys[uid], strict=True):
-            if reason := extras[turns[-1]].get("refusal"):
-                episode.append(Reply("", 0, error=reason))
+        episodes = [pickle.loads(extras[turns[-1]]["play"]) for turns in keys[uid]]
         yield Finished(place, episodes, {key: tags[key] for turns in keys[uid] for key in turns})
 
 

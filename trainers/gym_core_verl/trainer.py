@@ -27,10 +27,10 @@ class Verl(Trainer):
         with ExitStack() as stack:
             file = stack.enter_context(log.open("a", buffering=1, encoding="utf-8"))
             stack.enter_context(noise.diverted(file))
-            from gym_core_verl.session import Session
+            from gym_core_verl.job import Job
 
-            self._session = Session(self, chosen, stack)
-            self.device = self._session.device
+            self._job = Job(self, chosen, stack)
+            self.device = self._job.device
             self._stack = stack.pop_all()
 
     @classmethod
@@ -55,10 +55,10 @@ class Verl(Trainer):
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
-        return self._session.generate(requests, samples, temperature)
+        return self._job.generate(requests, samples, temperature)
 
     def refusal(self, request: Request) -> str | None:
-        return self._session.chat.refusal(request)
+        return self._job.chat.refusal(request)
 
     @property
     def stream_batch(self) -> int:
@@ -66,23 +66,23 @@ class Verl(Trainer):
 
     @contextmanager
     def initial_policy(self) -> Iterator[Policy]:
-        with self._session.initial_weights():
+        with self._job.initial_weights():
             yield self
 
     def reinforce(self, stage: Reinforce, run: Run) -> None:
-        self._session.reinforce(stage, run)
+        self._job.reinforce(stage, run)
 
     def imitate(self, stage: Imitate, run: Run) -> None:
-        self._session.imitate(stage, run)
+        self._job.imitate(stage, run)
 
     def save(self, folder: Path) -> None:
-        self._session.save(folder)
+        self._job.save(folder)
 
     def load(self, folder: Path) -> None:
-        self._session.load(folder)
+        self._job.load(folder)
 
     def export(self, folder: Path) -> None:
-        self._session.export(folder)
+        self._job.export(folder)
 
     def close(self) -> None:
         self._stack.close()

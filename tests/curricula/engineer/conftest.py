@@ -1,10 +1,10 @@
 import pytest
 
-from gym_core import plugins
+from gym_core.plugins import loader
 from run_folders import ROOT
 
 
 @pytest.fixture
 def marked():
-    plugins.add_file(ROOT / "tests/marked.py")
+    loader.add_file(ROOT / "tests/marked.py")
     return "marked"

@@ -10,8 +10,9 @@ import yaml
 
 import gym_core
 import tiny_model
-from gym_core import InputError, registry
+from gym_core import InputError
 from gym_core.config.source import examples
+from gym_core.plugins import registry
 from gym_core_bridges.table import shipped
 from run_folders import ROOT, events, rehearse
 

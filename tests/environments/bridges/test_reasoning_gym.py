@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 import gym_core
-from gym_core import InputError, registry
+from gym_core import InputError
+from gym_core.plugins import registry
 from gym_core_bridges import reasoning
 
 

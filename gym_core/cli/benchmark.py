@@ -1,0 +1,81 @@
+"""`gym-core benchmark`: write a fixed test set, or grade responses to it."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gym_core.cli import terminal
+from gym_core.cli.lines import Line, breakdown_table, problem_of, response_of, sample_record
+from gym_core.cli.terminal import AsJson, print_json
+from gym_core.contracts.environment import Environment
+from gym_core.errors import InputError
+from gym_core.plugins import loader
+from gym_core.records.files import field, map_lines
+from gym_core.records.rates import Breakdown
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="An environment's name.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where to write.", show_default="NAME-benchmark.jsonl"),
+    ] = None,
+    score: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Grade the benchmark's lines, each with a response added."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write an environment's fixed test set, or grade responses to it."""
+    environment = loader.make(name)
+    if score is not None:
+        if out is not None:
+            raise InputError("--out writes the benchmark and --score grades it; give one of them")
+        _grade(environment, score, as_json)
+    elif as_json and out is None:
+        for instance in environment.benchmark():
+            print_json(sample_record(environment, *instance))
+    else:
+        _write(environment, out or Path(f"{environment.id}-benchmark.jsonl"))
+
+
+def _write(environment: Environment[Any, Any], path: Path) -> None:
+    if path.exists():  # it may be a copy to which responses were added
+        raise InputError(f"{path} exists; remove it, or name another file with --out")
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent}")
+    console, lines = terminal.console(stderr=True), []
+    with console.status("making the benchmark") as status:
+        for instance in environment.benchmark():
+            lines.append(json.dumps(sample_record(environment, *instance)) + "\n")
+            status.update(f"making the benchmark: {len(lines):,} problems")
+    path.write_text("".join(lines), encoding="utf-8", newline="\n")
+    console.print(f"wrote {len(lines):,} problems to {path}", soft_wrap=True)
+
+
+def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None:
+    breakdown = Breakdown(environment.breakdown)
+
+    def work(line: Line) -> str:
+        own, problem = problem_of(line)
+        if own.id != environment.id:
+            raise InputError(f"this is a problem of {own.id}, not of {environment.id}")
+        params = environment.task(None, field(line, "params", dict, "a JSON object")).params
+        if missing := [name for name in environment.breakdown if name not in line["params"]]:
+            raise InputError(f"params has no {missing[0]!r}")
+        verdict = environment.score(problem, response_of(line))
+        breakdown.add(params, verdict)
+        return verdict.message if verdict.status == "error" else ""
+
+    for number, error in map_lines(file, work):
+        if error:
+            logging.getLogger(__name__).warning("line %d is left out: %s", number, error)
+    if as_json:
+        print_json(breakdown.rows())
+    else:
+        terminal.console().print(breakdown_table(environment.id, breakdown.rows()))

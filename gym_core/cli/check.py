@@ -1,0 +1,128 @@
+"""`gym-core check`."""
+
+import json
+from collections import Counter
+from contextlib import ExitStack, closing
+from queue import SimpleQueue
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from gym_core.checking import FAULTS, Checker, Finding, Result, Subject
+from gym_core.checking.trial import PROBLEMS, Fault
+from gym_core.cli import terminal
+from gym_core.cli.lines import level_range, split_knobs
+from gym_core.cli.terminal import AsJson, print_json
+from gym_core.config.yaml_text import assignment
+from gym_core.contracts.task import MAX_LEVEL
+from gym_core.errors import InputError, unknown
+from gym_core.plugins import loader, registry
+from gym_core.workers import pool
+from gym_core.workers.limits import Limits
+
+_COLOURS = {"passed": "green", "failed": "red", "unchecked": "yellow"}
+_MOST_SHOWN = 300  # characters of an example problem
+
+
+def command(
+    patterns: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ENV]...", help="Names or globs; by default all but the bridged."),
+    ] = None,
+    levels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--difficulty", "-d", help="A level or a range; repeatable.", show_default="0 1 2 4 8"
+        ),
+    ] = None,
+    knobs: Annotated[
+        list[str] | None,
+        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a param or a setting."),
+    ] = None,
+    count: Annotated[
+        int,
+        typer.Option(
+            "--count",
+            "-n",
+            min=32,
+            max=10_000,
+            help="Problems at level 0; a quarter at the others.",
+        ),
+    ] = PROBLEMS,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same problems.")] = 0,
+    faults: Annotated[
+        list[str] | None, typer.Option("--fault", help="Look only for this; repeatable.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test environments for faults that would spoil their rewards."""
+    # Only the checker's own answers reach a verifier, so nothing needs an opt-in.
+    found = [registry.match(each, ("failing", "executing")) for each in patterns or ["*"]]
+    values, subjects = dict(map(assignment, knobs or ())), []
+    for name in dict.fromkeys(name for names in found for name in names):
+        settings, params = split_knobs(name, values) if values else ({}, {})
+        terms = (_levels(levels), count, seed, _faults(faults), loader.paths())
+        subjects.append(Subject(registry.find("environment", name), settings, params, *terms))
+
+    limits, results = Limits.usual(), []
+    threads = min(limits.pool_size, len(subjects))
+    console = terminal.console(stderr=as_json)
+    console.file = console.file  # the real stream, before plugins are built on other threads
+    with ExitStack() as stack:
+        free: SimpleQueue[Checker] = SimpleQueue()
+        for _ in range(threads):
+            free.put(stack.enter_context(closing(Checker(limits))))
+
+        def work(subject: Subject) -> Result:
+            checker = free.get()
+            try:
+                return checker.check(subject)
+            except InputError as error:
+                if len(subjects) == 1:
+                    raise
+                finding = Finding("load", None, str(error), subject.command("load", levels=()))
+                return Result(subject.spec.name, (finding,), has_reference=False)
+            finally:
+                free.put(checker)
+
+        for result in pool.each(work, subjects, threads):
+            results.append(result)
+            _show(console, result, briefly=as_json)
+    if as_json:
+        print_json([result.record() for result in results])
+    elif len(results) > 1:
+        totals = Counter(result.status for result in results)
+        summary = ", ".join(f"{number} {status}" for status, number in totals.most_common())
+        console.print(summary, style="bold")
+    if any(result.findings for result in results):
+        raise typer.Exit(1)
+
+
+def _levels(texts: list[str] | None) -> list[int] | None:
+    ranges = [ends for text in texts or () if (ends := level_range(text))]
+    for low, high in ranges:
+        if not low <= high <= MAX_LEVEL:
+            raise InputError(f"-d takes levels up to {MAX_LEVEL}, the lowest first")
+    return [level for low, high in ranges for level in range(low, high + 1)] or None
+
+
+def _faults(names: list[str] | None) -> list[Fault]:
+    for name in names or ():
+        if name not in FAULTS:
+            raise InputError(unknown("fault", name, FAULTS))
+    return [fault for fault in FAULTS if not names or fault in names]
+
+
+def _show(console: Console, result: Result, *, briefly: bool) -> None:
+    note = ": it has no reference to go by" if result.status == "unchecked" else ""
+    status = (f"{result.status:<10}", _COLOURS[result.status])
+    console.print(Text.assemble(status, result.env, note), soft_wrap=True)
+    for finding in () if briefly else result.findings:
+        place = "" if finding.level is None else f", level {finding.level}"
+        lines = [f"  {finding.fault}{place}: {finding.message}"]
+        if finding.example and len(text := json.dumps(finding.example["problem"])) <= _MOST_SHOWN:
+            lines.append(f"    problem: {text}")
+        console.print(terminal.printable("\n".join(lines)), soft_wrap=True)
+        console.print(terminal.printable(f"    {finding.command}"), style="cyan", soft_wrap=True)

@@ -1,0 +1,165 @@
+"""A run's progress for people, on stderr: a bar with an ETA, and a line for each event."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from time import monotonic
+from typing import Any
+
+from rich import box, progress
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from gym_core.cli import terminal
+from gym_core.records.rates import with_interval
+from gym_core.reporting.history import mix_table
+from gym_core.run.live import Observer
+
+_MAX_WINDOWS = 6
+_MIN_SECONDS_BETWEEN_LINES = 0.5
+_SECONDS_BETWEEN_LINES = 30
+
+
+class Display(Observer):
+    def __init__(self, *, simulated: bool, quiet: bool) -> None:
+        self._console = terminal.console(stderr=True)
+        self.quiet = self._console.quiet = quiet
+        self._label = "[simulated] " if simulated else ""
+        self._bar: progress.Progress | None = None
+        self._last_line = (0.0, "")
+
+    def say(self, text: str, style: str | None = None) -> None:
+        self._console.print(terminal.printable(self._label + text), style=style, soft_wrap=True)
+
+    @contextmanager
+    def stage(self, title: str, done: int, steps: int) -> Iterator[None]:
+        self.say(f"{title}, {steps} steps", "bold")
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("ETA {task.fields[eta]}"),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=2,
+            disable=not self._console.is_terminal,
+        )
+        self._bar.add_task(self._label + title, total=steps, completed=done, eta="-")
+        self._start = (monotonic(), done)
+        self._last_line = (0.0, "")
+        with self._bar:
+            yield
+
+    def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
+        return shown(title, quiet=self.quiet)
+
+    def show(self, event: Mapping[str, Any]) -> None:
+        if self.quiet:
+            return
+        if event["event"] == "eval":
+            line = (
+                f"eval {event['step']:>4}  held-out {accuracy_text(event)} of {event['problems']}"
+            )
+            differs = event["valid_rate"] != event["accuracy"]
+            self.say(f"{line}, valid {valid_text(event)}" if differs else line, "cyan")
+        elif event["event"] == "round":
+            self._show_round(event)
+        elif event["event"] == "step" and self._bar:
+            self._show_step(event, self._bar)
+        elif event["event"] != "step":
+            own = {
+                k: v for k, v in event.items() if k not in ("event", "step", "stage", "simulated")
+            }
+            self.say(f"{event['event']}: {counts_text(own)}", "cyan")
+
+    def _show_round(self, event: Mapping[str, Any]) -> None:
+        if "validation" in event:
+            self.say(f"validation: {event['validation']}", "cyan")
+        source = event["source"]
+        if source == "engineer" and event.get("simulated"):
+            source = "a random proposal in place of the engineer's"
+        self.say(f"round {event['round']}'s config: {source}", "bold")
+        _, head, rows = mix_table(event)
+        table = Table(*head, box=box.SIMPLE_HEAD)
+        for row in rows:
+            table.add_row(*row)
+        self._console.print(table)
+        for repair in event.get("repairs", ()):
+            self.say(f"repaired: {repair}", "yellow")
+
+    def _show_step(self, event: Mapping[str, Any], bar: progress.Progress) -> None:
+        task, now = bar.tasks[0], monotonic()
+        done, left = task.completed + 1, (task.remaining or 1) - 1
+        minutes, seconds = divmod(
+            round((now - self._start[0]) / (done - self._start[1]) * left), 60
+        )
+        eta = f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
+        bar.update(task.id, advance=1, eta=eta)
+
+        if event["kind"] == "imitate":
+            figures, news = f"loss {event['loss']:.3f}" if "loss" in event else "", ""
+        else:
+            accuracy, effective = event["accuracy"], event["effective_prompt_ratio"]
+            figures = f"accuracy {percent(accuracy):>6}  effective {percent(effective):>6}"
+            news = windows_text(event["envs"])
+        note = f"  no update: {event['skipped']}" if "skipped" in event else ""
+        # Fast steps would flood the terminal, so only those with news are sure of a line.
+        shown_at, shown_news = self._last_line
+        if news + note != shown_news or not left or now - shown_at >= _MIN_SECONDS_BETWEEN_LINES:
+            self._last_line = (now, news + note)
+            line = "  ".join(
+                filter(None, (f"step {event['step']:>4}", figures, news, f"ETA {eta}"))
+            )
+            self.say(line + note, "yellow" if note else None)
+
+
+def counts_text(counts: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name} ({counts_text(value)})" if isinstance(value, Mapping) else f"{name} {value}"
+        for name, value in counts.items()
+        if value != {}
+    )
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def accuracy_text(result: Mapping[str, Any]) -> str:
+    return with_interval(result["accuracy"], result["interval"])
+
+
+def valid_text(result: Mapping[str, Any]) -> str:
+    return with_interval(result["valid_rate"], result["valid_interval"])
+
+
+def windows_text(envs: Mapping[str, Mapping[str, Any]]) -> str:
+    ranges = {id: window for id, window in envs.items() if "high" in window}
+    if len(ranges) > _MAX_WINDOWS:
+        tops = sorted(window["high"] for window in ranges.values())
+        middle = tops[len(tops) // 2]
+        return f"{len(tops)} windows with tops {tops[0]} to {tops[-1]}, median {middle}"
+    return ", ".join(f"{id} {window['low']}–{window['high']}" for id, window in ranges.items())
+
+
+@contextmanager
+def shown(title: str, *, quiet: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and a line now and then anywhere else."""
+    console, said = terminal.console(stderr=True), monotonic()
+    console.quiet = quiet
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    hidden = not console.is_terminal
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
+    ) as bar:
+        task = bar.add_task(title, total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal said
+            bar.update(task, completed=done, total=total)
+            if hidden and monotonic() - said > _SECONDS_BETWEEN_LINES:
+                said = monotonic()
+                console.print(f"{title}: {done:,} of {total:,}")
+
+        yield update

@@ -1,0 +1,121 @@
+"""Between the commands' JSON lines and environments' problems."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from gym_core.cli import terminal
+from gym_core.cli.display import accuracy_text, valid_text
+from gym_core.config.yaml_text import assignment
+from gym_core.contracts.environment import Environment
+from gym_core.contracts.task import Task
+from gym_core.contracts.verdict import Verdict
+from gym_core.errors import InputError, Unreadable, Unsolved, unknown
+from gym_core.parse import answers
+from gym_core.plugins import loader, registry
+from gym_core.records.files import field
+
+Line = dict[str, Any]
+File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
+
+_make = cache(loader.make)
+_COLOURS = {"correct": "green", "suboptimal": "cyan", "error": "bold red"}
+
+
+def level_range(text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\[?\s*([0-9]{1,9})\s*(?:(?:-|–|\.\.|,|:)\s*([0-9]{1,9}))?\s*\]?", text)
+    if not match:
+        raise InputError(f"-d is a level or a range, as in 3 or 0-4, not {text[:40]!r}")
+    return [int(match[1]), int(match[2] or match[1])]
+
+
+def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of the `-p` values that are the environment's settings, and those that are params."""
+    plugin = loader.load(registry.find("environment", name))
+    params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
+    for key in knobs:
+        if key not in params and key not in settings:
+            raise InputError(unknown("param", key, [*params, *settings]))
+    own = {key: value for key, value in knobs.items() if key not in params}
+    return own, {key: value for key, value in knobs.items() if key in params}
+
+
+def entries_of(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict[str, Any]]:
+    """A config's `environments`, from names and `-p` values."""
+    knobs = dict(map(assignment, assignments))
+    if knobs and not patterns:
+        raise InputError("-p goes with environments named on the command line")
+    names = dict.fromkeys(name for pattern in patterns for name in registry.match(pattern))
+    split = {name: split_knobs(name, knobs) for name in names}
+    return [{"name": name, "settings": s, "params": p} for name, (s, p) in split.items()]
+
+
+def problem_of(line: Line) -> tuple[Environment[Any, Any], Any]:
+    environment = _make(field(line, "env", str, "text"))
+    if isinstance(text := line.get("problem"), str):  # as `gym-core export` writes it
+        with suppress(ValueError, RecursionError):
+            line = {**line, "problem": json.loads(text)}
+    return environment, environment.load(field(line, "problem", dict, "a JSON object"))
+
+
+def response_of(line: Line) -> str:
+    return str(field(line, "response", str, "text"))
+
+
+def answer_in(response: str | None) -> str | None:
+    try:
+        return None if response is None else answers.extract(response)
+    except Unreadable:
+        return None
+
+
+def solved(environment: Environment[Any, Any], problem: Any) -> Line:
+    record = {"problem": environment.dump(problem), "prompt": environment.question(problem)}
+    try:
+        reference = environment.reference(problem)
+    except Unsolved as error:
+        return {**record, "reference": None, "message": str(error)}
+    if reference is None:
+        return {**record, "reference": None, "message": f"{environment.id} has no solver"}
+    return {**record, "reference": reference}
+
+
+def sample_record(environment: Environment[Any, Any], task: Task, problem: Any) -> Line:
+    origin = {"env": environment.id, "difficulty": task.level, "params": task.params}
+    return {**origin, "seed": task.seed, **solved(environment, problem)}
+
+
+def breakdown_table(title: str, rows: Sequence[Mapping[str, Any]]) -> Table:
+    table = Table(title, "problems", "valid", "optimal", box=box.SIMPLE_HEAD)
+    for row in rows:
+        label = f"{row['param']} {row['value']}" if row["param"] else "all"
+        table.add_row(label, str(row["problems"]), valid_text(row), accuracy_text(row))
+    return table
+
+
+def verdict_line(number: int, verdict: Verdict) -> Text:
+    status = (f"{verdict.status:<10}", _COLOURS.get(verdict.status, "yellow"))
+    rest = terminal.printable(f" {verdict.score:5.3f}  {verdict.message}".rstrip())
+    return Text.assemble(f"line {number:<4} ", status, rest)
+
+
+def show_solved(title: str, record: dict[str, Any]) -> None:
+    console, reference = terminal.console(), record["reference"]
+    console.print(terminal.printable(title), style="bold", soft_wrap=True)
+    console.print(terminal.printable(record["prompt"]), soft_wrap=True)
+    answer = terminal.printable(reference or f"no reference: {record['message']}")
+    console.print(answer, style="green" if reference else "yellow", soft_wrap=True)
+    environment, problem = problem_of(record)
+    if (picture := environment.picture(problem, answer_in(reference))) is not None:
+        console.print(picture, soft_wrap=True)
+    console.print()

@@ -1,0 +1,55 @@
+"""`gym-core list`. It imports no contract and no plugin's code, and so starts quickly."""
+
+from itertools import groupby
+from typing import Annotated, Any
+
+import typer
+
+from gym_core.cli import terminal
+from gym_core.cli.terminal import AsJson, print_json
+from gym_core.plugins import registry
+
+
+def command(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Add the bridged environments, with check's verdicts.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List every environment, curriculum, reward and trainer."""
+    specs = registry.specs(prefixed=everything)
+    if as_json:
+        print_json([_record(spec) for spec in specs])
+        return
+    console = terminal.console()
+    for (_, _, title), section in groupby(sorted(specs, key=_section), _section):
+        names, summaries = zip(*((spec.name, _summary(spec)) for spec in section), strict=True)
+        width = max(map(len, names))
+        lines = (f"  {name:<{width}}  {text}" for name, text in zip(names, summaries, strict=True))
+        console.print(terminal.printable(title), style="bold")
+        console.out(terminal.printable("\n".join(lines)) + "\n")
+    if not everything and (prefixes := sorted(registry.claims().prefixes)):
+        console.print(f"--all adds the environments under {' and '.join(prefixes)}")
+
+
+def _section(spec: registry.PluginSpec) -> tuple[int, bool, str]:
+    title = f"{spec.kind}: {spec.family}" if spec.family else spec.kind
+    return registry.KINDS.index(spec.kind), "/" in spec.name, title
+
+
+def _summary(spec: registry.PluginSpec) -> str:
+    notes = ["Interactive."] * spec.interactive
+    if spec.faults:
+        notes.append(f"Fails check: {', '.join(spec.faults)}.")
+    elif spec.checked is False:
+        notes.append("Unchecked.")
+    return " ".join([spec.summary, *notes])
+
+
+def _record(spec: registry.PluginSpec) -> dict[str, Any]:
+    fields = ["name", "kind", "summary"]
+    if spec.kind == "environment":
+        fields += ["family", "interactive", "max_difficulty"]
+    if spec.checked is not None:
+        fields += ["checked", "faults", "suites"]
+    return {field: getattr(spec, field) for field in fields}

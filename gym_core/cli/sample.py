@@ -1,0 +1,45 @@
+"""`gym-core sample`: problems with their prompts and references."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+from gym_core.cli.lines import (
+    sample_record,
+    show_solved,
+    split_knobs,
+)
+from gym_core.cli.terminal import AsJson, print_json
+from gym_core.config.yaml_text import assignment
+from gym_core.plugins import loader
+from gym_core.workers import pool
+
+
+def command(
+    env: Annotated[str, typer.Argument(metavar="ENV", help="An environment's name.")],
+    level: Annotated[int, typer.Option("--difficulty", "-d", help="The level, from 0.")] = 0,
+    knobs: Annotated[
+        list[str] | None,
+        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a param or a setting."),
+    ] = None,
+    count: Annotated[int, typer.Option("--count", "-n", min=0, help="How many problems.")] = 1,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same problems.")] = 0,
+    split: Annotated[Literal["train", "eval"], typer.Option(help="Which stream.")] = "train",
+    as_json: AsJson = False,
+) -> None:
+    """Make problems, with their prompts and reference answers."""
+    settings, params = split_knobs(env, dict(map(assignment, knobs or ())))
+    environment = loader.make(env, **settings)
+
+    def make(index: int) -> dict[str, Any]:
+        task = environment.task(level, params, seed=seed, split=split, index=index)
+        return sample_record(environment, task, environment.problem(task))
+
+    for record in pool.each(make, range(count), None if environment.isolation else 1):
+        if as_json:
+            print_json(record)
+        else:
+            shown = ", ".join(
+                f"{k}={v}" for k, v in record["params"].items() if v is not None and v is not False
+            )
+            show_solved(f"{environment.id}, level {level} ({shown})", record)

@@ -1,0 +1,52 @@
+"""`gym-core score`: verdicts on stored responses."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from gym_core.cli import terminal
+from gym_core.cli.lines import File, problem_of, response_of, verdict_line
+from gym_core.cli.terminal import AsJson, print_json
+from gym_core.contracts.verdict import Verdict
+from gym_core.errors import InputError
+from gym_core.records.files import map_lines
+from gym_core.workers import pool
+
+
+class _Job(NamedTuple):
+    grade: Callable[[], Verdict]
+    isolated: bool
+
+
+def command(file: File, as_json: AsJson = False) -> None:
+    """Grade responses: a line each, with env, problem and response."""
+
+    def job_of(line: dict[str, Any]) -> _Job:
+        environment, problem = problem_of(line)
+        isolated = environment.isolation is not None
+        turns = line.get("turns")
+        if not (environment.dynamics and isinstance(turns, list)):
+            return _Job(partial(environment.score, problem, response_of(line)), isolated)
+        if not all(isinstance(turn, dict) for turn in turns):
+            raise InputError("each of 'turns' must be a JSON object with a response")
+        # The log holds every turn that was played, under whatever limit the run had.
+        episode = replace(environment.episode(problem), limit=len(turns))
+        return _Job(partial(episode.replay, [*map(response_of, turns)]), isolated)
+
+    console, totals = terminal.console(), Counter[str]()
+    for number, verdict in pool.each(
+        lambda numbered: (numbered[0], numbered[1].grade()),
+        map_lines(file, job_of),
+        threads=1 if file == "-" else None,  # a program at the pipe may await each verdict
+        away=lambda numbered: numbered[1].isolated,
+    ):
+        if as_json:
+            print_json(asdict(verdict))
+            continue
+        totals[verdict.status] += 1
+        console.print(verdict_line(number, verdict), soft_wrap=True)
+    if not as_json:
+        counts = ", ".join(f"{count} {status}" for status, count in totals.most_common())
+        console.print(f"{totals.total()} scored: {counts}" if totals else "0 scored", style="bold")

@@ -1,0 +1,81 @@
+"""What the commands print: consoles on which model text stays text, and `--json`."""
+
+import io
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import typer
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
+from rich.text import Text
+
+from gym_core.errors import InputError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and nothing else.")]
+
+_reserved: list[TextIO] = []
+
+
+class _Inert(Console):
+    """Only rich's own styles and controls act on the terminal, whatever it is given to print."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        # Here too, so that a table's cell is measured as it will be shown.
+        return super().render_str(printable(text), **options)
+
+    def render(
+        self, renderable: RenderableType, options: ConsoleOptions | None = None
+    ) -> Iterable[Segment]:
+        for part in super().render(renderable, options):
+            safe = part.control or part.text.isprintable()
+            yield part if safe else Segment(printable(part.text), part.style)
+
+
+@contextmanager
+def reserving_stdout() -> Iterator[None]:
+    """A plugin's `print` goes to stderr, since stdout may be a stream of JSON."""
+    _reserved.append(stdout())
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _reserved.pop()
+
+
+def stdout() -> TextIO:
+    return _reserved[-1] if _reserved else sys.stdout
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that reads no markup or escape code in what it prints."""
+    file = None if stderr else stdout()
+    made = _Inert(file=file, stderr=stderr, markup=False, emoji=False, highlight=False)
+    if isinstance(made.file, io.TextIOWrapper) and made.file.errors != "backslashreplace":
+        made.file.reconfigure(errors="backslashreplace")  # for a pipe that is not UTF-8
+    return made
+
+
+def printable(text: str) -> str:
+    """Spell out every character that a terminal would act on, except the line break."""
+    if text.replace("\n", "").isprintable():
+        return text
+    acting = (char for char in set(text) - {"\n"} if not char.isprintable())
+    return text.translate({ord(char): ascii(char)[1:-1] for char in acting})
+
+
+def print_json(record: Any) -> None:
+    print(json.dumps(record), file=stdout(), flush=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    console(stderr=True).print(f"wrote {path}", soft_wrap=True)

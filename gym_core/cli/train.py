@@ -1,0 +1,197 @@
+"""`gym-core train` and `gym_core.train`: a run, with its display, its trackers and its page."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from rich import box
+from rich.table import Table
+
+from gym_core.cli import terminal
+from gym_core.cli.display import Display, accuracy_text, valid_text, windows_text
+from gym_core.cli.lines import breakdown_table
+from gym_core.cli.terminal import AsJson, print_json
+from gym_core.config.plan import Plan
+from gym_core.config.source import ConfigLike, Source
+from gym_core.config.yaml_text import assignment, write_yaml
+from gym_core.integrations import trackers
+from gym_core.records.writer import RunFolder
+from gym_core.reporting import report
+from gym_core.run import stages
+from gym_core.run.reproduce import tried_again
+from gym_core.run.signals import Interrupted
+from gym_core.workers.pool import close_pools
+
+_LABELS = {None: "before", "imitate": "after warm start", "reinforce": "after RL"}
+_MAX_LEVEL_ROWS = 24
+_MAX_NAMED = 10
+
+
+class _Outputs(Display):
+    def __init__(self, plan: Plan, folder: Path, *, quiet: bool) -> None:
+        super().__init__(simulated=plan.trainer.simulated, quiet=quiet)
+        self._folder, self._trackers = folder, trackers.Trackers()
+
+    def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
+        return self._trackers.opened(self._folder, plan.config, resumed=resumed, quiet=self.quiet)
+
+    def show(self, event: Mapping[str, Any]) -> None:
+        super().show(event)
+        self._trackers(event)
+
+    def finish(self, plan: Plan) -> None:
+        config = plan.config.model_dump(mode="json")
+        report.write_at_end(self._folder, config, plan.all_environments)
+
+
+def train(
+    config: ConfigLike,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """Train as `config` says, and return the summary. Called again, it resumes.
+
+    `config` is a YAML file, the name of a bundled example, or a mapping of the same shape.
+    `overrides` maps dotted keys to values, as `--set` does.
+    """
+    source, plan, folder = _prepare(config, out, overrides)
+    return stages.run_stages(source, plan, folder, _Outputs(plan, folder.path, quiet=quiet))
+
+
+def _prepare(
+    config: ConfigLike, out: str | os.PathLike[str] | None, overrides: Mapping[str, Any] | None
+) -> tuple[Source, Plan, RunFolder]:
+    source, plan, folder = stages.prepare(config, out, overrides)
+    with source.located():
+        trackers.require(plan.config.logging)
+    return source, plan, folder
+
+
+def command(
+    config: Annotated[
+        str, typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled example's name.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder.", show_default="runs/NAME-seedSEED"),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in trainer.steps=50."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the resolved config and the memory needed.")
+    ] = False,
+    reproduce: Annotated[
+        bool, typer.Option("--reproduce", help="Try the run's errors again, and train nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model. Run it again to resume."""
+    overrides = dict(map(assignment, changes or ()))
+    if dry_run:
+        resolved = stages.dry_run(*_prepare(config, out, overrides))
+        if as_json:
+            print_json(resolved)
+        else:
+            terminal.stdout().write(write_yaml(resolved))
+        return
+    if reproduce:
+        _reproduce(tried_again(*_prepare(config, out, overrides)[1:]), as_json)
+        return
+    try:
+        summary = train(config, out=out, overrides=overrides)
+    except KeyboardInterrupt as stop:
+        _exit_on(stop)
+    if as_json:
+        print_json(summary)
+    else:
+        _show(summary)
+
+
+def _exit_on(stop: KeyboardInterrupt) -> NoReturn:
+    terminal.console(stderr=True).print(
+        "stopped: the same command resumes from the last checkpoint"
+    )
+    if not isinstance(stop, Interrupted):
+        raise stop
+    if stop.forced:
+        close_pools()
+        os._exit(128 + stop.number)  # an orderly exit would wait for a verifier that hangs
+    raise typer.Exit(128 + stop.number)
+
+
+def _reproduce(results: Iterable[dict[str, Any]], as_json: bool) -> None:
+    console, failing, total = terminal.console(), 0, 0
+    for result in results:
+        failed = result["status"] == "error"
+        failing, total = failing + failed, total + 1
+        if as_json:
+            print_json(result)
+        else:
+            text = "{file}:{line}: {id}: {status}  {message}".format_map(result)
+            console.print(terminal.printable(text), style="red" if failed else None, soft_wrap=True)
+    if not as_json:
+        console.print(f"{failing} of {total} still fail", style="bold")
+    if failing:
+        raise typer.Exit(1)
+
+
+def _show(summary: Mapping[str, Any]) -> None:
+    console, evals = terminal.console(), summary["evals"]
+    label = "[simulated: no model was trained] " if summary["simulated"] else ""
+    console.print(f"\n{label}Held-out results, with 95% intervals", style="bold", soft_wrap=True)
+    rates = [("accuracy", accuracy_text, "change")]
+    if any(row["valid_rate"] != row["accuracy"] for row in evals):
+        rates.append(("valid", valid_text, "valid_change"))
+    for title, text, change in rates:
+        table = Table("", "step", title, "change, in points", box=box.SIMPLE_HEAD)
+        for row in evals:
+            table.add_row(_LABELS[row["after"]], str(row["step"]), text(row), _change(row, change))
+        console.print(table)
+    for id, rows in evals[-1]["breakdown"].items():
+        console.print(breakdown_table(f"{id}, at the end", rows))
+
+    cells = [(id, level) for id, levels in evals[-1]["levels"].items() for level in levels]
+    if 1 < len(cells) <= _MAX_LEVEL_ROWS:
+        table = Table(
+            "right answers", *(_LABELS[row["after"]] for row in evals), box=box.SIMPLE_HEAD
+        )
+        for id, level in cells:
+            counts = (row["levels"].get(id, {}).get(level) for row in evals)
+            texts = (f"{n['correct']}/{n['rollouts']}" if n else "n/a" for n in counts)
+            table.add_row(f"{id}, level {level}", *texts)
+        console.print(table)
+
+    lines = {
+        "Steps": f"{summary['steps']}, of which {summary['skipped_steps']} made no update",
+        "Updates skipped, since their gradient was not finite": summary.get("non_finite_updates"),
+        "Generated tokens": f"{summary['tokens']:,}",
+        "Last levels drawn from": windows_text(summary["envs"]),
+        "Highest levels whose prompts fit": _by_id(summary.get("caps", {})),
+        "Groups left out for errors": _by_id(summary.get("errors", {})),
+        "Run folder": f"{summary['run']} (read its rollouts in rollouts.jsonl and evals/)",
+        "Model": summary["model"],
+    }
+    for name, value in lines.items():
+        if value:
+            console.print(f"{name}: {value}", soft_wrap=True)
+
+
+def _by_id(numbers: Mapping[str, int]) -> str:
+    most = Counter(numbers).most_common(_MAX_NAMED)
+    more = f", and {len(numbers) - len(most)} more" if len(numbers) > len(most) else ""
+    return ", ".join(f"{id} {number}" for id, number in most) + more
+
+
+def _change(result: Mapping[str, Any], key: str) -> str:
+    if key not in result:
+        return ""
+    low, high = result[f"{key}_interval"]
+    return f"{100 * result[key]:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

@@ -1,0 +1,179 @@
+"""The data sets and their files. They are built a few episodes at a time, so a build resumes."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gym_core.contracts.environment import Environment
+from gym_core.contracts.policy import Demonstration, Policy
+from gym_core.contracts.rollout import Request
+from gym_core.errors import InputError, RunError
+from gym_core.experience import reflection
+from gym_core.experience.forks import Brancher, Fork, transition
+from gym_core.parse import answers
+from gym_core.records import files
+from gym_core.records.files import field, map_lines
+from gym_core.rollouts.demonstrations import Trajectory
+
+FORMAT = 1
+PROGRESS = "progress.json"
+_CHUNK = 8
+_ENOUGH_TO_JUDGE = 200
+
+Lines = dict[str, list[dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    alternatives: int = 3
+    max_illegal: int = 1
+    proposer: Policy | None = None
+    """With none, the alternatives are random."""
+    writer: Policy | None = None
+    """With none, there are no reflections."""
+    temperature: float = 0.7
+    max_tokens: int = 256
+    min_kept: float = 0.2
+
+
+def build(
+    folder: Path,
+    trajectory: Callable[[int], Trajectory],
+    episodes: int,
+    recipe: Recipe,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, Any]:
+    """Bring the folder up to this many episodes, and give its counts."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = ["expert", "iwm", *["reflection"] * bool(recipe.writer)]
+    paths = {name: folder / f"{name}.jsonl" for name in names}
+    stored = folder / PROGRESS
+    report: dict[str, Any] = {"format": FORMAT, "episodes": 0, "bytes": {}}
+    report |= json.loads(stored.read_bytes()) if stored.exists() else {}
+    tallies = {
+        key: Counter(report.get(key, {})) for key in ("lines", "alternatives", "reflections")
+    }
+    if recipe.writer:
+        tallies["reflections"].update(dict.fromkeys(["kept", *reflection.FILTERS], 0))
+    for name, path in paths.items():
+        path.touch()
+        if path.stat().st_size < (size := report["bytes"].get(name, 0)):
+            raise RunError(f"{path} has lost lines since it was written; build in a new folder")
+        os.truncate(path, size)
+    while (done := report["episodes"]) < episodes:
+        progress(done, episodes)
+        chunk = [trajectory(index) for index in range(done, min(done + _CHUNK, episodes))]
+        for name, lines in _lines(chunk, recipe, tallies).items():
+            files.append(paths[name], lines)
+            files.sync(paths[name])
+            tallies["lines"][name] += len(lines)
+        report |= {key: dict(tally) for key, tally in tallies.items()}
+        report["bytes"] = {name: path.stat().st_size for name, path in paths.items()}
+        report["episodes"] += len(chunk)
+        files.write(stored, json.dumps(report, indent=2) + "\n")
+        if tallies["reflections"].total() >= _ENOUGH_TO_JUDGE:
+            _check_survivors(tallies["reflections"], recipe)
+    _check_survivors(tallies["reflections"], recipe)
+    return {key: report.get(key, {}) for key in ("episodes", *tallies)}
+
+
+class Recorded(NamedTuple):
+    environment: Environment[Any, Any]
+    problem: Any
+    actions: list[str]
+
+
+def read_trajectories(
+    file: str, environment_of: Callable[[str], Environment[Any, Any]]
+) -> list[Recorded]:
+    """Lines with `env`, `problem` and `actions`, each checked by replay."""
+
+    def replayed(line: dict[str, Any]) -> Recorded:
+        environment = environment_of(field(line, "env", str, "text"))
+        problem = environment.load(field(line, "problem", dict, "a JSON object"))
+        actions = field(line, "actions", list, "a list of texts")
+        episode = environment.episode(problem)
+        for step, action in enumerate(actions, 1):
+            if not isinstance(action, str):
+                raise InputError(f"step {step} must be text")
+            if episode.over:
+                why = "is solved" if episode.solved else "has no action or turn left"
+                raise InputError(f"step {step} comes after the end: the episode {why}")
+            episode = episode.act(action)
+            if episode.refusal:
+                raise InputError(f"step {step}, {action[:80]!r}, is illegal: {episode.refusal}")
+        if not (actions and episode.solved):
+            raise InputError(f"the goal is not reached after the last step, step {len(actions)}")
+        return Recorded(environment, problem, [" ".join(action.split()) for action in actions])
+
+    if recorded := [each for _, each in map_lines(file, replayed)]:
+        return recorded
+    raise InputError(f"{file} holds no trajectories")
+
+
+def read_examples(path: Path, like: Request) -> list[Demonstration]:
+    """A file that `build` wrote. Each example takes the task of `like`."""
+    with path.open(encoding="utf-8") as file:
+        chats = [json.loads(line)["messages"] for line in file]
+    return [
+        Demonstration(Request(tuple(chat[:-1]), task=like.task), chat[-1]["content"])
+        for chat in chats
+    ]
+
+
+def _lines(
+    chunk: Sequence[Trajectory], recipe: Recipe, tallies: Mapping[str, Counter[str]]
+) -> Lines:
+    turns = [(*turn, each.actions) for each in chunk for turn in each.turns()]
+    proposals: Sequence[Any] = [None] * len(turns)
+    if recipe.proposer:
+        requests = [request for request, _, _ in turns]
+        proposals = recipe.proposer.generate(requests, samples=recipe.alternatives, temperature=1.0)
+    brancher = Brancher(recipe.alternatives, recipe.max_illegal, tallies["alternatives"])
+    forks = [
+        brancher.fork(request, action, proposed, list(dict.fromkeys(others)))
+        for (request, action, others), proposed in zip(turns, proposals, strict=True)
+    ]
+    made = {
+        "expert": [each for trajectory in chunk for each in trajectory.demonstrations()],
+        "iwm": [transition(fork.request, action) for fork in forks for action in fork.outcomes],
+    }
+    if recipe.writer:
+        made["reflection"] = _reflect(forks, recipe.writer, recipe, tallies["reflections"])
+    return {name: [*map(_chat, examples)] for name, examples in made.items()}
+
+
+def _reflect(
+    forks: Sequence[Fork], writer: Policy, recipe: Recipe, counts: Counter[str]
+) -> list[Demonstration]:
+    choices = [fork for fork in forks if len(fork.outcomes) > 1]
+    requests = [reflection.ask(fork, recipe.max_tokens) for fork in choices]
+    replies = dict(writer.stream(requests, temperature=recipe.temperature))
+    kept = []
+    for place, fork in enumerate(choices):
+        fault = reflection.fault(fork, replies[place])
+        counts[fault or "kept"] += 1
+        if not fault:
+            response = f"{reflection.explanation(replies[place])}\n{answers.wrap(fork.action)}"
+            kept.append(Demonstration(fork.request, response))
+    return kept
+
+
+def _chat(example: Demonstration) -> dict[str, Any]:
+    reply = {"role": "assistant", "content": example.response}
+    return {"messages": [*map(dict, example.request.messages), reply]}
+
+
+def _check_survivors(counts: Counter[str], recipe: Recipe) -> None:
+    if recipe.writer and counts["kept"] < max(1, recipe.min_kept * counts.total()):
+        fallen = ", ".join(
+            f"{n} {name}" for name, n in counts.most_common() if n and name != "kept"
+        )
+        raise RunError(
+            f"only {counts['kept']} of {counts.total()} reflections passed the filters ({fallen}). "
+            "Use a stronger writer, give it more tokens, or lower min_kept"
+        )

@@ -1,0 +1,94 @@
+"""At an expert's state, try other actions in the real environment, and show what they do."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from gym_core.contracts.dynamics import Episode
+from gym_core.contracts.policy import Demonstration
+from gym_core.contracts.rollout import Reply, Request
+from gym_core.errors import Unreadable
+from gym_core.parse import answers
+from gym_core.rollouts.demonstrations import episode_of
+
+_DRAWS = 8  # for each alternative; a state may have fewer than are wanted
+_MAX_ILLEGAL_CHARS = 80
+SYSTEM = "You are the game. Given its state and an action, write what the player observes next."
+
+
+@dataclass(frozen=True)
+class Fork:
+    request: Request
+    action: str
+    outcomes: dict[str, Episode]
+    """What each action leads to: the expert's first."""
+
+
+@dataclass(frozen=True)
+class Brancher:
+    alternatives: int
+    max_illegal: int
+    counts: Counter[str]
+
+    def fork(
+        self,
+        request: Request,
+        action: str,
+        proposals: Sequence[Reply] | None,
+        others: Sequence[str],
+    ) -> Fork:
+        """With no proposals, the illegal actions are `others`: the expert's at other states."""
+        episode, rng = episode_of(request), Random(request.seed)
+        outcomes = {action: episode.act(action)}
+        if proposals is None:
+            misplaced = [other for other in others if episode.act(other).refusal]
+            room = min(len(misplaced), self.max_illegal, self.alternatives - 1)
+            candidates = [("random", each) for each in rng.sample(misplaced, room)]
+        else:
+            candidates = [("policy", each) for each in self._readable(proposals)]
+        drawn = (
+            ("random", episode.dynamics.random_action(episode.state, rng))
+            for _ in range(_DRAWS * self.alternatives)
+        )
+        for group in (candidates, drawn):
+            for source, candidate in group:
+                if len(outcomes) > self.alternatives:
+                    break
+                self._try(episode, outcomes, source, candidate)
+        return Fork(request, action, outcomes)
+
+    def _try(
+        self, episode: Episode, outcomes: dict[str, Episode], source: str, action: str
+    ) -> None:
+        after, kept = episode.act(action), outcomes.values()
+        if after.refusal:
+            # Its text is the model's own, and goes into a prompt.
+            plain = action.isprintable() and len(action) <= _MAX_ILLEGAL_CHARS and "<" not in action
+            room = sum(bool(each.refusal) for each in kept) < self.max_illegal
+            dropped = "duplicate" if action in outcomes else None if plain and room else "illegal"
+        else:
+            same = any(not each.refusal and each.state == after.state for each in kept)
+            dropped = "duplicate" if same else None
+        if not dropped:
+            outcomes[action] = after
+            self.counts.update({source: 1, "illegal_kept": bool(after.refusal)})
+        elif source == "policy":
+            self.counts[f"dropped_{dropped}"] += 1
+
+    def _readable(self, proposals: Sequence[Reply]) -> Iterator[str]:
+        for reply in proposals:
+            try:
+                yield " ".join(answers.extract(reply.text).split())
+            except Unreadable:
+                self.counts["dropped_failed" if reply.error else "dropped_unreadable"] += 1
+
+
+def transition(request: Request, action: str) -> Demonstration:
+    episode = episode_of(request)
+    messages = (
+        {"role": "system", "content": SYSTEM},
+        {"role": "user", "content": f"{episode.view}\nAction: {action}"},
+    )
+    asked = replace(request, messages=messages, episode=None)
+    return Demonstration(asked, episode.act(action).observation)

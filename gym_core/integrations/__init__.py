@@ -1,0 +1,15 @@
+"""Other libraries' interfaces. Each library is imported only when it is asked for."""
+
+from typing import Any
+
+from gym_core.contracts.environment import Environment
+from gym_core.errors import InputError
+
+
+def to_gymnasium(environment: Environment[Any, Any], level: int = 0) -> Any:
+    """An interactive environment as a `gymnasium.Env`, whose observations and actions are text."""
+    try:
+        from gym_core.integrations.gymnasium import TextEnv
+    except ModuleNotFoundError:
+        raise InputError('this needs gymnasium: pip install "gym-core[gymnasium]"') from None
+    return TextEnv(environment, level)

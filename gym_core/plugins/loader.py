@@ -1,0 +1,224 @@
+"""From a plugin's spec or file to its class, and to an environment that is ready to use."""
+
+import importlib.util
+import inspect
+import pkgutil
+import re
+import sys
+import traceback
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self, TypeVar
+
+from gym_core.contracts.environment import Environment
+from gym_core.contracts.settings import explained
+from gym_core.errors import InputError, under
+from gym_core.plugins import registry
+from gym_core.plugins.registry import Kind, Permit, PluginSpec
+from gym_core.workers.isolation import InWorkers
+from gym_core.workers.limits import Limits
+from gym_core.workers.pool import Remote
+
+imported: dict[str, Path] = {}
+"""The modules, in order, that a worker could not import by their names alone."""
+
+
+def _contract(kind: Kind) -> type:
+    """Imported on demand, so that a worker starts without the contracts that it has no use for."""
+    contract: type = pkgutil.resolve_name(f"gym_core:{kind.title()}")
+    return contract
+
+
+def add_file(path: Path) -> Path:
+    """Register a `.py` file's plugins: those of its hook, or else its classes. Gives its path."""
+    path = path.expanduser().resolve()
+    module = import_file(path)
+    if hasattr(module, "gym_core_plugins"):
+        try:
+            provided = list(registry.specs_of(module))
+        except Exception as error:
+            raise InputError(f"cannot list the plugins of {path}: {error}") from None
+    else:
+        provided = [
+            spec_of(plugin, kind)
+            for kind in registry.KINDS
+            for plugin in classes(module, _contract(kind))
+        ]
+    if not provided:
+        raise InputError(f"{path} defines no environment, curriculum, reward or trainer")
+    registry.claims().add(str(path), provided)
+    return path
+
+
+def spec_of(plugin: type, kind: Kind) -> PluginSpec:
+    """The spec of a class that no hook describes."""
+    return PluginSpec(
+        snake_case(plugin.__name__),
+        kind,
+        f"{plugin.__module__}:{plugin.__qualname__}",
+        (plugin.__doc__ or "").strip().partition("\n")[0],
+        interactive=bool(getattr(plugin, "dynamics", None)),
+    )
+
+
+def load(spec: PluginSpec) -> Any:
+    """Import the class that a spec points to."""
+    label = f"the {spec.kind} {spec.name!r}"
+    try:
+        plugin = pkgutil.resolve_name(spec.target)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and spec.extra:
+            raise InputError(f'{label} needs {error.name}: pip install "{spec.extra}"') from None
+        raise InputError(f"{label} failed to import from {spec.target}: {error!r}") from error
+    contract = _contract(spec.kind)
+    if not (isinstance(plugin, type) and issubclass(plugin, contract)):
+        raise InputError(f"{label} is not a subclass of gym_core.{contract.__name__}")
+    if missing := sorted(getattr(plugin, "__abstractmethods__", ())):
+        raise InputError(f"{label} does not define {', '.join(missing)}")
+    if contract is Environment and _is_generic(plugin):
+        raise InputError(f"{label} must subclass Environment[ItsParams, ItsProblem]")
+    return plugin
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """What another process builds its own copy of an environment from: a worker, or `pickle`."""
+
+    spec: PluginSpec
+    settings: Mapping[str, Any]
+    pinned: Mapping[str, Any]
+    id: str
+    files: Mapping[str, Path]
+    limits: Limits | None
+    """Those of the copy's own workers, if it has any."""
+
+    @classmethod
+    def of(
+        cls, spec: PluginSpec, limits: Limits | None, environment: Environment[Any, Any]
+    ) -> Self:
+        settings = environment.settings.model_dump(mode="json", round_trip=True)
+        return cls(spec, settings, dict(environment.pinned), environment.id, dict(imported), limits)
+
+    def __call__(self) -> Environment[Any, Any]:
+        for name, path in self.files.items():
+            if name not in sys.modules and path.is_file():  # else Ray has put it on the path
+                _execute(name, path)
+                imported[name] = path
+        if self.limits:
+            return isolated(self.spec, self.settings, self.pinned, self.id, self.limits)[0]
+        return _construct(self.spec, self.settings, self.pinned, self.id)
+
+
+def _warmed_up(recipe: _Recipe) -> Environment[Any, Any]:
+    environment = recipe()
+    environment.warm_up()
+    return environment
+
+
+def _construct(
+    spec: PluginSpec, settings: Mapping[str, Any], pinned: Mapping[str, Any], id: str
+) -> Environment[Any, Any]:
+    plugin: type[Environment[Any, Any]] = load(spec)
+    with under("settings"), explained():
+        validated = plugin.Settings.model_validate(settings)
+    environment = plugin(validated, id=id, pinned=pinned)
+    environment.task(0)  # refuses a bad pin now, rather than at the first draw
+    environment._recipe = partial(_Recipe.of, spec, None)
+    return environment
+
+
+def isolated(
+    spec: PluginSpec,
+    settings: Mapping[str, Any],
+    pinned: Mapping[str, Any],
+    id: str,
+    limits: Limits,
+) -> tuple[Environment[Any, Any], Remote]:
+    """An environment whose generator and verifier run in workers, and its copy there."""
+    environment = _construct(spec, settings, pinned, id)
+    remote = Remote(id, partial(_warmed_up, _Recipe.of(spec, None, environment)), limits)
+    environment.isolation = InWorkers(remote)
+    environment._recipe = partial(_Recipe.of, spec, limits)
+    return environment, remote
+
+
+def build_environment(
+    name: str,
+    settings: Mapping[str, Any],
+    pinned: Mapping[str, Any],
+    id: str | None = None,
+    *,
+    allow: Collection[Permit] = (),
+    limits: Limits | None = None,
+) -> Environment[Any, Any]:
+    spec = registry.find("environment", name)
+    if "executes" in spec.faults and "executing" not in registry.permits(allow):
+        raise InputError(
+            f"{spec.name} runs the model's text as Python, with all your rights; "
+            + registry.how_to_allow("executing")
+        )
+    if spec.bounded:
+        return _construct(spec, settings, pinned, id or spec.name)
+    return isolated(spec, settings, pinned, id or spec.name, limits or Limits.usual())[0]
+
+
+def make(name: str, /, **settings: Any) -> Environment[Any, Any]:
+    """The installed environment called `name`, with these settings."""
+    return build_environment(name, settings, {})
+
+
+def import_file(path: Path) -> ModuleType:
+    """Import a file under its own name, as a Ray worker that was sent it would."""
+    name = path.stem
+    if path.suffix != ".py" or not name.isidentifier():
+        raise InputError(f"{path} is not a Python module; name it as in my_environment.py")
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    taken = importlib.util.find_spec(name) if name != "__main__" else None
+    if taken and Path(taken.origin or "").resolve() != path:
+        raise InputError(f"{path} would hide the module {name!r}; rename the file")
+    if name not in sys.modules:
+        _execute(name, path)
+    imported[name] = path
+    return sys.modules[name]
+
+
+def paths() -> list[str]:
+    return [*map(str, imported.values())]
+
+
+def _execute(name: str, path: Path) -> None:
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec
+    assert spec.loader
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
+        place = f"{path}{''.join(lines[-1:])}"
+        raise InputError(f"{place} raised {type(error).__name__}: {error}") from None
+
+
+def classes(module: ModuleType, contract: type) -> Iterator[type]:
+    """The module's own public subclasses of a contract, less unfinished bases of the others."""
+    for title, member in inspect.getmembers(module, inspect.isclass):
+        own = member.__module__ == module.__name__ and not title.startswith("_")
+        if own and issubclass(member, contract):
+            unfinished = inspect.isabstract(member) or bool(getattr(member, "__parameters__", ()))
+            if not (unfinished and member.__subclasses__()):
+                yield member
+
+
+def _is_generic(plugin: type) -> bool:
+    kinds = (getattr(plugin, name, None) for name in ("Params", "Problem"))
+    return any(kind is None or isinstance(kind, TypeVar) for kind in kinds)
+
+
+def snake_case(title: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", title).lower()

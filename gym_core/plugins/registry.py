@@ -1,0 +1,198 @@
+"""Which plugins exist. Hooks return plain specs, so nothing here imports a plugin's code."""
+
+import logging
+import os
+import pkgutil
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import KW_ONLY, dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Literal, get_args
+
+import pluggy
+
+from gym_core.errors import InputError, canonical, unknown
+
+API = 1
+Kind = Literal["environment", "curriculum", "reward", "trainer"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Permit = Literal["failing", "executing"]
+PERMITS_VARIABLE = "GYM_CORE_ALLOW"
+
+log = logging.getLogger(__name__)
+hookimpl = pluggy.HookimplMarker("gym_core")
+_hookspec = pluggy.HookspecMarker("gym_core")
+
+
+@dataclass(frozen=True)
+class PluginSpec:
+    """All that listing a plugin needs, and where to import it from: `package.module:Class`.
+
+    A name that ends in `/` owns that prefix. Its target is a function that gives the specs of
+    the environments under it, and is called only when a name uses the prefix.
+    """
+
+    name: str
+    kind: Kind
+    target: str
+    summary: str
+    _: KW_ONLY
+    family: str | None = None
+    interactive: bool = False
+    max_difficulty: int | None = None
+    extra: str | None = None
+    """What to install when the target's imports are missing, such as `gym-core[train]`."""
+    bounded: bool = False
+    """Its time and memory are bounded whatever the answer, so it needs no worker process."""
+    faults: tuple[str, ...] = ()
+    """What `check` is known to find. Globs leave such an environment out."""
+    checked: bool | None = None
+    """Whether a shipped `check` had references to go by; None where none is shipped."""
+    suites: tuple[str, ...] = ()
+    """Names that stand for a list of environments, this one among them."""
+    api: int = API
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ValueError(unknown("kind of plugin", self.kind, KINDS))
+        if self.api != API:
+            raise ValueError(f"{self.name} needs plugin API {self.api}; this gym-core has {API}")
+
+
+class _Hooks:
+    @_hookspec
+    def gym_core_plugins(self) -> Iterable[PluginSpec]:
+        """The specs of a package's plugins."""
+        raise NotImplementedError
+
+
+class _Claims:
+    """Each kind and name, with the packages that claim it."""
+
+    def __init__(self) -> None:
+        self.named: dict[tuple[Kind, str], list[tuple[str, PluginSpec]]] = {}
+        self.unopened: list[tuple[str, PluginSpec]] = []
+        self.prefixes: set[str] = set()
+
+    def add(self, package: str, provided: Iterable[PluginSpec]) -> None:
+        for key, spec in [((spec.kind, canonical(spec.name)), spec) for spec in provided]:
+            is_prefix = spec.name.endswith("/")
+            claims = self.unopened if is_prefix else self.named.setdefault(key, [])
+            if (package, spec) not in claims:
+                claims.append((package, spec))
+            if is_prefix:
+                self.prefixes.add(spec.name)
+
+    def attempt(self, what: str, package: str, provide: Callable[[], Iterable[PluginSpec]]) -> None:
+        try:
+            self.add(package, provide())
+        except (Exception, SystemExit) as error:
+            log.warning("skipped the plugin %s of %s: %r", what, package, error)
+
+    def open(self, pattern: str) -> None:
+        """Ask the owners of the prefixes that a name or a glob uses."""
+        head, slash, _ = canonical(pattern).partition("/")
+        for claim in list(self.unopened) if slash else ():
+            package, spec = claim
+            if fnmatchcase(canonical(spec.name), head + slash):
+                self.attempt(spec.name, package, lambda: pkgutil.resolve_name(spec.target)())  # noqa: B023
+                self.unopened = [each for each in self.unopened if each != claim]
+
+
+@cache
+def claims() -> _Claims:
+    found = _Claims()
+    for entry in entry_points(group="gym_core"):
+        package = entry.dist.name if entry.dist else entry.value
+        found.attempt(entry.value, package, lambda: specs_of(entry.load()))  # noqa: B023
+    return found
+
+
+def specs_of(module: object) -> Iterable[PluginSpec]:
+    # A manager for each module, so that a broken one cannot take the others with it.
+    manager = pluggy.PluginManager("gym_core")
+    manager.add_hookspecs(_Hooks)
+    manager.register(module)
+    results: list[Iterable[PluginSpec]] = manager.hook.gym_core_plugins()
+    if not results:
+        raise LookupError("it has no gym_core_plugins hook that returns specs")
+    return results[0]
+
+
+def specs(*, prefixed: bool = False) -> list[PluginSpec]:
+    """Every installed plugin, by kind and then by name; those under a prefix only if asked."""
+    found = claims()
+    if prefixed:
+        found.open("*/")
+    every = [spec for each in found.named.values() for _, spec in each]
+    kept = [spec for spec in every if prefixed or not spec.name.startswith((*found.prefixes,))]
+    return sorted(kept, key=lambda spec: (KINDS.index(spec.kind), "/" in spec.name, spec.name))
+
+
+def find(kind: Kind, name: str) -> PluginSpec:
+    claims().open(name)
+    found = claims().named.get((kind, canonical(name)))
+    if not found:
+        known = [spec.name for spec in specs(prefixed="/" in name) if spec.kind == kind]
+        raise InputError(unknown(kind, name, known))
+    if len(found) > 1:
+        packages = " and ".join(package for package, _ in found)
+        raise InputError(f"the {kind} {name!r} is provided by both {packages}; uninstall one")
+    return found[0][1]
+
+
+def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
+    """The environments that a name, a suite or a glob stands for. A `*` never crosses a `/`."""
+    found, wanted = claims(), canonical(pattern)
+    found.open(pattern)
+    is_glob = bool(set(pattern) & set("*?["))
+    if not is_glob and ("environment", wanted) in found.named:
+        return [find("environment", pattern).name]
+    every = {
+        spec.name: spec
+        for (kind, _), each in found.named.items()
+        for _, spec in each
+        if kind == "environment"
+    }
+    if members := [name for name, spec in every.items() if wanted in map(canonical, spec.suites)]:
+        return sorted(members)
+    # Inside brackets, a hyphen is a range.
+    glob = pattern.strip().lower() if "[" in pattern else wanted
+    matches = [
+        name
+        for name in sorted(every)
+        if name.count("/") == pattern.count("/") and fnmatchcase(canonical(name), glob)
+    ]
+    if not matches:
+        suites = {suite for spec in every.values() for suite in spec.suites}
+        raise InputError(unknown("environment", pattern, [*every, *suites]))
+    granted = permits(allow)
+    kept = [name for name in matches if _needed(every[name]) <= granted]
+    if not kept:
+        raise InputError(f"all that {pattern!r} matches fail `check`; {how_to_allow('failing')}")
+    return kept
+
+
+def _needed(spec: PluginSpec) -> set[Permit]:
+    if "executes" in spec.faults:
+        return {"failing", "executing"}
+    return {"failing"} if spec.faults else set()
+
+
+def permits(allow: Collection[Permit]) -> set[str]:
+    """What a config entry allows, with what is allowed for the whole process."""
+    general = os.environ.get(PERMITS_VARIABLE, "").lower().replace(",", " ").split()
+    for word in general:
+        if word not in get_args(Permit):
+            raise InputError(
+                unknown(f"value of --allow or {PERMITS_VARIABLE}", word, get_args(Permit))
+            )
+    return {*allow, *general}
+
+
+def how_to_allow(permit: Permit) -> str:
+    return (
+        f"to opt in, give its config entry `allow: {permit}`, or use `gym-core --allow {permit}` "
+        f"or {PERMITS_VARIABLE}={permit}"
+    )

@@ -1,0 +1,1 @@
+"""What is stored: its writer, its reader, and the rates in it."""

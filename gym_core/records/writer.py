@@ -1,0 +1,239 @@
+"""Write run folders and eval folders. Checkpoints and models appear whole or not at all."""
+
+import errno
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from gym_core.config.plan import Plan, Scope
+from gym_core.config.yaml_text import write_yaml
+from gym_core.contracts.rollout import Group, Request, Rollout, prompt_of, task_of
+from gym_core.contracts.task import Task
+from gym_core.contracts.verdict import plain_number
+from gym_core.errors import InputError, RunError, dotted
+from gym_core.records import files
+from gym_core.records.reader import (
+    CONFIG,
+    ERRORS,
+    FORMAT,
+    GENERATOR_ERRORS,
+    METRICS,
+    ROLLOUTS,
+    SUMMARY,
+    StoredRun,
+    differences,
+    step_of,
+)
+
+_LOGS = (METRICS, ROLLOUTS, ERRORS, GENERATOR_ERRORS)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class RunFolder(StoredRun):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.curriculum = path / "checkpoint" / "live"
+        self._config = path / CONFIG
+        self._summary = path / SUMMARY
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder for this process. One that holds anything but a run is refused."""
+        with files.locked(self.path, self._config, "a run", lambda: bool(self.stored_config())):
+            try:
+                yield
+            except OSError as error:
+                if error.errno in _NO_ROOM:
+                    raise self._unwritten(f"to {self.path}", error) from None
+                raise
+
+    def start(self, config: Mapping[str, Any], versions: Mapping[str, str]) -> None:
+        """Make the folder ready to go on from its last checkpoint, under this config."""
+        self._summary.unlink(missing_ok=True)
+        self._prune()
+        files.write(
+            self._config, write_yaml({"format": FORMAT, **config, "versions": dict(versions)})
+        )
+        self._rewind()
+
+    def append(self, log: str, records: Iterable[Mapping[str, Any]]) -> None:
+        files.append(self.path / log, records)
+
+    def write_round(self, stage: int, texts: Mapping[str, str]) -> None:
+        folder = self.path / "rounds" / f"stage-{stage}"
+        _remove(folder)
+        folder.mkdir(parents=True)
+        for name, text in texts.items():
+            files.write(folder / name, text)
+
+    def write_eval(self, step: int, records: Iterable[Mapping[str, Any]]) -> None:
+        files.write(self.results(step), (files.json_lines([record]) for record in records))
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        files.write(self._summary, json.dumps(summary, indent=2) + "\n")
+
+    def export(self, write: Callable[[Path], None]) -> None:
+        partial = self.path / (self.model.name + files.PARTIAL)
+        with self._building(partial, "the model"):
+            write(partial)
+            if partial.exists():
+                _remove(self.model)
+                files.publish(partial, self.model)
+
+    def save(self, state: Mapping[str, Any], save_trainer: Callable[[Path], None]) -> None:
+        partial = self.path / "checkpoint" / files.PARTIAL
+        step = state["step"]
+        with self._building(partial, f"the checkpoint of step {step}"):
+            (partial / "trainer").mkdir(parents=True)
+            save_trainer(partial / "trainer")
+            shutil.copytree(self.curriculum, partial / "curriculum")
+            logs = [log for name in _LOGS if (log := self.path / name).exists()]
+            for path in (*logs, self.path):
+                files.sync(path)
+            sizes = {log.name: log.stat().st_size for log in logs}
+            record = {"format": FORMAT, "state": state, "log_sizes": sizes}
+            text = json.dumps(record, default=plain_number)
+            (partial / "state.json").write_text(text, encoding="utf-8")
+            files.publish(partial, partial.with_name(f"step-{step:06d}"))
+        self._prune()
+
+    @contextmanager
+    def _building(self, partial: Path, what: str) -> Iterator[None]:
+        """Leave nothing half written. safetensors and torch raise errors of their own."""
+        _remove(partial)
+        try:
+            yield
+        except Exception as error:
+            fault = self._unwritten(what, error)
+            shutil.rmtree(partial, ignore_errors=True)
+            raise fault from error
+
+    def _unwritten(self, what: str, error: Exception) -> RunError:
+        free, last = shutil.disk_usage(self.path).free, self.checkpoint()
+        kept = f"The checkpoint {last} is whole" if last else "There is no checkpoint yet"
+        return RunError(
+            f"could not write {what}: {error}. The disk had {free / 1e6:,.0f} MB free. {kept}. "
+            "If the disk is full, make room and run the same command"
+        )
+
+    def _prune(self) -> None:
+        """Keep the last checkpoint only. A kill may have left parts of others."""
+        last = self.checkpoint()
+        for folder in self.path.glob("checkpoint/step-*"):
+            if folder != last:
+                shutil.rmtree(folder)
+        _remove(self.path / "checkpoint" / files.PARTIAL)
+
+    def _rewind(self) -> None:
+        """Drop what was written after the last checkpoint, since the run will write it again."""
+        checkpoint, saved = self.checkpoint(), self.saved()
+        sizes, step = saved["log_sizes"], saved["state"].get("step", 0)
+        for name in _LOGS:
+            if (log := self.path / name).exists():
+                os.truncate(log, min(sizes.get(name, 0), log.stat().st_size))
+        (self.path / "evals").mkdir(exist_ok=True)
+        for results in self.path.glob("evals/step-*.jsonl"):
+            if step_of(results) > step:
+                results.unlink()
+        _remove(self.curriculum)
+        if checkpoint and (checkpoint / "curriculum").exists():
+            shutil.copytree(checkpoint / "curriculum", self.curriculum)
+        self.curriculum.mkdir(parents=True, exist_ok=True)
+
+
+def _remove(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+class EvalFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.responses = path / "responses.jsonl"
+        self.failed = path / "failed.jsonl"
+        self._identity = path / "eval.json"
+        self._summary = path / SUMMARY
+
+    @contextmanager
+    def opened(self, identity: Mapping[str, Any]) -> Iterator[None]:
+        """Hold the folder, which must be new or belong to this very evaluation."""
+        with files.locked(self.path, self._identity, "an evaluation", self._identity.exists):
+            begun = self.responses.exists() and self.responses.stat().st_size > 0
+            claim(self._identity, {"format": FORMAT, **identity}, begun=begun)
+            self._summary.unlink(missing_ok=True)
+            self.failed.unlink(missing_ok=True)
+            self._drop_torn_line()
+            yield
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        files.write(self._summary, json.dumps(summary, indent=2) + "\n")
+
+    def _drop_torn_line(self) -> None:
+        self.responses.touch()
+        with self.responses.open("rb") as file:
+            whole = sum(len(line) for line in file if line.endswith(b"\n"))
+        os.truncate(self.responses, whole)
+
+
+def as_sent(record: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:
+    """The record, with the values that an endpoint's `body` sends in place of its own."""
+    sent = {name: body[name] for name in ("model", "temperature", "max_tokens") if name in body}
+    if body.get("max_completion_tokens"):
+        sent["max_tokens"] = body["max_completion_tokens"]
+    return {name: sent.get(name, value) for name, value in record.items()}
+
+
+def claim(marker: Path, identity: Mapping[str, Any], *, begun: bool) -> None:
+    """Record which job a folder holds. Once that has begun, any other is refused."""
+    try:
+        stored = json.loads(marker.read_bytes()) if begun else identity
+        stored, identity = (as_sent(each, each.get("body", {})) for each in (stored, identity))
+    except (ValueError, AttributeError):
+        raise InputError(f"{marker} is damaged") from None
+    changes = differences(stored, identity)
+    if listed := "".join(f"\n  {dotted(key)}: {old!r} -> {new!r}" for key, old, new in changes):
+        raise InputError(f"{marker.parent} holds another job; choose a new --out:{listed}")
+    files.write(marker, json.dumps(identity, indent=2) + "\n")
+
+
+def task_fields(scope: Scope, task: Task) -> dict[str, Any]:
+    return {
+        "env": scope.names[task.environment],
+        "id": task.environment,
+        "difficulty": task.level,
+        "params": task.params,
+        "seed": task.seed,
+    }
+
+
+def problem_fields(scope: Scope, request: Request) -> dict[str, Any]:
+    task = task_of(request)
+    return {
+        **task_fields(scope, task),
+        "problem": scope.all_environments[task.environment].dump(request.problem),
+        "prompt": prompt_of(request),
+    }
+
+
+def rollout_fields(rollout: Rollout) -> dict[str, Any]:
+    turns = rollout.turns
+    fields = {"response": turns[-1].text, **asdict(rollout.verdict)}
+    fields |= {"tokens": rollout.tokens, "cut_off": rollout.cut_off}
+    if rollout.observations:
+        pairs = zip(rollout.observations, turns, strict=False)
+        fields["turns"] = [{"observation": seen, "response": turn.text} for seen, turn in pairs]
+    return fields
+
+
+def group_lines(plan: Plan, step: int, groups: Iterable[Group]) -> Iterator[dict[str, Any]]:
+    label = {"simulated": True} if plan.trainer.simulated else {}
+    for group in groups:
+        assert group.request
+        shared = {"step": step, **label, **problem_fields(plan, group.request)}
+        for rollout in group.rollouts:
+            yield {**shared, **rollout_fields(rollout), "reward": rollout.reward}

@@ -1,1 +1,0 @@
-"""The plugin package that `gym-core new` writes."""

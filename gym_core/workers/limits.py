@@ -1,0 +1,42 @@
+"""The config's `limits` block. `GYM_CORE_<KEY>` variables give its defaults, for every command."""
+
+import os
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from gym_core.contracts.settings import Settings, explained
+from gym_core.errors import InputError
+
+_DAY = 86_400
+_USUAL_MOST_WORKERS = 32
+
+
+class Limits(Settings):
+    verify_seconds: float = Field(10, gt=0, le=_DAY, description="To grade one answer or action.")
+    generate_seconds: float = Field(60, gt=0, le=_DAY, description="To make or solve one problem.")
+    memory_mb: int = Field(2048, ge=128, le=2**24, description="For each worker, imports included.")
+    workers: int | None = Field(None, ge=1, le=1024, description="By default one a core, up to 32.")
+    error_share: float = Field(
+        0.1, ge=0, le=1, description="A run stops when more of its recent groups have an error."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _under_variables(cls, data: Any) -> Any:
+        names = {key: f"GYM_CORE_{key.upper()}" for key in cls.model_fields}
+        given = {key: os.environ[name] for key, name in names.items() if os.environ.get(name)}
+        return {**given, **data} if isinstance(data, dict) else data
+
+    @classmethod
+    def usual(cls) -> "Limits":
+        """The limits where no config gives any."""
+        try:
+            with explained():
+                return cls()
+        except InputError as error:
+            raise InputError(f"GYM_CORE_{str(error.key[0]).upper()} {error.reason}") from None
+
+    @property
+    def pool_size(self) -> int:
+        return self.workers or min(os.cpu_count() or 1, _USUAL_MOST_WORKERS)

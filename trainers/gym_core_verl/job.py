@@ -1,0 +1,145 @@
+"""A running verl: Ray, the queue and the workers, for as long as one run lasts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import transfer_queue as tq
+from verl.plugin.platform import get_platform, set_platform
+
+from gym_core import Imitate, Reinforce, Reply, Request, Run, Trainer
+from gym_core_models.chat import Chat, ChatSpec
+from gym_core_models.loading import Pretrained, loading, locate
+from gym_core_verl import hydra_config, launcher, noise, rollouts
+from gym_core_verl.buffer import CurriculumBuffer
+from gym_core_verl.cpu_platform import CpuPlatform
+from gym_core_verl.failures import Failures
+from gym_core_verl.hardware import Hardware
+from gym_core_verl.imitation import Imitation
+from gym_core_verl.reinforcement import Reinforcement
+from gym_core_verl.settings import VerlSettings
+from gym_core_verl.staging import staged
+from gym_core_verl.tracking import Loggers
+from gym_core_verl.vllm_limits import MAX_MODEL_LEN
+
+
+class Job:
+    def __init__(self, trainer: Trainer, hardware: Hardware, stack: ExitStack) -> None:
+        self._trainer = trainer
+        self._settings: VerlSettings = trainer.settings
+        config = self._prepare(hardware, stack)
+        if not hardware.gpus:
+            stack.callback(set_platform, get_platform())
+            set_platform(CpuPlatform())
+        noise.hide_progress_bars()
+        address = self._settings.address
+        stack.enter_context(launcher.connected(config, hardware, address, trainer.setup))
+        self._failures = Failures()
+        with self._failures.explained():
+            stack.callback(tq.close)
+            tq.init(config.transfer_queue)
+            self._loop = Reinforcement(config, self._settings)
+            self._workers = self._loop.actor_rollout_wg
+            name = self._workers.device_name()[0]
+        self._failures.all_is_well()
+        self.device = f"{hardware.ranks} × {name}, with rollouts by {hardware.rollout}"
+        self._loggers = stack.enter_context(closing(Loggers(config)))
+
+    def _prepare(self, hardware: Hardware, stack: ExitStack) -> Any:
+        """Read the model's chat, put the model where the workers find it, and give the config."""
+        settings, setup = self._settings, self._trainer.setup
+        hydra_config.compose(settings, setup, hardware)  # a fault here comes before any download
+        with loading(name := locate(setup)):
+            self._model = Pretrained(name, settings)
+            self.chat = Chat(spec := ChatSpec.of(self._model, settings, setup))
+            # A Ray that we start is kept offline.
+            run, offline = setup.folder or Path(), not settings.address
+            path = staged(self._model, self.chat, run, stack, offline=offline)
+            config = hydra_config.compose(
+                settings, replace(setup, model=path), hardware, self._model
+            )
+        self.chat.spec = replace(spec, tokenizer=path)
+        length = config.actor_rollout_ref.rollout.max_model_len
+        if hardware.rollout == "vllm" and length and length < (spec.positions or length + 1):
+            # verl's server would cut a response short without a word.
+            set_by = f"trainer.overrides.{MAX_MODEL_LEN}"
+            self.chat.spec = replace(self.chat.spec, positions=length, set_by=set_by)
+        return config
+
+    def generate(
+        self, requests: Sequence[Request], samples: int, temperature: float
+    ) -> list[list[Reply]]:
+        if not requests:
+            return []
+        params = rollouts.unfiltered(temperature)
+        with self._failures.explained():
+            self._loop.wake()
+            batches = rollouts.roll_out(
+                self._loop, self.chat, requests, samples, params, one_turn=True
+            )
+            finished = [each for batch in batches for each in batch]
+            rollouts.discard(finished)
+        return [
+            [reply for (reply,) in each.episodes]
+            for each in sorted(finished, key=lambda each: each.place)
+        ]
+
+    @contextmanager
+    def initial_weights(self) -> Iterator[None]:
+        with self._failures.explained():
+            self._loop.sleep()
+            self._workers.use_initial_weights(True)
+            yield
+            self._loop.sleep()
+            self._workers.use_initial_weights(False)
+
+    def reinforce(self, stage: Reinforce, run: Run) -> None:
+        roll_out = partial(
+            rollouts.roll_out, self._loop, self.chat, samples=self._settings.rollouts, params={}
+        )
+        buffer = CurriculumBuffer(self._trainer, run, roll_out)
+        with self._failures.explained():
+            self._enter(stage, run, self._settings.learning_rate)
+            self._loop.fit_stage(buffer, run.stage_step, stage.steps, partial(self._end_step, run))
+
+    def imitate(self, stage: Imitate, run: Run) -> None:
+        rate = self._settings.learning_rate if stage.learning_rate is None else stage.learning_rate
+        end_step, loop = partial(self._end_step, run), self._loop
+        with self._failures.explained():
+            self._enter(stage, run, rate)
+            Imitation(
+                loop.config, self._workers, self.chat, stage, run.stage_step, end_step, loop.sleep
+            ).fit()
+
+    def save(self, folder: Path) -> None:
+        with self._failures.explained():
+            self._workers.save_shards(str(folder.absolute()))
+
+    def load(self, folder: Path) -> None:
+        with self._failures.explained():
+            self._loop.sleep()
+            self._workers.load_shards(str(folder.absolute()))
+
+    def export(self, folder: Path) -> None:
+        with self._failures.explained():
+            self._workers.export_model(str(folder.absolute()))
+        self.chat.tokenizer.save_pretrained(folder)
+        self._model.copy_processor(folder)
+
+    def _enter(self, stage: Reinforce | Imitate, run: Run, rate: float) -> None:
+        imitate = isinstance(stage, Imitate)
+        self._loggers.earlier_steps = run.step - run.stage_step
+        self._workers.enter_stage(
+            imitate=imitate,
+            rate=rate,
+            steps=stage.steps,
+            fresh=run.stage_step == 0,
+            anchor=self._loop.use_reference_policy and not imitate,
+        )
+
+    def _end_step(self, run: Run, metrics: Mapping[str, Any]) -> bool:
+        self._failures.all_is_well()
+        return self._trainer.finish_step(run, metrics)
