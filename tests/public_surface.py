@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import inspect
+import re
 import textwrap
 from functools import cached_property
 from importlib import import_module
@@ -17,7 +18,20 @@ from gym_core.config.schema import Config
 from gym_core.plugins import loader, registry
 
 MODULES = ("gym_core", "gym_core.testing", "gym_core.rewards")
-THE_CORES_OWN = {"gym_core.Environment.isolation", "gym_core.Curriculum.caps"}
+_OF_A_SESSION = (
+    "",
+    ".close_step",
+    ".curriculum",
+    ".next_curriculum",
+    ".prompts",
+    ".refusal",
+    ".stream",
+)
+THE_CORES_OWN = {
+    "gym_core.Environment.isolation",
+    "gym_core.Curriculum.caps",
+    *(f"gym_core.Session{name}" for name in _OF_A_SESSION),
+}
 _METHODS = (classmethod, staticmethod, property, cached_property)
 
 
@@ -33,16 +47,17 @@ def _attributes(cls):
         return set()
     tree = ast.parse(textwrap.dedent(inspect.getsource(cls.__init__)))
     stored = (node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", 0), ast.Store))
-    return {node.attr for node in stored if isinstance(node, ast.Attribute)}
+    attributes = (node for node in stored if isinstance(node, ast.Attribute))
+    return {node.attr for node in attributes if ast.unparse(node.value) == "self"}
 
 
 def _members(path, cls):
     own = {name for name, value in vars(cls).items() if isinstance(value, _METHODS)}
-    own |= {name for name, value in vars(cls).items() if inspect.isfunction(value)}
+    own |= {name for name in vars(cls) if inspect.isfunction(getattr(cls, name, None))}
     own |= _attributes(cls)
     if issubclass(cls, BaseModel):
         yield from (f"{path}.{name}" for name in cls.model_fields)
-    elif dataclasses.is_dataclass(cls) or "__init__" in vars(cls):
+    elif (dataclasses.is_dataclass(cls) or "__init__" in vars(cls)) and path not in THE_CORES_OWN:
         yield f"{path}{_signature(cls.__init__)}"
     if not (issubclass(cls, BaseModel) or dataclasses.is_dataclass(cls)):
         own |= set(inspect.get_annotations(cls))
@@ -101,6 +116,41 @@ def _plugins():
 def lines():
     python = (line for module in MODULES for line in _names(import_module(module)))
     return sorted({*python, *_commands(), *_keys("config ", Config), *_plugins()})
+
+
+def compare(promised, now):
+    """The promised lines that no longer hold, and the lines that are not promised."""
+    gone, new = set(promised) - set(now), set(now) - set(promised)
+    widened = [(old, line) for old in gone for line in new if _widens(old, line)]
+    return sorted(gone - {old for old, _ in widened}), sorted(new - {line for _, line in widened})
+
+
+def _widens(old, new):
+    """`new` is `old` with more optional arguments, where no existing call meets them."""
+    before, after = (re.fullmatch(r"([\w.]+)(\(.*\))( abstract)?", line) for line in (old, new))
+    if not (before and after and before.group(1, 3) == after.group(1, 3)):
+        return False
+    (placed, named), (now_placed, now_named) = _arguments(before[2]), _arguments(after[2])
+    added = [*now_placed[len(placed) :], *(now_named - named)]
+    kept = now_placed[: len(placed)] == placed and named <= now_named
+    return kept and all("=" in each or each.startswith("*") for each in added)
+
+
+def _arguments(signature):
+    """Those that go by place, in order, and those that go by name, each as it is written."""
+    source = re.sub(r"<(\w+)>", r"\1", signature)
+    parts = ast.parse(f"def f{source}: pass").body[0].args
+    placed = [*parts.posonlyargs, *parts.args]
+    defaults = [None] * (len(placed) - len(parts.defaults)) + parts.defaults
+
+    def written(arguments, values):
+        pairs = zip(arguments, values, strict=True)
+        return [each.arg + (f"={ast.unparse(value)}" if value else "") for each, value in pairs]
+
+    rest = {
+        f"{stars}{each.arg}" for stars, each in (("*", parts.vararg), ("**", parts.kwarg)) if each
+    }
+    return written(placed, defaults), {*written(parts.kwonlyargs, parts.kw_defaults), *rest}
 
 
 if __name__ == "__main__":

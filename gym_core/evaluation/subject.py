@@ -17,6 +17,9 @@ from gym_core.endpoint.policy import Endpoint
 from gym_core.endpoint.settings import EndpointSettings
 from gym_core.records.writer import as_sent
 
+# Settings that format 1 lacked. None changes a simulated reply, and each would rename the folder.
+_LATER = {"gradient_checkpointing"}
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -57,7 +60,7 @@ class Subject:
             opens = {"opens_think": True} if self.endpoint.opens_think else {}
             return {**identity, "body": self.endpoint.body, **opens}
         if self.simulated:
-            return {**identity, "simulated": self.settings.model_dump(mode="json")}
+            return {**identity, "simulated": self.settings.model_dump(mode="json", exclude=_LATER)}
         if (folder := Path(str(config.model)).expanduser()).is_dir():
             # Training again under the same name makes another model.
             stamps = (f"{f.name} {f.stat().st_mtime_ns}" for f in folder.iterdir() if f.is_file())

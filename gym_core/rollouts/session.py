@@ -49,7 +49,10 @@ class Step(NamedTuple):
 
 
 class Session:
-    """A config's environments, curricula and reward. Open one with `gym_core.session`."""
+    """A config's environments, curricula and reward. Open one with `gym_core.session`.
+
+    Public are `draw`, `score`, `score_all`, `record`, `end_step`, `state` and `held_out`.
+    """
 
     def __init__(
         self, scope: Scope, state: SessionState | None = None, faults: Faults | None = None
