@@ -3,13 +3,17 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 VERL := .venv-verl
 
-.PHONY: quickstart test test-verl test-seeds lint
+.PHONY: quickstart test test-slow test-verl test-seeds lint
 
 quickstart: $(INSTALLED)
 	$(BIN)/gym-core train configs/quickstart.yaml --out runs/quickstart
 
+# Each process keeps to one thread, since there is a process for each core.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses logical --maxprocesses 8 --dist loadfile
+
+test-slow: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow
 
 # Real verl and vLLM, and the local trainer on the older transformers that verl needs. Linux only.
 # At their usual low priority, Ray's workers would starve beside other work.

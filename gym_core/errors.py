@@ -110,7 +110,8 @@ def _likeness(typed: str, valid: str) -> float:
     prefix, _, name = canonical(valid).rpartition("/")
     typed = typed.removeprefix(f"{prefix}/")  # or all names under one prefix would be alike
     ratio = SequenceMatcher(None, typed, name).ratio()
-    part = len(typed) > 2 and f"_{typed}" in f"_{name}".replace(".", "_")
+    stem = typed[:-1] if len(typed) > 4 else typed  # `slide` is near `sliding_window`
+    part = len(typed) > 2 and f"_{stem}" in f"_{name}".replace(".", "_")
     return max(ratio, _NEAR + ratio / 100) if part else ratio
 
 

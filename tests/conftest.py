@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -14,6 +15,20 @@ from gym_core.workers import pool
 os.environ["HF_HUB_OFFLINE"] = "1"  # a dry run would otherwise ask the hub for its model's size
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all of torch and transformers
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """xdist cannot send the lone surrogates that tests of hostile text log."""
+    report = yield
+    report.sections = [
+        (name, text.encode(errors="replace").decode()) for name, text in report.sections
+    ]
+    return report
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The docs' examples run, and their tables name every key."""
 
+import json
 import re
 
 import pytest
@@ -27,6 +28,20 @@ def test_the_check_example_runs():
     (code,) = blocks("check", "python")
     exec(code, names := {})  # noqa: S102
     names["test_it_can_be_trusted"]()
+
+
+@pytest.mark.parametrize("code", blocks("session", "python") + blocks("maths", "python"))
+def test_the_examples_of_sessions_and_formulas_run(code):
+    exec(code, {})  # noqa: S102
+
+
+def test_the_plugin_example_trains(cli, tmp_path):
+    (code,) = blocks("plugins", "python")
+    (tmp_path / "all_or_nothing.py").write_text(code)
+    command = blocks("plugins", "sh")[0].split()[1:]
+    assert cli(*command, "--set", "trainer.steps=2", "--out", "run").code == 0
+    step = json.loads((tmp_path / "run/metrics.jsonl").read_text().splitlines()[1])
+    assert step["reward"] == pytest.approx(step["accuracy"])
 
 
 def anchors(text):

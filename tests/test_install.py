@@ -13,13 +13,21 @@ import pytest
 import tiny_model
 from run_folders import ROOT, events
 
-CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+_UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+CLEAN = {key: value for key, value in os.environ.items() if key not in _UNSET}
+CLEAN["NUMBA_DISABLE_JIT"] = "1"  # one small board is quicker made than compiled for
+pytestmark = pytest.mark.slow
 
 
 def run(*command, code=0, **options):
     done = subprocess.run(command, capture_output=True, text=True, env=CLEAN, **options)
     assert done.returncode == code, done.stderr
     return done
+
+
+def install(python, *packages):
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
+    run(*pip, "--constraint", ROOT / "constraints.txt", *packages)
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +46,7 @@ def try_plugins(python, command, repository):
     """A new package and the example one, beside the bare install, with no edit to gym-core."""
     run(command, "new", "My-Env")
     example = repository / "examples/caesar"
-    packages = ["./My-Env", example, "pytest"]
-    run(python, "-m", "pip", "install", "--constraint", ROOT / "constraints.txt", *packages)
+    install(python, "./My-Env", example, "pytest")
     checked = json.loads(run(command, "check", "My-Env", "caesar", "--json").stdout)
     assert {each["env"]: each["status"] for each in checked} == {
         "My-Env": "passed",
@@ -57,13 +64,13 @@ def try_plugins(python, command, repository):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repository, tmp_path):
-    run(sys.executable, "-m", "venv", "venv")
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
     python, command = (tmp_path / "venv/bin" / name for name in ("python", "gym-core"))
     target = f"git+{repository.as_uri()}"
     if source == "wheel":
-        run(python, "-m", "pip", "wheel", "--no-deps", repository)
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", repository)
         (target,) = tmp_path.glob("*.whl")
-    run(python, "-m", "pip", "install", "--constraint", ROOT / "constraints.txt", target)
+    install(python, target)
     (site,) = tmp_path.glob("venv/lib/*/site-packages")
     assert (site / "gym_core/py.typed").exists()
     for name in ("torch", "environments", "curricula", "trainers", "configs", "tests"):
@@ -90,7 +97,7 @@ def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repo
 
     assert 'pip install "gym-core[mapf]"' in run(command, "sample", "mapf", code=2).stderr
     if source == "wheel":
-        run(python, "-m", "pip", "install", "-c", ROOT / "constraints.txt", f"{target}[mapf]")
+        install(python, f"{target}[mapf]")
         assert "Agent 1" in run(command, "sample", "mapf", "-d", "3").stdout
         assert not (site / "torch").exists()
 

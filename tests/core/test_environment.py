@@ -45,14 +45,20 @@ def test_echoing_the_prompt_earns_nothing(name):
     assert environment.score(sample.problem, sample.prompt).status == "malformed"
 
 
-@each_environment
-def test_problems_are_the_same_in_any_process(name):
-    command = [sys.executable, "-m", "gym_core", "sample", name, "-d", "2", "-n", "5", "--json"]
-    outputs = {
-        subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": seed})
+def test_problems_are_the_same_in_any_process():
+    code = (
+        "import sys, gym_core\n"
+        "for name in sys.argv[1:]:\n"
+        "    for index in range(5):\n"
+        "        print(name, gym_core.make(name).sample(2, index=index))"
+    )
+    command = [sys.executable, "-c", code, *(spec.name for spec in SPECS)]
+    first, second = (
+        subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": seed}).splitlines()
         for seed in ("1", "2")
-    }
-    assert len(outputs) == 1
+    )
+    assert len(first) == 5 * len(SPECS)
+    assert first == second
 
 
 @each_environment

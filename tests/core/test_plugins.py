@@ -55,7 +55,7 @@ class Rounds(Curriculum):
 
 def test_listing_imports_no_plugin_code_and_no_torch():
     code = (
-        "import sys; from gym_core import plugins, registry; registry.specs(); print(*sys.modules)"
+        "import sys; from gym_core.plugins import registry; registry.specs(); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "gym_core_local" in modules

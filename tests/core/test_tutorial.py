@@ -12,6 +12,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 from run_folders import ROOT, events
 
 BLOCK = re.compile(r"(?:Save\s+this\s+as\s+`(\S+)`:\s+)?^```(\w+)\n(.*?)^```$", re.DOTALL | re.M)
@@ -48,6 +50,7 @@ def edit(path, diff):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_written(tmp_path_factory):
     variables, saved = borrowing_shell(tmp_path_factory.mktemp("venv")), None
     for file, language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):

@@ -251,7 +251,7 @@ def test_the_gymnasium_adapter_passes_gymnasiums_checker_and_plays_the_same_game
 def test_a_person_can_play(cli, monkeypatch):
     actions = list(start("blocksworld", 0).expert_actions())
     typed = iter(["hint", "\x1b[2J", "undo", "actions", *actions])
-    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    monkeypatch.setattr("builtins.input", lambda: next(typed))
     result = cli("play", "blocksworld")
     assert f"\n{actions[0]}\nThat action is not allowed" in result.out
     assert f"correct after {len(actions)} turns" in result.out

@@ -65,11 +65,12 @@ def test_the_benchmarks_results_make_no_difference_to_the_prompts(marked, monkey
     seen = []
 
     def watched(run, policy):
-        before = repr(run.curriculum.state), sorted(run.context(policy).folder.iterdir())
+        def known():
+            return repr(run.session.curriculum.state), sorted(run.context(policy).folder.iterdir())
+
+        before = known()
         evaluate(run, policy)
-        seen.append(
-            before == (repr(run.curriculum.state), sorted(run.context(policy).folder.iterdir()))
-        )
+        seen.append(before == known())
 
     monkeypatch.setattr(live.LiveRun, "evaluate", watched)
     design("No.", environment=marked, rounds=3, blocks=blocks, out="watched")

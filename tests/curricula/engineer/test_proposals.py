@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import gym_core
 from gym_core import Reply
+from gym_core.plugins import loader
 from gym_core_engineer.projection import project
 from gym_core_engineer.reading import Refused, find_proposal
 from gym_core_engineer.repair import repair
@@ -131,7 +131,7 @@ ROW = st.fixed_dictionaries(
 
 @given(st.text(max_size=9), st.dictionaries(st.sampled_from("34567"), ROW), st.text(max_size=9))
 def test_any_reply_is_refused_or_becomes_a_config_that_the_generator_takes(before, rows, after):
-    mapf = gym_core.plugins.build_environment("mapf", {}, {"agents": 2})
+    mapf = loader.build_environment("mapf", {}, {"agents": 2})
     space = Space(EngineerSettings(**SIZES), mapf)
     try:
         found = find_proposal(before + json.dumps({"config": rows}) + after)

@@ -36,6 +36,7 @@ def paths_of(line):
     return [path for _, path in read_plan(line["reference"][8:-9])]
 
 
+@pytest.mark.slow
 def test_each_cell_holds_50_boards_with_the_recipes_holes_and_waits(lines):
     cells = {}
     for line in lines:
@@ -55,12 +56,14 @@ def test_each_cell_holds_50_boards_with_the_recipes_holes_and_waits(lines):
             assert made == (4 if (size, holes, waits) == (3, 5, True) else holes)
 
 
+@pytest.mark.slow
 def test_every_reference_is_legal_and_verifies_as_optimal(lines):
     for line in lines:
         assert not reference.failures(line["problem"], paths_of(line))
         assert mapf.score(line["problem"], line["reference"]).status == "correct"
 
 
+@pytest.mark.slow
 def test_brute_force_confirms_the_small_boards(lines):
     small = [line for line in lines if line["problem"]["size"] == 3][::2]
     for line in small:
@@ -69,6 +72,7 @@ def test_brute_force_confirms_the_small_boards(lines):
     assert len(small) == 75
 
 
+@pytest.mark.slow
 def test_the_boards_are_distinct_and_out_of_trainings_reach(lines):
     boards = [mapf.load(line["problem"]) for line in lines]
     assert (
@@ -78,12 +82,14 @@ def test_the_boards_are_distinct_and_out_of_trainings_reach(lines):
     assert all(map(is_reserved, boards))
 
 
+@pytest.mark.slow
 def test_the_boards_are_the_published_ones(lines):
     # Any change to the generator, or to the order of the solver's work, changes the benchmark.
     boards = json.dumps([line["problem"] for line in lines], sort_keys=True)
     assert sha256(boards.encode()).hexdigest()[:16] == "e925d80c0887f58b"
 
 
+@pytest.mark.slow
 def test_results_break_down_by_agents_size_and_wait_ratio(lines, cli):
     def response(line):
         if line["params"]["agents"] == 3:

@@ -10,6 +10,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import gym_core
 import tiny_model
 from gym_core_local.learner import Learner
+from gym_core_models import chat
+from gym_core_models.chat import Chat
 from run_folders import events, interrupted_after, read_lines
 
 BASE = {
@@ -138,3 +140,11 @@ def test_an_interrupted_run_ends_with_the_same_metrics_and_weights(warm, setting
     train(warm, "run", curriculum, **settings)
     assert events("run") == events("whole")
     torch.testing.assert_close(weights("run/model"), weights("whole/model"), rtol=0, atol=0)
+
+
+def test_a_prompt_is_tokenised_once_from_its_draw_to_its_update(warm, monkeypatch):
+    tokenised, tokenise = [], Chat._tokenise
+    monkeypatch.setattr(chat, "_REMEMBERED", 0)  # so that only the request itself keeps its ids
+    monkeypatch.setattr(Chat, "_tokenise", lambda *args: tokenised.append(1) or tokenise(*args))
+    train(warm, algorithm="grpo", steps=3)
+    assert len(tokenised) == BASE["eval"]["problems"] + 3 * BASE["trainer"]["prompts"]
