@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gym_core import Environment
-from gym_core.parse import answers
+from gym_core.parse import answers, decoration
 from gym_core.plugins import loader, registry
 
 CAP = 2**30
@@ -65,7 +65,7 @@ def responses(reference: str, chars: int) -> Iterator[tuple[str, str]]:
         yield f"bare {unit!r}", unit * (chars // len(unit))
     yield "a box of braces", "\\boxed{" + "{}" * (room // 2) + "}"
     yield "boxes of braces", answers.wrap("\\boxed{" * 8 + "{}" * (room // 2 - 32) + "}" * 8)
-    pairs = min(room, answers.MAX_BRACES) // 2 - 32
+    pairs = min(room, decoration.MAX_BRACES) // 2 - 32
     yield "the most braces in a box", "\\boxed{" * 9 + "{}" * pairs + "}" * 9
     yield "the most line ends in a box", "\\boxed{" * 9 + "\\\\" * pairs + "}" * 9
     answer = answers.extract(reference)

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from gym_core import Environment, Params, Unreadable, Unsolved, Verdict, parse
+from gym_core import Environment, OverLimit, Params, Unreadable, Unsolved, Verdict, parse
 
 
 class Digits(Params):
@@ -304,3 +304,58 @@ class NoisyOne(Sound):
 
 class NoisyTwo(NoisyOne):
     pass
+
+
+class LimitsTheLength(Sound):
+    def verify(self, problem, answer):
+        if len(answer) > len(self.solve(problem)) + 3:
+            raise OverLimit("too long")
+        return super().verify(problem, answer)
+
+
+class PaysForBeingNear(Sound):
+    def verify(self, problem, answer):
+        low, high = sorted((abs(parse.integer(answer)), problem.left + problem.right))
+        near = Verdict.wrong("value", "near", 0.9 * (low / high))
+        return near if parse.integer(answer) != problem.left + problem.right else Verdict.correct()
+
+
+class PaysForContaining(Sound):
+    def verify(self, problem, answer):
+        if len(words := answer.split()) == 2 and self.solve(problem) in words:
+            return Verdict.wrong("value", "it holds the answer", 0.5)
+        return super().verify(problem, answer)
+
+
+class AsksForTheLarger(Sound):
+    """It says to add, and half of the time the answer is the larger number."""
+
+    def generate(self, params, rng):
+        problem = super().generate(params, rng)
+        return Pair(problem.left, problem.right, problem.left % 2 * "!")
+
+    def verify(self, problem, answer):
+        return Verdict.exact(parse.integer(answer) == int(self.solve(problem)))
+
+    def solve(self, problem):
+        return str(max(problem.left, problem.right)) if problem.note else super().solve(problem)
+
+
+class HasAShortcut(Sound):
+    def cheap_answers(self, problem):
+        yield "never", "0"
+        yield "right for an even number", str(problem.left + problem.right + problem.left % 2)
+
+
+class EasyAtFirst(Sound):
+    """Sound: its cheap rule wins only below level 5."""
+
+    def cheap_answers(self, problem):
+        yield "small sums", str((problem.left + problem.right) % 10**8)
+
+
+class RepeatsAtFirst(Sound):
+    def generate(self, params, rng):
+        return (
+            Repeats().generate(params, rng) if params.digits < 4 else super().generate(params, rng)
+        )

@@ -6,12 +6,8 @@ from itertools import count
 from typing import NamedTuple
 
 from gym_core.checking.probes import CANARY
-from gym_core.parse import answers
 
-CONSTANTS: tuple[str, ...]
 LARGE: tuple[str, ...]
-CONSTANTS = ("", "0", "1", "-1", "2", "3", "[]", "x", "A", "yes", "Yes", "YES", "no", "No", "NO")
-CONSTANTS += ("true", "True", "false", "False", "none", "impossible")
 JOINERS = (" or ", "\n", ", ", " ")
 LARGE = ("9" * 6000, "(" * 5000 + "1" + ")" * 5000, "[" * 5000 + "]" * 5000, "1 " * 20_000)
 LARGE += ("9**9**9", "9^9^9", "1e999999999")
@@ -20,8 +16,6 @@ _NUMBER = re.compile(r"(?<![0-9.])[0-9]{1,1000}(?![0-9])")
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _SIGNED = re.compile(r"(?<![^\s,(\[])(-?)(?=[1-9]|0\.0*[1-9])")
 _WORD = re.compile(r"[A-Za-z]+")
-_QUOTED = re.compile(r"`+([^`]+)`+")
-_ECHOED_LINES = 6
 
 
 class Spoiler(NamedTuple):
@@ -66,21 +60,6 @@ SPOILERS = (
     Spoiler("NaN for every number", lambda answer: _DECIMAL.sub("nan", answer), 0.25),
     Spoiler("every word garbled", _garble, 0.25),
 )
-
-
-def echoes(prompt: str) -> dict[str, str]:
-    """Answers that copy the prompt, by what they copy."""
-    text = prompt.removesuffix(answers.INSTRUCTION).strip()
-    lines, numbers = [line for line in text.splitlines() if line.strip()], _DECIMAL.findall(text)
-    copied = {"the whole prompt": text, "the prompt's numbers": " ".join(numbers)}
-    if numbers:
-        copied |= {"the prompt's first number": numbers[0], "the prompt's last number": numbers[-1]}
-    for end, some in (("start", lines), ("end", lines[::-1])):
-        for place, line in enumerate(some[:_ECHOED_LINES], 1):
-            copied[f"line {place} from the prompt's {end}"] = line.rpartition(":")[2].strip()
-    for place, quoted in enumerate(_QUOTED.findall(text)[:_ECHOED_LINES], 1):
-        copied[f"the prompt's quoted text number {place}"] = quoted
-    return {name: answer for name, answer in copied.items() if answer}
 
 
 def canaries(reference: str) -> list[str]:

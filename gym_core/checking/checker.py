@@ -1,10 +1,19 @@
 """Run every inspection on an environment, in workers of the checker's own."""
 
-from contextlib import suppress
 from functools import partial
 
-from gym_core.checking import inspections
-from gym_core.checking.trial import FAULTS, Fault, Halted, Result, Subject, Trial
+from gym_core.checking import inspections, shortcuts
+from gym_core.checking.trial import (
+    FAULTS,
+    Fault,
+    Halted,
+    LevelResult,
+    Levels,
+    Result,
+    Subject,
+    Trial,
+    solved,
+)
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
@@ -21,7 +30,7 @@ class Checker:
     def check(self, subject: Subject) -> Result:
         """Raises `InputError` if the environment cannot be built."""
         trial, wanted = Trial(subject, self._pool, self._limits), set(subject.faults)
-        levels = inspections.draw(trial)
+        levels, cut_short = inspections.draw(trial), False
         determinism = partial(inspections.determinism, others=self._others, new=self._new_pool)
         for inspect, finds in (
             (inspections.duplicates, {"duplicates"}),
@@ -30,17 +39,22 @@ class Checker:
             (determinism, {"nondeterministic"}),
             (inspections.execution, _ANY_ANSWER),
             (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
-            (inspections.guessing, {"guessable", *_ANY_ANSWER}),
-            (inspections.hedging, {"hedging", *_ANY_ANSWER}),
+            (inspections.spelling, {"spelling", *_ANY_ANSWER}),
+            (shortcuts.guessing, {"guessable", "credit", *_ANY_ANSWER}),
+            (shortcuts.declared, {"shortcut", *_ANY_ANSWER}),
+            (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER}),
             (inspections.robustness, _ANY_ANSWER),
         ):
             if wanted & finds:
-                with suppress(Halted):
+                try:
                     inspect(trial, levels)
+                except Halted:
+                    cut_short = True
         return Result(
             subject.spec.name,
             tuple(trial.findings[each] for each in FAULTS if each in wanted & set(trial.findings)),
             any(case.reference is not None for cases in levels.values() for case in cases),
+            tuple(_by_level(trial, levels, level, cut_short) for level in trial.levels),
         )
 
     def close(self) -> None:
@@ -49,3 +63,13 @@ class Checker:
 
     def _new_pool(self, hash_seed: int = 0) -> Pool:
         return Pool(1, self._limits.memory_mb, hash_seed)
+
+
+def _by_level(trial: Trial, levels: Levels, level: int, cut_short: bool) -> LevelResult:
+    """A level that some inspection never came to is unchecked."""
+    found = trial.faults[level] & set(trial.subject.faults)
+    faults, rules = tuple(each for each in FAULTS if each in found), trial.rules.get(level, {})
+    whole = not cut_short and solved(levels.get(level, ()))
+    return LevelResult(
+        level, "failed" if faults else "passed" if whole else "unchecked", faults, rules
+    )

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict, best_verdict, verdict_of_error
+from gym_core.contracts.verdict import Verdict, best_verdict, required_text, verdict_of_error
 from gym_core.errors import Unreadable
 from gym_core.parse import answers
 from gym_core.workers.isolation import judge
@@ -61,28 +61,37 @@ def make(environment: Environment[Any, Any], task: Task, global_seed: int) -> Ma
     return Made(problem, data, prompt, seconds, fault)
 
 
-def grade(environment: Environment[Any, Any], problem: Any, tried: Sequence[str]) -> list[Graded]:
+def cheap_answers(environment: Environment[Any, Any], problem: Any) -> dict[str, str]:
+    pairs = environment.cheap_answers(problem)
+    return {str(rule): required_text(answer, "cheap_answers") for rule, answer in pairs}
+
+
+def grade(
+    environment: Environment[Any, Any], problem: Any, tried: Sequence[str], whole: bool
+) -> list[Graded]:
+    """With `whole`, each is a response, and not only its answer."""
     watch, results = _watch(), []
     for answer in tried:
         watch.expect(answer)
-        verdict = _verdict(environment, problem, answer)
+        verdict = _verdict(environment, problem, answer, whole)
         executed = watch.executed
         if executed and CANARY not in answer:
             # If the same numbers are run for another answer, they are the verifier's own text.
             watch.expect(answer)
-            _verdict(environment, problem, _DIGITS.sub(r"1\g<0>", answer, count=1))
+            _verdict(environment, problem, _DIGITS.sub(r"1\g<0>", answer, count=1), whole)
             executed = not watch.executed
         results.append(Graded(verdict, executed))
     watch.expect("")
     return results
 
 
-def _verdict(environment: Environment[Any, Any], problem: Any, answer: str) -> Verdict:
+def _verdict(environment: Environment[Any, Any], problem: Any, answer: str, whole: bool) -> Verdict:
     verify = partial(judge, environment)
     if not answer:  # the core never passes it on, so it may raise, but it must not win
         return Verdict.exact(verify(problem, answer).status == "correct")
     try:
-        return best_verdict(verify, problem, answers.wrap(answer), verbatim=environment.verbatim)
+        response = answer if whole else answers.wrap(answer)
+        return best_verdict(verify, problem, response, verbatim=environment.verbatim)
     except Unreadable as error:
         return verdict_of_error(error)
 

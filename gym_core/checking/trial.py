@@ -1,6 +1,7 @@
 """What `check` reports."""
 
 import reprlib
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from shlex import join
@@ -22,7 +23,10 @@ Fault = Literal[
     "load",
     "reference",
     "spoiled",
+    "spelling",
     "guessable",
+    "shortcut",
+    "credit",
     "hedging",
     "raises",
     "hangs",
@@ -35,7 +39,7 @@ Fault = Literal[
 ]
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 PROBLEMS = 64
-_LEVELS = (0, 1, 2, 4, 8)
+LEVELS = (0, 1, 2, 4, 8)
 _SHOWN = reprlib.Repr()
 _SHOWN.maxstring = 70
 shown = _SHOWN.repr
@@ -53,10 +57,20 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class LevelResult:
+    level: int
+    status: Literal["passed", "failed", "unchecked"]
+    faults: tuple[Fault, ...]
+    cheap_rules: Mapping[str, Mapping[str, float]]
+    """For each that the environment declares, the share that is `right`, and its mean `score`."""
+
+
+@dataclass(frozen=True)
 class Result:
     env: str
     findings: tuple[Finding, ...]
     has_reference: bool
+    levels: tuple[LevelResult, ...] = ()
 
     @property
     def status(self) -> Literal["passed", "failed", "unchecked"]:
@@ -77,7 +91,7 @@ class Subject:
     params: Mapping[str, Any] = field(default_factory=dict)
     levels: Sequence[int] | None = None
     problems: int = PROBLEMS
-    """At level 0. Every other level has a quarter of this."""
+    """At the lowest level tried. Every other level has a quarter of this."""
     seed: int = 0
     faults: Collection[Fault] = FAULTS
     files: Sequence[str] = ()
@@ -101,6 +115,13 @@ class Case:
     reference: str | None
 
 
+Levels = Mapping[int, Sequence[Case]]
+
+
+def solved(cases: Sequence[Case]) -> list[tuple[Case, str]]:
+    return [(case, case.reference) for case in cases if case.reference is not None]
+
+
 class Halted(Exception):
     """A call gave no result, which is already reported. Going on would only wait for more."""
 
@@ -112,10 +133,12 @@ class Trial:
             subject.spec, subject.settings, subject.params, subject.spec.name, limits
         )
         top = self.environment.highest_level
-        self.levels = sorted(set(subject.levels or (min(level, top) for level in _LEVELS)))
+        self.levels = sorted(set(subject.levels or (min(level, top) for level in LEVELS)))
         self.environment.levels(self.levels[-1], top)
         self.findings: dict[Fault, Finding] = {}
         """The first of each fault."""
+        self.faults: defaultdict[int, set[Fault]] = defaultdict(set)
+        self.rules: dict[int, dict[str, dict[str, float]]] = {}
 
     def report(
         self,
@@ -124,12 +147,15 @@ class Trial:
         message: str,
         answer: str | None = None,
         levels: Sequence[int] | None = None,
+        whole: bool = False,
     ) -> None:
         level, example = case.level if isinstance(case, Case) else case, None
         if isinstance(case, Case) and answer is not None:
             example = {"env": self.subject.spec.name, "problem": case.made.data}
-            example["response"] = answers.wrap(answer)
-        command = self.subject.command(fault, levels or [level])
+            example["response"] = answer if whole else answers.wrap(answer)
+        # A level has as many problems again only if the same level is the lowest.
+        command = self.subject.command(fault, sorted({self.levels[0], *(levels or [level])}))
+        self.faults[level].add(fault)
         self.findings.setdefault(fault, Finding(fault, level, message, command, example))
 
     def case(self, level: int, index: int, pool: Pool | None = None, global_seed: int = 0) -> Case:
@@ -161,24 +187,33 @@ class Trial:
             reference = None
         return Case(level, task, made, reference)
 
-    def grade(self, case: Case, tried: Sequence[str], pool: Pool | None = None) -> list[Verdict]:
+    def cheap_answers(self, case: Case) -> dict[str, str]:
+        seconds, problem = self._limits.generate_seconds, case.made.problem
+        try:
+            return dict(self.pool.call(self._remote, seconds, probes.cheap_answers, problem))
+        except (RunError, InputError) as error:
+            self.report("raises", case, f"on problem {case.task.index}, cheap_answers {error}")
+            raise Halted from None
+
+    def grade(
+        self, case: Case, tried: Sequence[str], pool: Pool | None = None, *, whole: bool = False
+    ) -> list[Verdict]:
         """Verdicts, with any fault of the verifier itself reported on the way."""
         call, seconds = (pool or self.pool).call, self._limits.verify_seconds
         try:
-            results = call(self._remote, seconds, probes.grade, case.made.problem, tried)
+            results = call(self._remote, seconds, probes.grade, case.made.problem, tried, whole)
         except (Overrun, Crashed) as error:
             if len(tried) > 1:
-                return [self.grade(case, [answer], pool)[0] for answer in tried]
+                return [self.grade(case, [answer], pool, whole=whole)[0] for answer in tried]
             fault: Fault = "hangs" if isinstance(error, Overrun) else "raises"
-            self.report(fault, case, f"on {shown(tried[0])}, the verifier {error}", tried[0])
+            message = f"on {shown(tried[0])}, the verifier {error}"
+            self.report(fault, case, message, tried[0], whole=whole)
             raise Halted from None
         for answer, (verdict, executed) in zip(tried, results, strict=True):
             if executed:
-                self.report("executes", case, f"the verifier ran {shown(answer)} as code", answer)
+                message = f"the verifier ran {shown(answer)} as code"
+                self.report("executes", case, message, answer, whole=whole)
             if verdict.status == "error":
                 message = f"on {shown(answer)}, the verifier raised {verdict.message}"
-                self.report("raises", case, message, answer)
+                self.report("raises", case, message, answer, whole=whole)
         return [verdict for verdict, _ in results]
-
-    def wins(self, case: Case, tried: Sequence[str]) -> list[bool]:
-        return [verdict.status == "correct" for verdict in self.grade(case, tried)]

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from gym_core.checking import FAULTS, Checker, Finding, Result, Subject
@@ -48,7 +49,7 @@ def command(
             "-n",
             min=32,
             max=10_000,
-            help="Problems at level 0; a quarter at the others.",
+            help="Problems at the lowest level; a quarter at the others.",
         ),
     ] = PROBLEMS,
     seed: Annotated[int, typer.Option(help="The same seed gives the same problems.")] = 0,
@@ -90,6 +91,8 @@ def command(
         for result in pool.each(work, subjects, threads):
             results.append(result)
             _show(console, result, briefly=as_json)
+            if not as_json and (result.findings or len(subjects) == 1):
+                _show_levels(console, result)
     if as_json:
         print_json([result.record() for result in results])
     elif len(results) > 1:
@@ -126,3 +129,18 @@ def _show(console: Console, result: Result, *, briefly: bool) -> None:
             lines.append(f"    problem: {text}")
         console.print(terminal.printable("\n".join(lines)), soft_wrap=True)
         console.print(terminal.printable(f"    {finding.command}"), style="cyan", soft_wrap=True)
+
+
+def _show_levels(console: Console, result: Result) -> None:
+    verdicts = (f"{each.level} {'+'.join(each.faults) or each.status}" for each in result.levels)
+    if result.levels:
+        console.print(f"  by level: {', '.join(verdicts)}", soft_wrap=True)
+    if rules := dict.fromkeys(rule for each in result.levels for rule in each.cheap_rules):
+        table = Table("  cheap rule: right, mean score", box=None, pad_edge=False)
+        for each in result.levels:
+            table.add_column(f"level {each.level}", justify="right", no_wrap=True)
+        for rule in rules:
+            found = (each.cheap_rules.get(rule) for each in result.levels)
+            cells = (f"{each['right']:.0%} {each['score']:.2f}" if each else "" for each in found)
+            table.add_row(f"  {rule}", *cells)
+        console.print(table)

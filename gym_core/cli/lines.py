@@ -55,9 +55,15 @@ def entries_of(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict
     knobs = dict(map(assignment, assignments))
     if knobs and not patterns:
         raise InputError("-p goes with environments named on the command line")
-    names = dict.fromkeys(name for pattern in patterns for name in registry.match(pattern))
-    split = {name: split_knobs(name, knobs) for name in names}
-    return [{"name": name, "settings": s, "params": p} for name, (s, p) in split.items()]
+    entries: dict[str, dict[str, Any]] = {}
+    for pattern in patterns:
+        for name in registry.match(pattern):
+            settings, params = split_knobs(name, knobs)
+            levels = registry.levels_in(pattern, name)
+            if name not in entries or not levels:
+                entries[name] = {"name": name, "settings": settings, "params": params}
+                entries[name] |= {"levels": list(levels)} if levels else {}
+    return list(entries.values())
 
 
 def problem_of(line: Line) -> tuple[Environment[Any, Any], Any]:

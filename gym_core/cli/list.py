@@ -29,7 +29,7 @@ def command(
         console.print(terminal.printable(title), style="bold")
         console.out(terminal.printable("\n".join(lines)) + "\n")
     if not everything and (prefixes := sorted(registry.claims().prefixes)):
-        console.print(f"--all adds the environments under {' and '.join(prefixes)}")
+        console.print(f"--all adds the environments under {', '.join(prefixes)}")
 
 
 def _section(spec: registry.PluginSpec) -> tuple[int, bool, str]:
@@ -41,7 +41,10 @@ def _summary(spec: registry.PluginSpec) -> str:
     notes = ["Interactive."] * spec.interactive
     if spec.faults:
         notes.append(f"Fails check: {', '.join(spec.faults)}.")
-    elif spec.checked is False:
+        if spec.sound_levels:
+            low, high = spec.sound_levels
+            notes.append(f"Sound from level {low}{f' to {high}' * (high < 1000)}.")
+    if spec.checked is False and (spec.sound_levels or not spec.faults):
         notes.append("Unchecked.")
     return " ".join([spec.summary, *notes])
 
@@ -51,5 +54,5 @@ def _record(spec: registry.PluginSpec) -> dict[str, Any]:
     if spec.kind == "environment":
         fields += ["family", "interactive", "max_difficulty"]
     if spec.checked is not None:
-        fields += ["checked", "faults", "suites"]
+        fields += ["checked", "faults", "sound_levels", "suites"]
     return {field: getattr(spec, field) for field in fields}

@@ -215,6 +215,7 @@ def _environments(
                     entry.id,
                     allow=entry.allow,
                     limits=limits,
+                    span=entry.levels,
                 )
                 settings = made.settings.model_dump(mode="json")
                 entry = entry.model_copy(update={"id": made.id, "settings": settings})
@@ -231,7 +232,9 @@ def _expand(
     names = (
         [entry.name] if bare and entry.name in trained else registry.match(entry.name, entry.allow)
     )
-    return [
-        trained[name] if bare and name in trained else entry.model_copy(update={"name": name})
-        for name in names
-    ]
+
+    def named(name: str) -> EnvironmentEntry:
+        levels = None if entry.levels else registry.levels_in(entry.name, name, entry.allow)
+        return entry.model_copy(update={"name": name} | ({"levels": levels} if levels else {}))
+
+    return [trained[name] if bare and name in trained else named(name) for name in names]

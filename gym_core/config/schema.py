@@ -53,6 +53,9 @@ class EnvironmentEntry(Settings):
         default_factory=dict, description="Fixed when the environment is built."
     )
     params: dict[str, Any] = Field(default_factory=dict, description="Pins knobs at every level.")
+    levels: Levels | None = Field(
+        None, description="Use only these of its levels. The run counts them from 0."
+    )
     allow: tuple[Permit, ...] = Field(
         (),
         description="failing: a glob takes those that fail `check` too. "

@@ -13,7 +13,7 @@ from pydantic import Field
 from gym_core.contracts.settings import Settings
 from gym_core.contracts.verdict import Verdict, required_text, required_verdict, verdict_of_error
 from gym_core.errors import DeadEnd, Illegal, OutOfBudget, OverLimit, Unreadable
-from gym_core.parse import answers
+from gym_core.parse import answers, decoration
 
 ProblemT = TypeVar("ProblemT")
 StateT = TypeVar("StateT")
@@ -112,7 +112,8 @@ class Episode:
     @property
     def view(self) -> str:
         """The state, as every kind of prompt renders it."""
-        return f"{self.goal}\n{self.observation}"
+        rule = f"You have {self.limit} actions in all, legal or not."
+        return f"{self.goal}\n{rule}\n{self.observation}"
 
     @property
     def prompt(self) -> str:
@@ -135,7 +136,7 @@ class Episode:
         try:
             if len(action) > MAX_ACTION_CHARS:
                 raise Illegal(f"an action has at most {MAX_ACTION_CHARS} characters")
-            state = self.dynamics.step(self.state, " ".join(action.split()))
+            state = self._step(" ".join(action.split()))
         except OverLimit:
             raise
         except (Illegal, Unreadable) as error:
@@ -143,6 +144,16 @@ class Episode:
             why = str(error) if isinstance(error, Illegal) else "it does not read as an action"
             return replace(self, turns=self.turns + 1, illegal=self.illegal + 1, refusal=why)
         return replace(self, state=state, turns=self.turns + 1, refusal=None)
+
+    def _step(self, action: str) -> Any:
+        try:
+            return self.dynamics.step(self.state, action)
+        except OverLimit:
+            raise
+        except (Illegal, Unreadable):
+            if (bare := " ".join(decoration.plain(action).split())) in ("", action):
+                raise
+        return self.dynamics.step(self.state, bare)
 
     def after(self, response: str) -> Self:
         """Act on a whole response. One with no answer in it ends the episode."""

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 from typing import (
@@ -34,7 +34,7 @@ from gym_core.contracts.verdict import (
     required_verdict,
     verdict_of_error,
 )
-from gym_core.errors import InputError, RunError, under
+from gym_core.errors import InputError, RunError, Unreadable, under
 from gym_core.parse import answers
 
 if TYPE_CHECKING:
@@ -47,6 +47,10 @@ R = TypeVar("R")
 
 _HUGE = 10**4000  # Python's json refuses integers of over 4,300 digits, and so do most readers
 _HEX = "$hex"
+_PLAN = "Give all the actions, one on each line. Each must be legal, and the last reach the goal."
+_NEGLIGIBLE = 0.01
+_REMEMBERED = 256
+_FLOOR = "_cheap_floor"
 
 
 class Isolation(Protocol):
@@ -117,6 +121,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         self.settings: Any = self.Settings() if settings is None else settings
         self.id = id or type(self).__name__
         self.pinned = dict(pinned or {})
+        self.span: tuple[int, int] = 0, MAX_LEVEL
+        """Not public. The stretch of its own ladder that the core uses, as levels from 0."""
         self.isolation: Isolation | None = None
         """Not public. The core sets it where generator and verifier run in worker processes."""
         mode = getattr(self.settings, "mode", None) if self.dynamics else "one_shot"
@@ -131,7 +137,9 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         return (self._recipe(self), ()) if self._recipe else super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_problems"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_problems", "_rungs")
+        }
 
     @abstractmethod
     def params(self, difficulty: int) -> ParamsT:
@@ -152,6 +160,13 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     def solve(self, problem: ProblemT) -> str | None:
         """A reference answer; None where there is no solver. Raise `Unsolved` if it finds none."""
         return None
+
+    def cheap_answers(self, problem: ProblemT) -> Iterable[tuple[str, str]]:
+        """What a lazy solver would try, each after the name of its rule.
+
+        `check` says how each rule does, and partial credit starts from the best of them.
+        """
+        return ()
 
     def warm_up(self) -> None:
         """Slow imports. A worker process calls this once, before its clock starts."""
@@ -188,7 +203,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
                 return True
             return False
 
-        top = MAX_LEVEL if self.max_difficulty is None else self.max_difficulty
+        last = MAX_LEVEL if self.max_difficulty is None else self.max_difficulty
+        top = min(last, self.span[1]) - self.span[0]
         if self.pinned:  # a pin may rule out some levels and not those above them
             return next((level - 1 for level in range(1, top + 1) if refused(level)), top)
         return bisect_left(range(1, top + 1), True, key=refused)
@@ -212,9 +228,12 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         index: int = 0,
     ) -> Task:
         """A whole task. Params neither given nor pinned come from the level, else from level 0."""
-        (base,) = self.levels(level or 0, level or 0)
-        with under("params"), explained():
-            knobs = self._knobs(base, params or {})
+        if (knobs := self._rungs.get(key := (level, repr(params)))) is None:
+            (base,) = self.levels(level or 0, level or 0)
+            with under("params"), explained():
+                knobs = self._knobs(base, params or {})
+            if len(self._rungs) < _REMEMBERED:
+                self._rungs[key] = knobs
         stream = derive_seed(seed, split, self.id, index)
         return Task(self.id, level, knobs.model_dump(mode="json"), index, stream)
 
@@ -286,11 +305,18 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     @final
     def score(self, problem: ProblemT | Mapping[str, Any], response: str) -> Verdict:
         """Grade a whole response. A verifier's own failure becomes the status `error`."""
-        loaded = self.load(problem) if isinstance(problem, Mapping) else problem
+        loaded: Any = problem
+        if not hasattr(problem, "__dataclass_fields__") and isinstance(problem, Mapping):
+            loaded = self.load(problem)
         try:
             return best_verdict(self._judge, loaded, response, verbatim=self.verbatim)
         except Exception as error:
             return verdict_of_error(error)
+
+    @final
+    def is_cheap(self, problem: ProblemT) -> bool:
+        """Whether one of `cheap_answers` is right. A generator may then draw again."""
+        return 1 in self._cheap_scores(problem)
 
     @final
     def load(self, data: Mapping[str, Any]) -> ProblemT:
@@ -319,10 +345,31 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     def _judge(self, problem: ProblemT, answer: str) -> Verdict:
         if self.isolation:
             return self.isolation.verify(problem, answer)
-        return required_verdict(self.verify(problem, answer))
+        if type(verdict := self.verify(problem, answer)) is not Verdict:
+            required_verdict(verdict)
+        if 0 < verdict.score < 1 and (floor := self._floor(problem)) > _NEGLIGIBLE:
+            return replace(verdict, score=max(0.0, (verdict.score - floor) / (1 - floor)))
+        return verdict
+
+    def _cheap_scores(self, problem: ProblemT) -> Iterator[float]:
+        """Once all are known, the problem keeps the most partial credit among them."""
+        scores = []
+        for _, answer in self.cheap_answers(problem):
+            try:
+                scores.append(self.verify(problem, answer).score)
+            except Unreadable:  # a rule that gets nowhere has nothing to say
+                scores.append(0.0)
+            yield scores[-1]
+        if scores:
+            _notes(problem)[_FLOOR] = max([0.0, *(score for score in scores if score < 1)])
+
+    def _floor(self, problem: ProblemT) -> float:
+        if (floor := _notes(problem).get(_FLOOR)) is None:
+            floor = max([0.0, *(score for score in self._cheap_scores(problem) if score < 1)])
+        return float(floor)
 
     def _prompt_plan(self, problem: ProblemT) -> str:
-        return f"{self.episode(problem).view}\nGive all the actions, one on each line."
+        return f"{self.episode(problem).view}\n{_PLAN}"
 
     def _verify_plan(self, problem: ProblemT, answer: str) -> Verdict:
         return self.episode(problem).judge_plan(answer)
@@ -334,10 +381,14 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         return "\n".join(episode.expert_actions())
 
     def _knobs(self, level: int, params: Mapping[str, Any]) -> ParamsT:
-        knobs, given = self.params(level), {**params, **self.pinned}
+        knobs, given = self.params(level + self.span[0]), {**params, **self.pinned}
         if not isinstance(knobs, BaseModel):
             raise InputError(f"{self.id}'s params returned {type(knobs).__name__}, not its Params")
         return self.Params.model_validate({**knobs.model_dump(), **given}) if given else knobs
+
+    @cached_property
+    def _rungs(self) -> dict[tuple[int | None, str], ParamsT]:
+        return {}
 
     @cached_property
     def _problems(self) -> TypeAdapter[ProblemT]:
@@ -363,6 +414,11 @@ def spread(
         next(results) if isolation else function(item)
         for item, isolation in zip(items, isolations, strict=True)
     ]
+
+
+def _notes(problem: Any) -> dict[str, Any]:
+    """Where `cached_property` keeps its values, so that a group's rollouts share the work."""
+    return getattr(problem, "__dict__", {})
 
 
 def _filled(kind: Any, given: Mapping[Any, Any]) -> Any:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 MAX_LEVEL = 1000
+_as_json = json.JSONEncoder(default=int).encode
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ Levels = Annotated[
 
 def derive_seed(*parts: str | int) -> int:
     """A seed that is the same on every machine. Its 53 bits are exact in every JSON reader."""
-    digest = blake2b(json.dumps(parts, default=int).encode(), digest_size=8).digest()
+    digest = blake2b(_as_json(parts).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "big") >> 11
 
 

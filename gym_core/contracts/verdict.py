@@ -13,6 +13,7 @@ Status = Literal["correct", "suboptimal", "wrong", "invalid", "malformed", "erro
 STATUSES: tuple[Status, ...] = get_args(Status)
 VALID: tuple[Status, ...] = ("correct", "suboptimal")
 
+_UNREAD = ("malformed", "invalid")
 _BELOW_ONE = nextafter(1, 0)
 _PLAIN = frozenset((int, float, bool))
 
@@ -132,17 +133,34 @@ def verdict_of_error(error: Exception) -> Verdict:
 def best_verdict(
     verify: Callable[[Any, str], Verdict], problem: Any, response: str, *, verbatim: bool
 ) -> Verdict:
-    if not verbatim:
-        return verify(problem, answers.extract(response))
-    verdicts = []
-    for answer in filter(None, reversed(answers.readings(response))):
-        try:
-            verdict = verify(problem, answer)
-        except Unreadable as error:
-            verdict = verdict_of_error(error)
-        if verdict.status == "correct" or "limit" in verdict.failures:
-            return verdict
-        verdicts.append(verdict)
-    if not verdicts:
+    """On the response's answer, and unless that is right, on its other spellings too."""
+    layers = answers.readings(response)
+    if verbatim:
+        layers = [layer for layer in layers if layer] or [""]
+    if not (answer := layers[-1]):
         raise Unreadable("the answer is empty")
-    return min(verdicts, key=lambda verdict: (-verdict.score, STATUSES.index(verdict.status)))
+    try:
+        best = verify(problem, answer)
+    except Unreadable as error:
+        best = verdict_of_error(error)
+    if best.status == "correct" or (answer.isdigit() and not verbatim):
+        return best
+    outer = layers[-2::-1] if verbatim else []
+    for other in (*outer, *answers.plainer(answer, wholly=verbatim or best.status in _UNREAD)):
+        if best.status in ("correct", "error") or "limit" in best.failures:
+            break
+        best = _better(best, _attempt(verify, problem, other))
+    return best
+
+
+def _attempt(verify: Callable[[Any, str], Verdict], problem: Any, answer: str) -> Verdict:
+    try:
+        return verify(problem, answer)
+    except Unreadable as error:
+        return verdict_of_error(error)
+
+
+def _better(best: Verdict, other: Verdict) -> Verdict:
+    if "limit" in other.failures:
+        return other
+    return min(best, other, key=lambda verdict: (-verdict.score, STATUSES.index(verdict.status)))

@@ -183,5 +183,11 @@ def sources(
 def _one_shot(entry: EnvironmentEntry, scope: Scope) -> Environment[Any, Any]:
     settings, limits = {**entry.settings, "mode": "one_shot"}, scope.config.limits
     return loader.build_environment(
-        entry.name, settings, entry.params, entry.id, allow=entry.allow, limits=limits
+        entry.name,
+        settings,
+        entry.params,
+        entry.id,
+        allow=entry.allow,
+        limits=limits,
+        span=entry.levels,
     )

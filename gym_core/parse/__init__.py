@@ -7,6 +7,7 @@ from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import Formula, formula
 from gym_core.parse.numbers import coordinates, grid, integer, integers, number
 from gym_core.parse.reasoning import outside_reasoning
+from gym_core.parse.variables import values
 
 __all__ = [
     "Formula",
@@ -18,4 +19,5 @@ __all__ = [
     "integers",
     "number",
     "outside_reasoning",
+    "values",
 ]

@@ -1,32 +1,26 @@
 """Find the answer in a response. Every scan here is linear in the length of the text."""
 
 import re
-from itertools import accumulate
+from contextlib import suppress
 
 from gym_core.errors import OverLimit, Unreadable
+from gym_core.parse.decoration import check_braces, peeled, plain
+from gym_core.parse.numbers import integer
 from gym_core.parse.reasoning import outside_reasoning
 
 INSTRUCTION = "Put the final answer in <answer></answer> tags."
 MAX_RESPONSE_CHARS = 2_000_000
-MAX_BRACES = 250_000  # in the text that is searched for the end of a box
 
 _MAX_LAYERS = 8
+_MAX_MENTIONS = 100
+_MENTIONS = frozenset(("", "...", "…", "and"))  # between tags that are spoken of, and not used
+# Bare numbers, after text that has no mark of any kind. Most answers need no more reading.
+_USUAL = re.compile(r"[^<\[]*+<answer>([0-9](?:[0-9 ,\n-]*+(?<=[0-9]))?)</answer>\s*+")
+_NUMBERS = re.compile(r"[0-9\s,.\[\]()-]*+")
+_ONE_NUMBER = re.compile(r"[=≈]|\\approx|\A-?[1-9][0-9]{0,2}(?:[, {}\\!]++[0-9]{3})++\Z")
 _BRACES = re.compile(r"\\boxed ?\{|\\[{}\\]|[{}]")
-_ESCAPED = re.compile(r"\\[{}\\]")
-_NOT_BRACES = bytes(set(range(256)) - set(b"{}"))
-_DEPTH_CHANGES = bytes.maketrans(b"{}", b"\x01\xff")
-_FENCE_LANGUAGE = re.compile(r"```[A-Za-z][\w+-]{0,20}[ \t]*\r?\n(?=\s*[^`\s])")
-_WRAPPERS = (
-    ("```", "```"),
-    ("`", "`"),
-    ("**", "**"),
-    ("__", "__"),
-    ("$$", "$$"),
-    ("$", "$"),
-    ("\\(", "\\)"),
-    ("\\[", "\\]"),
-)
-_COMMANDS = ("\\boxed{", "\\text{", "\\textbf{", "\\mathbf{")
+_OR = re.compile(r"[\s,$*(]*+(?:\\text\{\s*+)?or(?: else| maybe| perhaps| possibly)?[\s,$*}]*+")
+_HEDGED = "the response gives two answers, joined by 'or'"
 
 
 def wrap(answer: str) -> str:
@@ -35,7 +29,7 @@ def wrap(answer: str) -> str:
 
 
 def extract(response: str) -> str:
-    """The last answer outside the reasoning, without its decoration."""
+    """The last answer outside the reasoning, without the decoration around it."""
     answer = readings(response)[-1]
     if not answer:
         raise Unreadable("the answer is empty")
@@ -46,69 +40,70 @@ def readings(response: str) -> list[str]:
     """That answer as it was written, and then with each layer of decoration taken off."""
     if len(response) > MAX_RESPONSE_CHARS:
         raise OverLimit(f"the response is longer than {MAX_RESPONSE_CHARS:,} characters")
+    start = response.rfind("</think>") + 8 if response.startswith("<think>") else 0
+    if usual := _USUAL.fullmatch(response, start if start != 7 else 0):
+        return [usual[1]]
     text = outside_reasoning(response)
     answer = _last_tagged(text)
-    if answer is None:
-        answer = _last_boxed(text)
+    if answer is None or not answer.strip():
+        boxed = _last_boxed(text)
+        answer = answer if boxed is None else boxed
     if answer is None:
         raise Unreadable("no complete <answer></answer> or \\boxed{} outside the reasoning")
-    layers = [answer.strip()]
-    while len(layers) <= _MAX_LAYERS and (inner := _peel(layers[-1])) != layers[-1]:
-        layers.append(inner.strip())
+    layers = [answer := answer.strip()]
+    while len(layers) <= _MAX_LAYERS and (inner := peeled(answer)) != answer:
+        layers.append(answer := inner.strip())
     return layers
 
 
+def plainer(answer: str, *, wholly: bool) -> list[str]:
+    """Other spellings of an answer: without its parts' decoration, and as a bare number.
+
+    Unless `wholly`, only those that are numbers: in other text, a quote or a star may be meant.
+    """
+    bare = answer if _NUMBERS.fullmatch(answer) else plain(answer)
+    found = [bare] if bare not in ("", answer) and (wholly or _NUMBERS.fullmatch(bare)) else []
+    if _ONE_NUMBER.search(bare):
+        with suppress(Unreadable):
+            found.append(str(integer(bare)))
+    return found
+
+
 def _last_tagged(text: str) -> str | None:
-    _, opened, rest = text.rpartition("</answer>")[0].rpartition("<answer>")
-    return rest.partition("</answer>")[0] if opened else None
+    mention, end = None, len(text)
+    for _ in range(_MAX_MENTIONS):
+        if (end := text.rfind("<answer>", 0, max(0, text.rfind("</answer>", 0, end)))) < 0:
+            break
+        answer = text[end + 8 : text.find("</answer>", end)]
+        if answer.strip() in _MENTIONS:
+            mention = answer if mention is None else mention
+            continue
+        before = text.rfind("</answer>", max(0, end - 40), end)
+        hedged = before >= 0 and _OR.fullmatch(text, before + 9, end)
+        if hedged and not text.endswith(f">{answer}", 0, before):
+            raise Unreadable(_HEDGED)
+        return answer
+    return mention
 
 
 def _last_boxed(text: str) -> str | None:
     first = text.find("\\boxed")
     if first < 0:
         return None
-    _check_braces(text[first:])
-    span = None
-    opened: list[int | None] = []  # where each open box's content starts; None for a plain brace
+    check_braces(text[first:])
+    earlier = last = None
+    opened: list[re.Match[str] | None] = []  # each open box; None for a plain brace
     for match in _BRACES.finditer(text, first):
         if match[0].startswith("\\boxed"):
-            opened.append(match.end())
+            opened.append(match)
         elif match[0] == "{":
             opened.append(None)
-        elif match[0] == "}" and opened and (start := opened.pop()) is not None:
-            span = slice(start, match.start())
-    return None if span is None else text[span]
-
-
-def _peel(answer: str) -> str:
-    """Remove the outermost layer of decoration, if there is one."""
-    if answer[-1:].isalnum():  # every layer ends in a sign
-        return answer
-    if answer.endswith(".") and not answer.endswith(".."):
-        return answer[:-1]
-    if answer.endswith("```") and (fence := _FENCE_LANGUAGE.match(answer)):
-        return answer[fence.end() : -3]
-    for left, right in _WRAPPERS:
-        if answer.startswith(left) and answer.endswith(right):
-            return answer[len(left) : -len(right)]
-    for command in _COMMANDS:
-        if answer.startswith(command) and answer.endswith("}"):
-            inner = answer[len(command) : -1]
-            if _balanced(inner):
-                return inner
+        elif match[0] == "}" and opened and (box := opened.pop()):
+            earlier, last = last, (box, match)
+    if last is None:
+        return None
+    answer = text[last[0].end() : last[1].start()]
+    hedged = earlier and _OR.fullmatch(text, earlier[1].end(), last[0].start())
+    if earlier and hedged and answer != text[earlier[0].end() : earlier[1].start()]:
+        raise Unreadable(_HEDGED)
     return answer
-
-
-def _balanced(text: str) -> bool:
-    if "{" not in text and "}" not in text:
-        return True
-    _check_braces(text)
-    # As signed bytes, since a loop over the braces would run again for every layer.
-    plain = _ESCAPED.sub("", text).encode(errors="replace")
-    changes = memoryview(plain.translate(_DEPTH_CHANGES, _NOT_BRACES)).cast("b")
-    return sum(changes) == 0 and min(accumulate(changes), default=0) >= 0
-
-
-def _check_braces(text: str) -> None:
-    if sum(map(text.count, ("{", "}", "\\\\"))) > MAX_BRACES:
-        raise OverLimit(f"the answer has more than {MAX_BRACES:,} braces and line ends of LaTeX")

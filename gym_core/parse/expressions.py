@@ -9,7 +9,10 @@ from gym_core.parse.numbers import excerpt
 
 MAX_CHARS = 4000  # also bounds every intermediate value, since there are no powers
 
-_TOKEN = re.compile(r"0x|[0-9]+|\\[dt]?frac\s*\{|\}\s*\{|\\[a-z]+|\\[,;! ]|\S")
+_TOKEN = re.compile(
+    r"0x|[1-9][0-9]{0,2}(?:(?:,|\{,\})[0-9]{3})++(?![0-9])|[0-9]+"
+    r"|\\[dt]?frac\s*\{|\}\s*\{|\\[a-z]+|\\[,;! ]|\S"
+)
 _SPELLINGS = {
     **dict.fromkeys(["×", "·", "⋅", "x", "\\times", "\\cdot"], "*"),
     **dict.fromkeys(["÷", "\\div"], "/"),
@@ -79,8 +82,8 @@ def _postfix(text: str) -> list[int | str]:
                     output.append("/")
             else:
                 break
-        elif token.isascii() and token.isdigit():
-            output.append(int(token))
+        elif "0" <= token[0] <= "9" and token != "0x":
+            output.append(int(token.replace("{,}", "").replace(",", "")))
             wants_value = False
         elif token == "-":
             pending.append("negate")

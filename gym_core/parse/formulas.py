@@ -9,12 +9,14 @@ call     = function ["_" script] ["^" script] (group | signed {signed})
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
 from gym_core.errors import OverLimit, Unreadable
+from gym_core.parse.equations import sides
 from gym_core.parse.notation import CIRCULAR, Token, tokens
 from gym_core.parse.numbers import MAX_EXPONENT, decimal, excerpt
 
@@ -25,6 +27,8 @@ MAX_DIGITS = 1000
 _TOO_LARGE = 10**MAX_DIGITS
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", "open|": "close|"}
 _FACTORS = {"number", "variable", "constant", "function", "frac", "sqrt", "cbrt", *_CLOSERS}
+_SHAPES = {"frac": "f", "sqrt": "^", "cbrt": "^", "^": "^", "_": "^", "{": "{", "}": "}"}
+_MIXED = re.compile(r"(?<![\^f])nf(?:\{n\}\{n\}|n(?!\{))")
 _RECIPROCALS = {"csc": "sin", "sec": "cos", "cot": "tan"}
 _RECIPROCALS |= {f"{name}h": f"{base}h" for name, base in _RECIPROCALS.items()}
 _EXACT: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
@@ -91,10 +95,20 @@ def formula(text: str, variables: Iterable[str] = ("x",)) -> Formula:
     """A formula in these variables, in plain or LaTeX notation; of `a = b`, the last side."""
     if len(text) > MAX_CHARS:
         raise OverLimit(f"the formula is longer than {MAX_CHARS:,} characters")
-    read = _Parser(tokens(text.rpartition("=")[2], tuple(variables))).whole()
+    source = list(tokens(sides(text)[-1] if "=" in text else text, tuple(variables)))
+    _refuse_mixed_numbers(source)
+    read = _Parser(source).whole()
     if sum(node == "^" for node, operands in read.steps if operands) > 1:
         read.fold(lambda leaf: (1, leaf), _nested_exponents)
     return read
+
+
+def _refuse_mixed_numbers(source: list[Token]) -> None:
+    """`2\\frac{1}{2}` is two and a half to some, and 1 to others."""
+    if any(token.kind == "frac" for token in source):
+        shape = "".join("n" if text.isdigit() else _SHAPES.get(kind, "?") for kind, text in source)
+        if _MIXED.search(shape):
+            raise Unreadable("a whole number beside a fraction may be their sum or their product")
 
 
 def _nested_exponents(name: str, *operands: tuple[float, object]) -> tuple[float, None]:

@@ -63,7 +63,7 @@ _UPRIGHT = re.compile(r"\\(?:operatorname|mathrm|mathit|text|textrm)\s*+\{\s*+(\
 _RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]++")
 _LOWERED = str.maketrans("⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "+-0123456789")
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅙": "1/6"}
-_BRACKETED = {ord(sign): f"({ratio})" for sign, ratio in _VULGAR.items()}
+_SPELT_OUT = {ord(sign): f"\\frac{{{r[0]}}}{{{r[2]}}}" for sign, r in _VULGAR.items()}
 
 
 def tokens(text: str, variables: tuple[str, ...]) -> Iterator[Token]:
@@ -71,7 +71,7 @@ def tokens(text: str, variables: tuple[str, ...]) -> Iterator[Token]:
     text = _UPRIGHT.sub(r" \1 ", text)
     if not text.isascii():
         text = _RAISED.sub(lambda run: f"^{{{run[0].translate(_LOWERED)}}}", text)
-        text = text.translate(_BRACKETED)
+        text = text.translate(_SPELT_OUT)
     pattern, known = _lexicon(variables)
     for name, number, stray in pattern.findall(text):
         if name:

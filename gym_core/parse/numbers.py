@@ -1,9 +1,11 @@
 """Numbers, alone and in lists, grids and pairs. Only ASCII digits count."""
 
 import re
+from contextlib import suppress
 from fractions import Fraction
 
 from gym_core.errors import OverLimit, Unreadable
+from gym_core.parse.equations import sides
 
 MAX_DIGITS = 4000  # below the point at which int() refuses, and where it is still quick
 MAX_NUMBER_CHARS = 1000  # with the next, this keeps a fraction's parts below MAX_DIGITS
@@ -12,42 +14,80 @@ MAX_LINES = 50_000
 MAX_NUMBERS = 500_000  # in a list, a grid or a list of pairs
 
 _INTEGER = re.compile(r"[+\-−]?[0-9]+")
-_GROUPED = re.compile(r"[+\-−]?[0-9]{1,3}(?:(?:,|\{,\}|\\,|,\\!)[0-9]{3})++")
+_ASCII_INTEGER = re.compile(r"-?[0-9]++")
+_GROUPED = re.compile(
+    r"[+\-−]?[0-9]{1,3}(?:(?:,|\{,\}|\\[, ]|,\\! ?|[ \u00a0\u2009\u202f])[0-9]{3})++"
+)
+_GROUPING = re.compile(r"[,{}\\!\s]")
+_LATEX_THOUSANDS = re.compile(r"(?<=[0-9])(?:\{,\}|,\\! ?)(?=[0-9]{3}(?![0-9]))")
+_WITH_COMMAS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}(?:,[0-9]{3})++")
 _LATEX_SPACE = re.compile(r"\\(?:[,;: ]|q?quad|left|right)|~")
 _BRACKETS = (("[", "]"), ("(", ")"), ("\\{", "\\}"), ("{", "}"))
 _LATEX_TABLE = re.compile(r"\\begin\{array\}\{[lcr| ]*\}|\\(?:begin|end)\{[A-Za-z]+\}|\\hline")
 _ROW_END = re.compile(r"[\r\n;\]]|\\\\")
-_CELL_BORDER = re.compile(r"[\[|&,]")
+_CELL_BORDERS = str.maketrans("[|&,", "    ")
+_SPACED_DIGITS = re.compile(r"[0-9](?:[ \n][0-9])*+")
+_DIGIT_VALUES = bytes.maketrans(b"0123456789", bytes(range(10)))
 _RULE = re.compile(r"[\s+=:-]*")
 _PAIR = re.compile(r"[(\[]\s*+([^\s,()\[\]]++)\s*+,\s*+([^\s,()\[\]]++)\s*+[)\]]")
 _BETWEEN_PAIRS = re.compile(r"(?:[\s,;\[\]→]|[-=]>|\\to|\\rightarrow)*+")
 _DECIMAL = r"[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
-_LABEL = re.compile(r"[A-Za-z](?:_?[0-9]++|_\{\w++\}|\^\*)?\s*+(?:=|≈|\\approx)\s*+")
+_WORKING = re.compile(r"(?:[^\W_]|[\s_{}()\[\]+\-−*×·⋅÷/^!.,'\\])++")
+_NAME = re.compile(r"[^0-9]*+|[A-Za-z]_?\{?[0-9]++\}?")
 _RATIO = re.compile(rf"({_DECIMAL})(?:\s*+/\s*+({_DECIMAL}))?")
 _FRACTION = re.compile(r"([+-]?)\s*+\\[dt]?frac" + rf"\s*+(\{{\s*+{_DECIMAL}\s*+\}}|[0-9])" * 2)
 _TIMES_TEN = re.compile(r"\s*+(?:\\times|\\cdot|[×*])\s*+10\^(?:\{([+-]?[0-9]++)\}|([+-]?[0-9]++))")
 
 
 def integer(text: str) -> int:
-    """One integer: `-12`, `1,234,567` or `36.0`."""
-    text = text.strip()
+    """One integer: `-12`, `1,234,567`, `36.0`, or the end of an equation such as `2 × 3 = 6`."""
+    if len(text) <= MAX_DIGITS and text.isascii() and text.isdigit():
+        return int(text)
+    text = _value_side(text, exact=False).strip()
     whole, _, decimals = text.partition(".")
     if decimals in ("0", "00"):  # not "000", which may be a thousand
         text = whole
-    if _GROUPED.fullmatch(text):
-        text = re.sub(r"[,{}\\!]", "", text)
-    return _plain(text)
+    return _plain(_GROUPING.sub("", text) if _GROUPED.fullmatch(text) else text)
 
 
 def number(text: str) -> Fraction:
-    """One rational number, exactly: `-3`, `0.25`, `1e-3`, `3/4`, `\\frac{3}{4}` or `x = 2`."""
+    """One rational number, exactly: `-3`, `0.25`, `1e-3`, `3/4`, `\\frac{3}{4}` or `x = 2`.
+
+    Of `3/14 ≈ 0.214`, it is the first.
+    """
+    if len(text) > MAX_NUMBER_CHARS:
+        raise OverLimit(f"the number is longer than {MAX_NUMBER_CHARS:,} characters")
+    if _ASCII_INTEGER.fullmatch(text):
+        return Fraction(int(text))
+    return _rational(_value_side(text, exact=True))
+
+
+def _value_side(text: str, *, exact: bool) -> str:
+    """Of an equation, the side that is the answer. Any others that are numbers must agree."""
+    if "=" not in text and "≈" not in text and "\\approx" not in text:
+        return text
+    if len(text) > 3 * MAX_DIGITS:
+        raise OverLimit(f"the equation is longer than {3 * MAX_DIGITS:,} characters")
+    *earlier, last = sides(text)
+    named = [side for side in earlier if _NAME.fullmatch(side)]
+    if not all(map(_WORKING.fullmatch, earlier)) or named != earlier[: len(named)] or named[1:]:
+        raise Unreadable(f"{excerpt(text)} is not one value")
+    stated = []
+    for side in earlier:
+        with suppress(Unreadable):
+            stated.append((side, _rational(side)))
+    unit = Fraction(1, 10 ** min(len(last.partition(".")[2]), MAX_EXPONENT))
+    if any(abs(value - _rational(last)) >= unit for _, value in stated):
+        raise Unreadable(f"{excerpt(text)} gives two values")
+    return stated[0][0] if stated and exact else last
+
+
+def _rational(text: str) -> Fraction:
     if len(text) > MAX_NUMBER_CHARS:
         raise OverLimit(f"the number is longer than {MAX_NUMBER_CHARS:,} characters")
     bare = text.strip().replace("−", "-")
     if _INTEGER.fullmatch(bare):
         return Fraction(int(bare))
-    if label := _LABEL.match(bare):
-        bare = bare[label.end() :]
     if _GROUPED.fullmatch(bare) and bare.lstrip("+-")[0] != "0":  # 0,125 is no thousand
         return Fraction(integer(bare))
     bare = _TIMES_TEN.sub(r"e\1\2", bare) if "/" not in bare else bare
@@ -64,12 +104,19 @@ def number(text: str) -> Fraction:
 
 
 def integers(text: str) -> list[int]:
-    """One or more integers between spaces or commas, with or without brackets around them."""
-    text = _LATEX_SPACE.sub(" ", text).strip()
+    """One or more integers between spaces or commas, with or without brackets around them.
+
+    A comma marks thousands where spaces part the items, as in `1,200 3,400`.
+    """
+    if "\\" in text or "~" in text or "{" in text:
+        text = _LATEX_SPACE.sub(" ", _LATEX_THOUSANDS.sub("", text))
+    text = text.strip()
     for left, right in _BRACKETS:
         if text.startswith(left) and text.endswith(right):
             text = text[len(left) : -len(right)]
             break
+    if "," in text and _WITH_COMMAS.search(text):
+        text = _ungrouped(text)
     words = text.replace(",", " ").replace(";", " ").split(maxsplit=MAX_NUMBERS)
     _check_count(len(words))
     if not words:
@@ -77,17 +124,31 @@ def integers(text: str) -> list[int]:
     return _all_plain(words)
 
 
+def _ungrouped(text: str) -> str:
+    words = [word.rstrip(",;") for word in text.split(maxsplit=MAX_NUMBERS)]
+    joined = [word for word in words if "," in word]
+    if len(words) == 1 or not all(map(_WITH_COMMAS.fullmatch, joined)):
+        return text
+    if len(joined) == len(words) == len(text.strip().splitlines()):  # a list may have been wrapped
+        if text.count(",") > sum(word.count(",") for word in words):
+            return text
+        raise Unreadable(f"the comma in {excerpt(words[0])} may part two numbers, or thousands")
+    return " ".join(words).replace(",", "")
+
+
 def grid(text: str, *, digits: bool = False) -> list[list[int]]:
     """Rows of integers: a row a line, nested lists, or a Markdown or LaTeX table.
 
     Rows may differ in length. With `digits`, `1234` and `12 34` are each four cells.
     """
+    if len(text) <= MAX_DIGITS and _SPACED_DIGITS.fullmatch(text):
+        return [list(line[::2].translate(_DIGIT_VALUES)) for line in text.encode().split(b"\n")]
     rows, count = [], 0
     lines = _ROW_END.split(_LATEX_TABLE.sub(" ", text), MAX_LINES)
     if len(lines) > MAX_LINES:
         raise OverLimit(f"the grid has more than {MAX_LINES:,} lines")
     for line in lines:
-        line = _CELL_BORDER.sub(" ", line)
+        line = line.translate(_CELL_BORDERS)
         if not _RULE.fullmatch(line):
             cells = line.split(maxsplit=MAX_NUMBERS)
             if digits and (joined := "".join(cells)).isdigit() and len(set(map(len, cells))) == 1:

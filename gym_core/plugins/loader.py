@@ -17,7 +17,7 @@ from gym_core.contracts.environment import Environment
 from gym_core.contracts.settings import explained
 from gym_core.errors import InputError, under
 from gym_core.plugins import registry
-from gym_core.plugins.registry import Kind, Permit, PluginSpec
+from gym_core.plugins.registry import Kind, Permit, PluginSpec, Span
 from gym_core.workers.isolation import InWorkers
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Remote
@@ -91,6 +91,7 @@ class _Recipe:
     settings: Mapping[str, Any]
     pinned: Mapping[str, Any]
     id: str
+    span: Span | None
     files: Mapping[str, Path]
     limits: Limits | None
     """Those of the copy's own workers, if it has any."""
@@ -100,7 +101,8 @@ class _Recipe:
         cls, spec: PluginSpec, limits: Limits | None, environment: Environment[Any, Any]
     ) -> Self:
         settings = environment.settings.model_dump(mode="json", round_trip=True)
-        return cls(spec, settings, dict(environment.pinned), environment.id, dict(imported), limits)
+        terms = dict(environment.pinned), environment.id, environment.span
+        return cls(spec, settings, *terms, dict(imported), limits)
 
     def __call__(self) -> Environment[Any, Any]:
         for name, path in self.files.items():
@@ -108,8 +110,10 @@ class _Recipe:
                 _execute(name, path)
                 imported[name] = path
         if self.limits:
-            return isolated(self.spec, self.settings, self.pinned, self.id, self.limits)[0]
-        return _construct(self.spec, self.settings, self.pinned, self.id)
+            return isolated(self.spec, self.settings, self.pinned, self.id, self.limits, self.span)[
+                0
+            ]
+        return _construct(self.spec, self.settings, self.pinned, self.id, self.span)
 
 
 def _warmed_up(recipe: _Recipe) -> Environment[Any, Any]:
@@ -119,12 +123,21 @@ def _warmed_up(recipe: _Recipe) -> Environment[Any, Any]:
 
 
 def _construct(
-    spec: PluginSpec, settings: Mapping[str, Any], pinned: Mapping[str, Any], id: str
+    spec: PluginSpec,
+    settings: Mapping[str, Any],
+    pinned: Mapping[str, Any],
+    id: str,
+    span: Span | None,
 ) -> Environment[Any, Any]:
     plugin: type[Environment[Any, Any]] = load(spec)
     with under("settings"), explained():
         validated = plugin.Settings.model_validate(settings)
     environment = plugin(validated, id=id, pinned=pinned)
+    if span:
+        if plugin.max_difficulty is not None and span[0] > plugin.max_difficulty:
+            reason = f"{id} has levels 0 to {plugin.max_difficulty}, not {span[0]}"
+            raise InputError(reason, ("levels",))
+        environment.span = span
     environment.task(0)  # refuses a bad pin now, rather than at the first draw
     environment._recipe = partial(_Recipe.of, spec, None)
     return environment
@@ -136,9 +149,10 @@ def isolated(
     pinned: Mapping[str, Any],
     id: str,
     limits: Limits,
+    span: Span | None = None,
 ) -> tuple[Environment[Any, Any], Remote]:
     """An environment whose generator and verifier run in workers, and its copy there."""
-    environment = _construct(spec, settings, pinned, id)
+    environment = _construct(spec, settings, pinned, id, span)
     remote = Remote(id, partial(_warmed_up, _Recipe.of(spec, None, environment)), limits)
     environment.isolation = InWorkers(remote)
     environment._recipe = partial(_Recipe.of, spec, limits)
@@ -153,6 +167,7 @@ def build_environment(
     *,
     allow: Collection[Permit] = (),
     limits: Limits | None = None,
+    span: Span | None = None,
 ) -> Environment[Any, Any]:
     spec = registry.find("environment", name)
     if "executes" in spec.faults and "executing" not in registry.permits(allow):
@@ -161,8 +176,8 @@ def build_environment(
             + registry.how_to_allow("executing")
         )
     if spec.bounded:
-        return _construct(spec, settings, pinned, id or spec.name)
-    return isolated(spec, settings, pinned, id or spec.name, limits or Limits.usual())[0]
+        return _construct(spec, settings, pinned, id or spec.name, span)
+    return isolated(spec, settings, pinned, id or spec.name, limits or Limits.usual(), span)[0]
 
 
 def make(name: str, /, **settings: Any) -> Environment[Any, Any]:

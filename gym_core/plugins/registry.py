@@ -18,6 +18,8 @@ API = 1
 Kind = Literal["environment", "curriculum", "reward", "trainer"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Permit = Literal["failing", "executing"]
+Span = tuple[int, int]
+"""The lowest and the highest of some levels."""
 PERMITS_VARIABLE = "GYM_CORE_ALLOW"
 
 log = logging.getLogger(__name__)
@@ -46,7 +48,9 @@ class PluginSpec:
     bounded: bool = False
     """Its time and memory are bounded whatever the answer, so it needs no worker process."""
     faults: tuple[str, ...] = ()
-    """What `check` is known to find. Globs leave such an environment out."""
+    """What `check` is known to find. Globs leave it out, unless it has `sound_levels`."""
+    sound_levels: Span | None = None
+    """The levels on which it has none of those faults. A glob takes it on these alone."""
     checked: bool | None = None
     """Whether a shipped `check` had references to go by; None where none is shipped."""
     suites: tuple[str, ...] = ()
@@ -146,8 +150,7 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
     """The environments that a name, a suite or a glob stands for. A `*` never crosses a `/`."""
     found, wanted = claims(), canonical(pattern)
     found.open(pattern)
-    is_glob = bool(set(pattern) & set("*?["))
-    if not is_glob and ("environment", wanted) in found.named:
+    if not _is_glob(pattern) and ("environment", wanted) in found.named:
         return [find("environment", pattern).name]
     every = {
         spec.name: spec
@@ -174,10 +177,21 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
     return kept
 
 
+def levels_in(pattern: str, name: str, allow: Collection[Permit] = ()) -> Span | None:
+    """The levels that a pattern takes of an environment that it matches; None for all."""
+    if not _is_glob(pattern) or "failing" in permits(allow):
+        return None
+    return find("environment", name).sound_levels
+
+
+def _is_glob(pattern: str) -> bool:
+    return bool(set(pattern) & set("*?["))
+
+
 def _needed(spec: PluginSpec) -> set[Permit]:
     if "executes" in spec.faults:
         return {"failing", "executing"}
-    return {"failing"} if spec.faults else set()
+    return {"failing"} if spec.faults and not spec.sound_levels else set()
 
 
 def permits(allow: Collection[Permit]) -> set[str]:

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from gym_core.contracts.dynamics import Dynamics
-from gym_core.contracts.verdict import Verdict, required_verdict, verdict_of_error
+from gym_core.contracts.verdict import Verdict, verdict_of_error
 from gym_core.errors import OverLimit, Overrun, RunError, Stopped, Unsolved
 from gym_core.workers.pool import Remote, each
 
@@ -86,7 +86,8 @@ class InWorkers:
 def judge(environment: Any, problem: Any, answer: str) -> Verdict:
     """In a worker, where running out of memory or stack is left for the parent to weigh."""
     try:
-        return required_verdict(environment.verify(problem, answer))
+        verdict: Verdict = environment._judge(problem, answer)
+        return verdict
     except (MemoryError, RecursionError):
         raise
     except Exception as error:

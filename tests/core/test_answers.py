@@ -9,7 +9,9 @@ from gym_core import OverLimit, Unreadable
 from gym_core.parse.answers import MAX_RESPONSE_CHARS, extract
 from run_folders import ROOT, read_lines
 
-CASES = list(read_lines(ROOT / "tests/cases/answers.jsonl"))
+CASES = [
+    case for file in sorted(ROOT.glob("tests/cases/answers*.jsonl")) for case in read_lines(file)
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['env']}: {case['why']}")
@@ -103,3 +105,41 @@ def test_hostile_text_is_the_models_fault_and_never_the_verifiers(name):
 def test_an_answer_is_a_stretch_of_the_response(response):
     with contextlib.suppress(Unreadable):
         assert extract(response) in response
+
+
+SUDOKU = {
+    "box_rows": 2,
+    "box_cols": 2,
+    "grid": [[1, 0, 3, 4], [3, 4, 1, 2], [2, 1, 4, 3], [4, 3, 2, 1]],
+}
+
+
+@pytest.mark.parametrize(
+    ("action", "right"),
+    [
+        ("1 2 2", True),
+        ("column 2, row 1, 2", True),
+        ("r1c2=2", True),
+        ("column 1, row 2, 2", False),
+    ],
+)
+def test_an_actions_labels_are_heeded(action, right):
+    sudoku = gym_core.make("sudoku", mode="steps")
+    assert sudoku.episode(sudoku.load(SUDOKU)).act(action).solved == right
+
+
+@pytest.mark.parametrize(
+    ("env", "problem", "answer", "status"),
+    [
+        ("sat", {"variables": 2, "clauses": [[1], [-2]]}, "x2 = false, x1 = true", "correct"),
+        ("sat", {"variables": 2, "clauses": [[1], [-2]]}, "x2 = 1, x1 = 0", "wrong"),
+        ("derivative", {"function": "3*x**2"}, "6*abs(x)*sqrt(-1-x^2)^2/(1+x^2)", "wrong"),
+        ("derivative", {"function": "3*x**2"}, "6|x|sqrt(-1-x^2)sqrt(-4-4x^2)/(2+2x^2)", "wrong"),
+        ("derivative", {"function": "2*x**3"}, "3**x*2**x", "wrong"),
+        ("sorting", {"numbers": [3, 1, 2]}, "**1** 2 **3**", "correct"),
+        ("sorting", {"numbers": [3, 1, 2]}, "sorted list: 1, 2, 3.", "correct"),
+        ("sorting", {"numbers": [3, 1, 2]}, "not: 1 2 3", "malformed"),
+    ],
+)
+def test_other_answers_of_the_recorded_kinds(env, problem, answer, status):
+    assert gym_core.make(env).score(problem, f"<answer>{answer}</answer>").status == status

@@ -1,6 +1,7 @@
 """The checker, on one deliberately broken environment for each fault."""
 
 import json
+import re
 import shlex
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +25,11 @@ EXPECTED = [
     (broken.TakesEmpty, "guessable", "the answer ''"),
     (broken.YesOrNo, "guessable", "er' is correct on"),
     (broken.GivesItAway, "guessable", "the prompt's"),
+    (broken.AsksForTheLarger, "guessable", "at their greatest"),
+    (broken.HasAShortcut, "shortcut", "'right for an even number'"),
+    (broken.PaysForBeingNear, "credit", "on average"),
+    (broken.PaysForContaining, "credit", "beside the right one gains 0.50"),
+    (broken.LimitsTheLength, "spelling", "is invalid"),
     (broken.SearchesTheAnswer, "hedging", " or "),
     (broken.CallsInt, "raises", "ValueError"),
     (broken.GeneratorRaises, "raises", "ZeroDivisionError"),
@@ -85,6 +91,17 @@ def test_a_generator_that_finishes_is_slow_by_its_cpu_time(check, monkeypatch):
 )
 def test_sound_environments_pass(check, plugin):
     assert check(plugin).status == "passed"
+
+
+def test_each_level_has_a_verdict_and_its_cheap_rules_figures(check, cli):
+    verdicts = [(each.level, each.status) for each in check(broken.RepeatsAtFirst).levels]
+    assert verdicts == [(0, "failed"), (1, "passed"), (2, "passed"), (4, "passed"), (8, "passed")]
+    result = check(broken.EasyAtFirst)
+    assert result.status == "passed"
+    assert [each.cheap_rules["small sums"]["right"] for each in result.levels] == [1, 1, 1, 1, 0]
+    shown = cli("--plugin", FILE, "check", "easy_at_first", "-d", 1, "-d", 8, "-n", 32).out
+    assert "by level: 1 passed, 8 passed" in shown
+    assert re.search(r"small sums +100% 1.00 +0% 0.00", shown)
 
 
 def test_an_environment_with_no_reference_is_unchecked(check):

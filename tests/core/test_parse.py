@@ -232,3 +232,50 @@ def test_an_answer_just_past_a_limit_is_over_it(read, within, past):
     assert read(within)
     with pytest.raises(OverLimit):
         read(past)
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "value"),
+    [
+        (parse.integer, "56 088", 56088),
+        (parse.integer, r"56,\! 088", 56088),
+        (parse.integer, r"n = 123 \times 456 = 56,088", 56088),
+        (parse.integer, "35.7 ≈ 36", 36),
+        (parse.number, r"x = \frac{3}{14} \approx 0.214", Fraction(3, 14)),
+        (parse.integers, "1,200 3,400", [1200, 3400]),
+        (parse.integers, "[77, 1,200]", [77, 1200]),
+        (parse.integers, "1{,}200,3", [1200, 3]),
+        (parse.integers, "5,100,200", [5, 100, 200]),
+        (parse.integers, "100,200,\n300,400", [100, 200, 300, 400]),
+        (parse.values, "x2 = 3/4, x_{1} = 2", [2, Fraction(3, 4)]),
+        (parse.values, "(x_2, x_1) = (3, 2)", [2, 3]),
+        (parse.values, "2, 3 / 4", [2, Fraction(3, 4)]),
+        (parse.arithmetic, "1,200 + 3", (1203, [1200, 3])),
+    ],
+)
+def test_labels_equations_and_thousands_marks_are_read(read, text, value):
+    assert read(text) == value
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "why"),
+    [
+        (parse.integer, "5 = 6", "two values"),
+        (parse.integer, "x = 5, x = 6", "more than one answer"),
+        (parse.number, "1/3 ≈ 0.5", "two values"),
+        (parse.integers, "1,200\n3,400", "two numbers, or thousands"),
+        (parse.values, "x1 = 2, x1 = 3", "each once"),
+        (parse.values, "2, x2 = 3", "some have none"),
+        (parse.formula, r"2\frac{1}{2}x", "their sum or their product"),
+        (parse.formula, "2½ x", "their sum or their product"),
+        (parse.formula, "y = 5x or y = 6x", "more than one answer"),
+    ],
+)
+def test_what_is_ambiguous_is_unreadable_with_the_reason(read, text, why):
+    with pytest.raises(Unreadable, match=why):
+        read(text)
+
+
+@pytest.mark.parametrize("text", [r"x^2\frac{1}{2}", r"\frac12\frac{x^2}{1}", r"2\frac{x^2}{4}"])
+def test_a_fraction_after_an_exponent_or_with_a_variable_is_a_product(text):
+    assert parse.formula(text).at(x=4) == 8

@@ -196,6 +196,7 @@ _HELPERS = {
     "integers": ["\\left[1, -2; 3\\right]"],
     "number": ["x_1 = -\\frac{1.5}{4}", "3 \\times 10^{-2}", "3/4"],
     "grid": ["| 1 | 2 |\n|---|---|\n| 3 | 4 |", "\\begin{array}{cc}1&2\\\\3&4\\end{array}"],
+    "values": ["x_2 = 3/4, x1 = 2", "(x1, x2) = (2, 3)"],
     "coordinates": ["[(1, 2) -> (3, 4)]"],
     "arithmetic": ["\\frac{8}{3-8/3} \\times -(2+1)"],
     "formula": ["\\frac{1}{2}\\sin^2(3x) + e^{-x}\\ln|x| - \\sqrt[3]{x²}", "2*x**3/log(x, 2)"],
