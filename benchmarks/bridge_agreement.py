@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import gym_core
+from gym_core_bridges.isolation import seeded
 from gym_core_bridges.reasoning import ladder
 from gym_core_bridges.rlve.checkout import VARIABLE
 from gym_core_bridges.rlve.held_out import TEST_SET
@@ -80,6 +81,25 @@ def reasoning_gym(name: str, problem: Any) -> Scorer | None:
     return score if entry["question"] == problem.prompt else None
 
 
+def reasoning_core(name: str, problem: Any) -> Scorer | None:
+    """By its dispatch on a stored row. It has no seeded way to make a problem again."""
+    from reasoning_core import score_answer
+
+    bridge: Any = gym_core.make(f"reasoning_core/{name}")
+    if problem.state is None:
+        with seeded(problem.seed):
+            state = bridge.make(problem.level, problem.seed).state
+    else:
+        state = json.loads(problem.state)
+    row = {**state, "task": name, "metadata": json.dumps({**state["metadata"], "_task": name})}
+
+    def score(response: str) -> tuple[str, float]:
+        result = float(score_answer(response[8:-9], import_module("easydict").EasyDict(row)))
+        return "correct" if result == 1 else "wrong", result
+
+    return score
+
+
 def pairs(name: str, bridge: Any) -> Iterator[tuple[Any, Scorer | None]]:
     gym, _, own_name = name.partition("/")
     if own_name == "held_out/test":
@@ -92,13 +112,14 @@ def pairs(name: str, bridge: Any) -> Iterator[tuple[Any, Scorer | None]]:
             same = environment.prompt_generator() == problem.prompt
             yield problem, rlve_scorer(environment) if same else None
         return
+    upstream = {"rlve": rlve, "reasoning_gym": reasoning_gym, "reasoning_core": reasoning_core}
     for level, index in product(bridge.levels(*LEVELS), range(PROBLEMS)):
         try:
             problem = bridge.problem(bridge.task(level, index=index))
         except gym_core.RunError as error:  # past the time limit, so upstream is not tried
             print(error, file=sys.stderr)
             continue
-        yield problem, (rlve if gym == "rlve" else reasoning_gym)(own_name, problem)
+        yield problem, upstream[gym](own_name, problem)
 
 
 def compare(name: str) -> dict[str, Any]:

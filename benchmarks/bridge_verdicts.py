@@ -16,6 +16,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -26,9 +27,12 @@ from gym_core_bridges.rlve.held_out import TEST_SET
 from gym_core_bridges.table import FILE, Entry, Gym, Source, Table
 
 Results = dict[str, dict[str, Any]]
-GYMS = {"rlve": "RLVE-Gym", "reasoning_gym": "reasoning-gym"}
+GYMS = {"rlve": "RLVE-Gym", "reasoning_gym": "reasoning-gym", "reasoning_core": "reasoning-core"}
+STATUSES = ("pass on every level", "pass on some levels", "unchecked", "fail")
 SUITE_SIZES = (1, 4, 16, 256, 400)
-BATCH = 25
+BATCH = 4
+# Metamath's tasks download its library, and the games need a package that is not on PyPI.
+LEFT_OUT_MODULES = ("math_metamath", "game_playing")
 
 # A probe can miss an eval behind a filter, so the source decides too. Each environment that calls
 # one of these, or uses sympy (which evaluates any string it is given), must be in a list below.
@@ -38,6 +42,8 @@ EVALUATE_THE_ANSWER = {
     "rlve/CountdownEqual",
     "rlve/Differentiate",
     "rlve/Integral",
+    "reasoning_core/inverse_math",
+    "reasoning_core/sequential_induction",
     "reasoning_gym/binary_matrix",
     "reasoning_gym/countdown",
     "reasoning_gym/intermediate_integration",
@@ -50,6 +56,14 @@ EVALUATE_THE_ANSWER = {
 }
 NEVER_THE_ANSWER = {
     "rlve/PolynomialMinimum",
+    "reasoning_core/arithmetics",
+    "reasoning_core/code_analysis",
+    "reasoning_core/code_runnability",
+    "reasoning_core/controlled_code_execution",
+    "reasoning_core/equation_system",
+    "reasoning_core/function_manipulation",
+    "reasoning_core/math_word_problem",
+    "reasoning_core/planar_geometry_relations",
     "reasoning_gym/advanced_geometry",
     "reasoning_gym/basic_arithmetic",
     "reasoning_gym/bitwise_arithmetic",
@@ -62,8 +76,7 @@ NEVER_THE_ANSWER = {
 }
 
 
-def source_faults(name: str, plugin: type) -> tuple[str, ...]:
-    file = Path(inspect.getfile(plugin))
+def source_faults(name: str, file: Path) -> tuple[str, ...]:
     has_own_folder = file.stem in (file.parent.name, "environment")
     words = {
         word
@@ -107,7 +120,7 @@ def survey_rlve(root: Path) -> Gym:
         folder = Path(inspect.getfile(plugin)).parent.name
         assert Path(inspect.getfile(controllers[name])).parent.name == folder
         entries[name] = Entry(
-            faults=source_faults(f"rlve/{name}", plugin),
+            faults=source_faults(f"rlve/{name}", Path(inspect.getfile(plugin))),
             checked=False,
             max_difficulty=rlve_top_level(controllers[name]()),
             suites=tuple(suite for suite, names in suites.items() if name in names),
@@ -127,7 +140,7 @@ def survey_reasoning_gym() -> Gym:
 
     entries = {
         name: Entry(
-            faults=source_faults(f"reasoning_gym/{name}", plugin),
+            faults=source_faults(f"reasoning_gym/{name}", Path(inspect.getfile(plugin))),
             checked=False,
             max_difficulty=len(ladder(name)) - 1,
         )
@@ -137,16 +150,32 @@ def survey_reasoning_gym() -> Gym:
     return Gym(version=metadata.version("reasoning-gym"), environments=entries)
 
 
+def survey_reasoning_core() -> Gym:
+    import reasoning_core
+
+    entries, tasks = {}, Path(reasoning_core.__file__).with_name("tasks")
+    for name in sorted(reasoning_core.list_tasks()):
+        lazy = reasoning_core.DATASETS[name]
+        if lazy.module_name not in LEFT_OUT_MODULES:
+            file = tasks / f"{lazy.module_name.replace('.', '/')}.py"
+            faults = source_faults(f"reasoning_core/{name}", file)
+            target = f"{lazy.module_name}:{lazy.class_name}"
+            entries[name] = Entry(faults=faults, checked=False, target=target)
+    return Gym(version=metadata.version("reasoning-core"), environments=entries)
+
+
 def judged(gym: Gym, prefix: str, checks: Results) -> Gym:
     entries = {}
     for name, entry in gym.environments.items():
-        result = checks.get(f"{prefix}/{name}")
-        found = [each["fault"] for each in result["findings"]] if result else ["untested"]
-        update = {
-            "faults": tuple(sorted({*entry.faults, *found})),
-            "checked": bool(result and result["status"] != "unchecked"),
-        }
-        entries[name] = entry.model_copy(update=update)
+        result = checks.get(f"{prefix}/{name}", {"faults": ["untested"], "checked": False})
+        faults, sound = (
+            tuple(sorted({*entry.faults, *result["faults"]})),
+            result.get("sound_levels"),
+        )
+        update = {"faults": faults, "checked": result["checked"]}
+        entries[name] = entry.model_copy(
+            update=update | {"sound_levels": tuple(sound) if sound and faults else None}
+        )
     return Gym(version=gym.version, environments=entries)
 
 
@@ -165,20 +194,19 @@ def read(file: Path) -> Results:
 
 
 def fill(file: Path, command: Sequence[str], names: Iterable[str]) -> Results:
-    """Run the command on the names that the file lacks. It prints JSON lines, or an array."""
+    """Run the command on the names that the file lacks, a batch to a core. It prints JSON lines."""
     done = read(file)
     wanted = [name for name in names if name not in done]
-    for start in range(0, len(wanted), BATCH):
-        batch = wanted[start : start + BATCH]
-        print(f"{file.stem}: {start} of {len(wanted)}, at {batch[0]}", file=sys.stderr)
-        # In the work folder, as codeio runs programs of its own that may write files.
-        run = subprocess.run(
-            [sys.executable, *command, *batch], cwd=file.parent, stdout=subprocess.PIPE, text=True
-        )
-        is_array = run.stdout.startswith("[")
-        results = json.loads(run.stdout) if is_array else map(json.loads, run.stdout.splitlines())
+
+    def run(start: int) -> None:
+        print(f"{file.stem}: {start} of {len(wanted)}, at {wanted[start]}", file=sys.stderr)
         with file.open("a", encoding="utf-8") as out:
-            out.writelines(json.dumps(result) + "\n" for result in results)
+            # In the work folder, as codeio runs programs of its own that may write files.
+            batch = [sys.executable, *command, *wanted[start : start + BATCH]]
+            subprocess.run(batch, cwd=file.parent, stdout=out)
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        list(threads.map(run, range(0, len(wanted), BATCH)))
     return read(file)
 
 
@@ -188,16 +216,20 @@ def show(columns: dict[str, Counter[str]], rows: Iterable[str]) -> None:
         print(f"| {row} | {' | '.join(f'{each[row]:,}' for each in columns.values())} |")
 
 
-def show_verdicts(table: Table, agreements: Results) -> None:
+def status_of(entry: Entry) -> str:
+    if entry.faults and not entry.sound_levels:
+        return STATUSES[3]
+    return STATUSES[bool(entry.faults)] if entry.checked else STATUSES[2]
+
+
+def show_verdicts(table: Table) -> None:
     columns: dict[str, Counter[str]] = {}
     for prefix, title in GYMS.items():
         counts = columns[title] = Counter()
-        for name, entry in getattr(table, prefix).environments.items():
-            status = "fail" if entry.faults else "pass" if entry.checked else "unchecked"
-            counts.update(["bridged", status, *(f"`{fault}`" for fault in entry.faults)])
-            counts["load"] += bool(agreements.get(f"{prefix}/{name}", {}).get("problems"))
+        for entry in getattr(table, prefix).environments.values():
+            counts.update(["bridged", status_of(entry), *(f"`{fault}`" for fault in entry.faults)])
     faults = sorted({row for counts in columns.values() for row in counts if "`" in row})
-    show(columns, ["bridged", "load", "pass", "unchecked", "fail", *faults])
+    show(columns, ["bridged", *STATUSES, *faults])
 
 
 def show_agreement(agreements: Results) -> None:
@@ -226,17 +258,19 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
 
     surveys = {"rlve": survey_rlve(root), "reasoning_gym": survey_reasoning_gym()}
+    surveys["reasoning_core"] = survey_reasoning_core()
     names = [f"{prefix}/{name}" for prefix, gym in surveys.items() for name in gym.environments]
 
-    def run(step: str, command: list[str], *more: str) -> Results:
+    def run(step: str, script: str, *more: str) -> Results:
         wanted = [] if step in args.skip else [*names[:: args.every], *more]
-        return fill(work / f"{step}.jsonl", command, wanted)
+        return fill(
+            work / f"{step}.jsonl", [str(Path(__file__).resolve().with_name(script))], wanted
+        )
 
-    write(surveys, read(work / "check.jsonl"))  # the steps find their names in it
-    table = write(surveys, run("check", ["-m", "gym_core", "check", "--json"]))
-    script = Path(__file__).resolve().with_name("bridge_agreement.py")
-    agreements = run("agreement", [str(script)], "rlve/held_out/test")
-    show_verdicts(table, agreements)
+    write(surveys, {})  # the steps find their names in it, and the faults that the source shows
+    table = write(surveys, run("check", "sound_levels.py"))
+    agreements = run("agreement", "bridge_agreement.py", "rlve/held_out/test")
+    show_verdicts(table)
     show_agreement(agreements)
 
 

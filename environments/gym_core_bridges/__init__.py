@@ -7,6 +7,12 @@ from gym_core import PluginSpec, hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
     return [
         PluginSpec(
+            "reasoning_core/",
+            "environment",
+            "gym_core_bridges.specs:reasoning_core",
+            "The tasks of reasoning-core.",
+        ),
+        PluginSpec(
             "reasoning_gym/",
             "environment",
             "gym_core_bridges.specs:reasoning_gym",

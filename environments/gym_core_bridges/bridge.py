@@ -4,13 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import metadata
 from random import Random
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import Field
 
-from gym_core import Environment, Params, Verdict
+from gym_core import Environment, InputError, Params, Verdict
 from gym_core_bridges import state
 from gym_core_bridges.isolation import isolated, seeded
 from gym_core_bridges.table import CLASS_PREFIX, Gym
@@ -63,7 +64,7 @@ class Bridge(Environment[Rung, Posed]):
         return Rung(level=difficulty)
 
     def feasible(self, params: Rung) -> bool:
-        return params.level <= self.highest_level
+        return self.span[0] <= params.level <= self.span[0] + self.highest_level
 
     def generate(self, params: Rung, rng: Random) -> Posed:
         self.warm_up()
@@ -108,6 +109,21 @@ class Bridge(Environment[Rung, Posed]):
 def _remade(bridge: Bridge, level: int, seed: int) -> Made:
     with seeded(seed):
         return bridge.make(level, seed)
+
+
+def require(id: str, package: str, wanted: str, extra: str) -> None:
+    """The shipped verdicts are for one version of a package."""
+    if (found := _installed(package)) != wanted:
+        instead = f", not {found}" if found else ""
+        raise InputError(f'{id} needs {package} {wanted}{instead}: pip install "{extra}"')
+
+
+@cache
+def _installed(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
 
 
 def blamed(judge: Callable[[str], Verdict], answer: str, reference: str | None) -> Verdict:

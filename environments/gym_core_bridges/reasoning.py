@@ -4,11 +4,10 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from importlib import metadata
 from typing import Any
 
-from gym_core import InputError, Verdict
-from gym_core_bridges.bridge import Bridge, Made, subclass
+from gym_core import Verdict
+from gym_core_bridges.bridge import Bridge, Made, require, subclass
 from gym_core_bridges.table import EXTRA, shipped
 
 # Their verifiers pass the entry's own text to eval, so it must not come from a problem line.
@@ -27,12 +26,7 @@ class ReasoningTask(Bridge):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        found, wanted = _installed(), shipped().reasoning_gym.version
-        if found != wanted:
-            instead = f", not {found}" if found else ""
-            raise InputError(
-                f'{self.id} needs reasoning-gym {wanted}{instead}: pip install "{EXTRA}"'
-            )
+        require(self.id, "reasoning-gym", shipped().reasoning_gym.version, EXTRA)
 
     def warm_up(self) -> None:
         ladder(self.upstream)
@@ -51,6 +45,9 @@ class ReasoningTask(Bridge):
         score = float(_scorer(self.upstream, level).score_answer(answer, state))
         if score >= 1:
             return Verdict.correct()
+        if isinstance(right := state.get("answer"), str) and right in answer:
+            # Upstream pays by length for an answer that contains the right one, and so for a hedge.
+            return Verdict.wrong("value", "it holds more than the answer")
         return Verdict.wrong("value", f"reasoning-gym scores it {score:.3g}", max(score, 0.0))
 
 
@@ -94,14 +91,6 @@ def _dataset(name: str, level: int, seed: int) -> Any:
 @cache
 def _scorer(name: str, level: int) -> Any:
     return _dataset(name, level, 0)
-
-
-@cache
-def _installed() -> str | None:
-    try:
-        return metadata.version("reasoning-gym")
-    except metadata.PackageNotFoundError:
-        return None
 
 
 @cache

@@ -1,11 +1,16 @@
 """The specs under each prefix. They come from the table, so no upstream code is imported."""
 
 from gym_core import PluginSpec
-from gym_core_bridges.table import CLASS_PREFIX, EXTRA, Gym, shipped
+from gym_core_bridges.table import CLASS_PREFIX, CORE_EXTRA, EXTRA, Gym, shipped
 
 
 def reasoning_gym() -> list[PluginSpec]:
     return _specs("reasoning_gym", "reasoning-gym", "reasoning", shipped().reasoning_gym)
+
+
+def reasoning_core() -> list[PluginSpec]:
+    gym = shipped().reasoning_core
+    return _specs("reasoning_core", "reasoning-core", "core_tasks", gym, CORE_EXTRA)
 
 
 def rlve() -> list[PluginSpec]:
@@ -23,7 +28,7 @@ def rlve() -> list[PluginSpec]:
     return [*_specs("rlve", "RLVE-Gym", "rlve.environments", shipped().rlve), test_set]
 
 
-def _specs(prefix: str, title: str, module: str, gym: Gym) -> list[PluginSpec]:
+def _specs(prefix: str, title: str, module: str, gym: Gym, extra: str = EXTRA) -> list[PluginSpec]:
     return [
         PluginSpec(
             f"{prefix}/{name}",
@@ -32,8 +37,9 @@ def _specs(prefix: str, title: str, module: str, gym: Gym) -> list[PluginSpec]:
             f"{name}, from {title}.",
             family=prefix,
             max_difficulty=entry.max_difficulty,
-            extra=EXTRA,
+            extra=extra,
             faults=entry.faults,
+            sound_levels=entry.sound_levels,
             checked=entry.checked,
             suites=tuple(f"{prefix}/{suite}" for suite in entry.suites),
         )

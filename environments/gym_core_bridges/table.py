@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 FILE = Path(__file__).with_name("table.json")
 EXTRA = "gym-core[bridges]"
+CORE_EXTRA = "gym-core[reasoning-core]"
 CLASS_PREFIX = "Bridged_"  # a bare name could be taken by an import: RLVE has a `Bridge`
 
 
@@ -27,9 +28,12 @@ class Source(_Record):
 class Entry(_Record):
     faults: tuple[str, ...]
     checked: bool
+    sound_levels: tuple[int, int] | None = None
     max_difficulty: int | None = None
     suites: tuple[str, ...] = ()
     source: Source | None = None
+    target: str = ""
+    """For reasoning-core, the task's module and class."""
 
 
 class Gym(_Record):
@@ -41,6 +45,7 @@ class Table(_Record):
     format: Literal[1]
     rlve: Gym
     reasoning_gym: Gym
+    reasoning_core: Gym
 
 
 @cache

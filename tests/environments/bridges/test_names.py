@@ -14,7 +14,7 @@ from gym_core import InputError
 from gym_core.config.source import examples
 from gym_core.plugins import registry
 from gym_core_bridges.table import shipped
-from run_folders import ROOT, events, rehearse
+from run_folders import ROOT, events, read_lines, rehearse
 
 ALL = ("failing", "executing")
 SIZES = (1, 4, 16, 256, 400)
@@ -30,7 +30,7 @@ def test_every_upstream_environment_is_bridged_and_builds(rlve_path, caplog, mon
     source = (rlve_path / "Gym/environments/__init__.py").read_text()
     expected = {f"rlve/{name}" for name in re.findall(r'"(\w+)" *:', source)}
     expected |= {f"reasoning_gym/{name}" for name in DATASETS if name != "composite"}
-    assert set(registry.match("*/*", ALL)) == expected
+    assert {*registry.match("rlve/*", ALL), *registry.match("reasoning_gym/*", ALL)} == expected
     monkeypatch.setenv("GYM_CORE_ALLOW", "executing")
     assert len({gym_core.make(name).id for name in expected}) == 505
     assert not caplog.text
@@ -53,8 +53,64 @@ def test_every_environment_has_been_through_check():
 def test_a_glob_leaves_out_what_fails_unless_that_is_allowed():
     usual, failing = registry.match("rlve/*"), registry.match("rlve/*", ["failing"])
     assert "rlve/Multiplication" in usual
-    assert set(failing) - set(usual) >= {"rlve/Cinema"}  # six problems at level 0
+    assert set(failing) - set(usual) >= {"rlve/CRT"}  # adding up the prompt's numbers often wins
     assert "rlve/Integral" not in failing
+
+
+def test_the_globs_give_at_least_420_environments_with_no_opt_in():
+    assert sum(len(registry.match(glob)) for glob in ("*", "rlve/*", "reasoning_gym/*")) >= 420
+
+
+def upstream_levels(entry, curriculum="sliding_window"):
+    """Those that a curriculum starts on, and those of the held-out set."""
+    config = {"environments": [entry], "curriculum": curriculum}
+    with gym_core.session(config | {"eval": {"problems": 2, "levels": [0, 1]}}) as session:
+        drawn = {request.problem.level for request in session.draw(4)}
+        return min(drawn), [request.problem.level for request in session.held_out]
+
+
+@pytest.mark.parametrize(
+    "curriculum", ["sliding_window", "frontier", {"kind": "static", "levels": 0}]
+)
+def test_a_glob_starts_an_environment_on_its_sound_levels(curriculum):
+    low, _ = spec("rlve/AdditionTable").sound_levels
+    assert low > 0
+    assert upstream_levels("rlve/AdditionTabl*", curriculum) == (low, [low, low + 1])
+
+
+@pytest.mark.parametrize(
+    "entry", ["rlve/AdditionTable", {"name": "rlve/AdditionTabl*", "allow": "failing"}]
+)
+def test_named_outright_or_allowed_to_fail_it_keeps_every_level(entry):
+    assert upstream_levels(entry) == (0, [0, 1])
+
+
+def test_a_suite_keeps_every_level():
+    assert [registry.levels_in("rlve/set_16", name) for name in registry.match("rlve/set_16")] == [
+        None
+    ] * 16
+    assert any(spec(name).sound_levels for name in registry.match("rlve/set_16"))
+
+
+def test_the_sound_levels_reach_an_export_and_a_stored_config(cli):
+    low, _ = spec("rlve/AdditionTable").sound_levels
+    assert cli("export", "rlve/AdditionTabl*", "-n", 1, "--out", "rows.jsonl").code == 0
+    assert json.loads(read_lines("rows.jsonl")[0]["params"]) == {"level": low}
+    rehearse(
+        environments="rlve/AdditionTabl*",
+        eval={"problems": 1},
+        trainer={"kind": "simulated", "steps": 1},
+    )
+    assert cli("train", "run/config.yaml", "--out", "run", "--set", "trainer.steps=2").code == 0
+    assert min(line["problem"]["level"] for line in read_lines("run/rollouts.jsonl")) == low
+
+
+def test_a_recorded_start_is_the_first_that_passes_the_check(cli):
+    low, _ = spec("rlve/AdditionTable").sound_levels
+    assert [cli("check", "rlve/AdditionTable", "-d", level).code for level in (low - 1, low)] == [
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +123,8 @@ def test_a_glob_leaves_out_what_fails_unless_that_is_allowed():
             *("polynomial_multiplication", "n_queens", "binary_matrix", "spiral_matrix"),
             "string_insertion",
         )
-    ],
+    ]
+    + ["reasoning_core/inverse_math", "reasoning_core/sequential_induction"],
 )
 def test_a_verifier_that_runs_the_answer_is_refused_even_by_name(name):
     with pytest.raises(InputError, match="allow: executing"):
@@ -122,11 +179,18 @@ def test_a_sample_of_verdicts_agrees_with_upstreams_own():
 
 def test_the_docs_give_the_shipped_tables_counts():
     page = (ROOT / "docs/bridges.md").read_text()
-    gyms = [gym.environments.values() for gym in (shipped().rlve, shipped().reasoning_gym)]
-    rows = {"pass": [sum(each.checked and not each.faults for each in gym) for gym in gyms]}
+    table = shipped()
+    gyms = [
+        gym.environments.values() for gym in (table.rlve, table.reasoning_gym, table.reasoning_core)
+    ]
+    rows = {
+        "fail": [sum(bool(each.faults) and not each.sound_levels for each in gym) for gym in gyms]
+    }
     for fault in {fault for gym in gyms for each in gym for fault in each.faults}:
         rows[f"`{fault}`"] = [sum(fault in each.faults for each in gym) for gym in gyms]
-    assert [row for row, (a, b) in rows.items() if f"| {row} | {a} | {b} |" not in page] == []
+    assert [
+        row for row, (a, b, c) in rows.items() if f"| {row} | {a} | {b} | {c} |" not in page
+    ] == []
 
 
 def test_a_real_model_imitates_and_is_reinforced_on_a_glob(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import gym_core
 from gym_core import InputError
 from gym_core.plugins import registry
-from gym_core_bridges import reasoning
+from gym_core_bridges import bridge, reasoning
 
 
 def direct(name):
@@ -14,13 +14,13 @@ def direct(name):
     return getattr(reasoning, f"Bridged_{name}")(id=f"reasoning_gym/{name}")
 
 
-def test_only_a_full_score_is_correct_and_the_rest_is_partial_credit():
+def test_an_answer_that_merely_holds_the_right_one_earns_nothing():
     legs = direct("leg_counting")
     sample = legs.sample()
     right = sample.problem.reference
     assert legs.score(sample.problem, sample.reference).status == "correct"
-    verdict = legs.score(sample.problem, f"<answer>{right} legs</answer>")
-    assert (verdict.status, verdict.score) == ("wrong", len(right) / (len(right) + 5))
+    verdict = legs.score(sample.problem, f"<answer>{right} or 1</answer>")
+    assert (verdict.status, verdict.score) == ("wrong", 0)
 
 
 def test_neighbouring_seeds_share_no_problems():
@@ -74,6 +74,6 @@ def test_a_seed_that_does_not_give_the_prompt_is_an_error():
 
 @pytest.mark.parametrize("version", [None, "0.1.26"])
 def test_another_version_of_the_package_is_refused(monkeypatch, version):
-    monkeypatch.setattr(reasoning, "_installed", lambda: version)
+    monkeypatch.setattr(bridge, "_installed", lambda package: version)
     with pytest.raises(InputError, match=r'needs reasoning-gym 0.1.25.*"gym-core\[bridges\]"'):
         gym_core.make("reasoning_gym/leg_counting")
