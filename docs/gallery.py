@@ -78,6 +78,9 @@ def entry(spec: gym_core.PluginSpec) -> Iterator[str]:
         yield table(["setting", "values", "default", "meaning"], rows)
 
     sample = environment.sample()
+    if rules := [rule for rule, _ in environment.cheap_answers(sample.problem)]:
+        names = "; ".join(dict.fromkeys(rule.partition(" (ties")[0] for rule in rules))
+        yield f"[Cheap rules](shortcuts.md): {escaped(names)}."
     yield fenced(sample.prompt)
     if sample.reference is not None:
         plan = "A whole plan, which in steps is given an action at a time:"

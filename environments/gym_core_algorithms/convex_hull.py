@@ -1,7 +1,7 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import isqrt
+from math import atan2, hypot, isqrt
 from random import Random
 from typing import Annotated
 
@@ -10,9 +10,11 @@ from pydantic import Field
 from gym_core import Environment, Params, Verdict
 from gym_core_algorithms.graphs import read_vertices
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 
 MAX_POINTS = 5000
 MAX_RADIUS = 10**9
+_COMPASS = ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1))
 
 Coordinate = Annotated[int, Field(ge=-MAX_RADIUS, le=MAX_RADIUS)]
 
@@ -66,6 +68,9 @@ class ConvexHull(Environment[Size, Cloud]):
         return Size(points=points, radius=points)
 
     def generate(self, params: Size, rng: Random) -> Cloud:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.points < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Cloud:
         radius = params.radius
         a, b, c = (rng.randint(-(radius // 2), radius // 2) for _ in range(3))
         points = dict.fromkeys([(-radius, a), (radius, b), (c, rng.choice((-radius, radius)))])
@@ -103,3 +108,18 @@ class ConvexHull(Environment[Size, Cloud]):
 
     def solve(self, problem: Cloud) -> str:
         return spaced(problem.corners)
+
+    def cheap_answers(self, problem: Cloud) -> Iterator[tuple[str, str]]:
+        points = problem.points
+        places = range(len(points))
+
+        def farthest(dx: int, dy: int) -> int:
+            return max(places, key=lambda n: dx * points[n][0] + dy * points[n][1])
+
+        extremes = [farthest(dx, dy) for dx, dy in _COMPASS]
+        yield "the farthest in four directions", spaced(dict.fromkeys(extremes[::2]))
+        yield "the farthest in eight directions", spaced(dict.fromkeys(extremes))
+        reach = [hypot(*point) for point in points]
+        least = 0.85 * min(reach[n] for n in extremes)
+        outer = sorted((n for n in places if reach[n] >= least), key=lambda n: atan2(*points[n]))
+        yield "the points near the rim", spaced(outer[::-1])

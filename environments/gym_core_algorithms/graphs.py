@@ -99,8 +99,8 @@ def filled(
 
 def nearby(count: int, reach: int, rng: Random) -> Pair:
     """Two of `count` places, in order and at most `reach` apart."""
-    gap = rng.randint(1, min(reach, count - 1))
-    low = rng.randrange(count - gap)
+    gap = 1 + int(rng.random() * min(reach, count - 1))  # `randint` takes five times as long
+    low = int(rng.random() * (count - gap))
     return low, low + gap
 
 

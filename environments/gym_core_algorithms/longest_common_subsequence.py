@@ -1,6 +1,9 @@
 import re
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import add, mul
 from random import Random
 from string import ascii_lowercase
 from typing import Annotated
@@ -9,6 +12,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Unreadable, Verdict
 from gym_core_algorithms.verdicts import against_optimum
+from gym_core_families.resisting import resisting
 
 MAX_LENGTH = 5000
 
@@ -57,15 +61,18 @@ class Strings:
 class LongestCommonSubsequence(Environment[Size, Strings]):
     """Find a longest common subsequence of two strings.
 
-    The answer is the subsequence itself. Level d has strings of 6 + d + ⌊d² / 16⌋ letters. One that
-    is not in both is `wrong` (`subsequence`). A shorter one is `suboptimal` (`length`) and scores
-    (its length / the longest)^10.
+    The answer is the subsequence itself. Level d has strings of 6 + 2d + ⌊d² / 16⌋ letters. One
+    that is not in both is `wrong` (`subsequence`). A shorter one is `suboptimal` (`length`) and
+    scores (its length / the longest)^10.
     """
 
     def params(self, difficulty: int) -> Size:
-        return Size(length=6 + difficulty + difficulty**2 // 16)
+        return Size(length=6 + 2 * difficulty + difficulty**2 // 16)
 
     def generate(self, params: Size, rng: Random) -> Strings:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.length < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Strings:
         letters = rng.sample(ascii_lowercase, params.letters)
         first, second = (rng.choices(letters, k=params.length) for _ in range(2))
         second[rng.randrange(params.length)] = rng.choice(first)
@@ -90,3 +97,37 @@ class LongestCommonSubsequence(Environment[Size, Strings]):
 
     def solve(self, problem: Strings) -> str:
         return problem.longest
+
+    def cheap_answers(self, problem: Strings) -> Iterator[tuple[str, str]]:
+        for end, step in (("left", 1), ("right", -1)):
+            pair = problem.first[::step], problem.second[::step]
+            for name, (one, other) in (("first", pair), ("second", pair[::-1])):
+                way = f"in the {name} string, from the {end}"
+                yield f"the nearest match, or else {way}", _nearest(one, other, add)[::step]
+                yield f"the most even match, or else {way}", _nearest(one, other, max)[::step]
+                yield f"each letter {way}", _scanned(one, other)[::step]
+        shared = Counter(problem.first) & Counter(problem.second)
+        yield "the commonest letter alone", "".join(mul(*pair) for pair in shared.most_common(1))
+
+
+def _scanned(first: str, second: str) -> str:
+    """Each letter of the first string that is still to come in the second."""
+    found, start = [], 0
+    for letter in first:
+        if (place := second.find(letter, start)) >= 0:
+            found.append(letter)
+            start = place + 1
+    return "".join(found)
+
+
+def _nearest(first: str, second: str, cost: Callable[[int, int], int]) -> str:
+    """Always the shared letter that skips least of the two strings."""
+    found, letters, i, j = list[str](), sorted(set(first)), 0, 0
+    while True:
+        places = ((first.find(letter, i), second.find(letter, j)) for letter in letters)
+        ahead = [(cost(a - i, b - j), a, b) for a, b in places if a >= 0 and b >= 0]
+        if not ahead:
+            return "".join(found)
+        _, a, b = min(ahead)
+        found.append(first[a])
+        i, j = a + 1, b + 1

@@ -1,6 +1,8 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import pairwise
 from math import isqrt
 from random import Random
 from typing import Annotated
@@ -11,9 +13,13 @@ from gym_core import Environment, Verdict, parse
 from gym_core_algorithms import graphs
 from gym_core_algorithms.verdicts import against_optimum
 from gym_core_families.numbered import spaced
+from gym_core_families.resisting import resisting, ties
 
 MAX_VERTICES = 300
 MAX_EDGES = 1500
+
+Preference = Callable[[int, int, int], float]
+"""From a path's length, its width and its last edge's room. The least is searched first."""
 
 
 class Size(graphs.Size):
@@ -22,7 +28,7 @@ class Size(graphs.Size):
         9,
         ge=1,
         le=graphs.MAX_WEIGHT // 2,
-        description="The largest capacity; edges at the source and the sink may have twice this.",
+        description="The most that one lane carries; a capacity is at most twice this.",
     )
 
 
@@ -78,20 +84,39 @@ class MaxFlow(Environment[Size, Pipes]):
         return Size(vertices=graphs.vertices_at(difficulty), density=min(1.5 + difficulty / 8, 3))
 
     def generate(self, params: Size, rng: Random) -> Pipes:
-        # Parallel lanes with wide ends and cross links keep the least cut away from both ends.
-        inner = params.vertices - 2
-        source, sink, lanes = inner, inner + 1, isqrt(inner)
-        planted = [(source, lane) for lane in range(lanes)]
-        planted += [(tail, tail + lanes if tail + lanes < inner else sink) for tail in range(inner)]
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Pipes:
+        """Parallel lanes, whose narrowest edges lie at one end or the other by turns.
+
+        Most links lead from past one lane's narrowest edge to before another's. Flow on such a link
+        uses up both lanes, so filling paths one by one falls short unless flow is taken back.
+        """
+        inner, most = params.vertices - 2, params.max_capacity
+        source, sink, lanes = inner, inner + 1, max(2, isqrt(inner))
+        capacities: dict[graphs.Pair, int] = {}
+        beyond: set[int] = set()
+        sides = []  # in each lane, the two ends of the narrowest edge
+        for lane in range(lanes):
+            route, flow = [source, *range(lane, inner, lanes), sink], rng.randint(1, most)
+            margin = rng.randint(0, len(route) // 5)
+            narrowest = len(route) - 2 - margin if lane % 2 else margin
+            beyond.update(route[narrowest + 1 :])
+            sides.append(route[narrowest : narrowest + 2])
+            for place, pair in enumerate(pairwise(route)):
+                capacities[pair] = flow + (place != narrowest) * rng.randint(1, most)
 
         def draw() -> graphs.Pair:
-            low, high = graphs.nearby(inner, lanes + 1, rng)
-            return (high, low) if rng.random() < 0.25 else (low, high)
+            low, high = graphs.nearby(inner, inner, rng)
+            across = low not in beyond and high in beyond
+            return (high, low) if rng.random() < (0.9 if across else 0.1) else (low, high)
 
+        lures = [
+            (sides[n][1], sides[min(n | 1, lanes - 1 - lanes % 2)][0]) for n in range(0, lanes, 2)
+        ]
         label, edges = graphs.shuffled(params.vertices, rng), []
-        for tail, head in graphs.filled(planted, params.edges, draw, rng):
-            wide = tail == source or head == sink
-            capacity = rng.randint(1, params.max_capacity) + wide * params.max_capacity
+        for tail, head in graphs.filled([*capacities, *lures], params.edges, draw, rng):
+            capacity = capacities.get((tail, head)) or rng.randint(1, most) + rng.randint(0, most)
             edges.append((label[tail], label[head], capacity))
         return Pipes(params.vertices, tuple(edges), label[source], label[sink])
 
@@ -120,3 +145,39 @@ class MaxFlow(Environment[Size, Pipes]):
 
     def solve(self, problem: Pipes) -> str:
         return spaced(problem.greatest[1])
+
+    def cheap_answers(self, problem: Pipes) -> Iterator[tuple[str, str]]:
+        rules: dict[str, Preference] = {
+            "the shortest path first": lambda depth, width, room: depth,
+            "the widest path first": lambda depth, width, room: -width,
+            "the widest next edge": lambda depth, width, room: -depth - room / (room + 1),
+            "the narrowest next edge": lambda depth, width, room: -depth + room / (room + 1),
+            "the first path found": lambda depth, width, room: -depth,
+        }
+        for label, order in ties(len(problem.edges), 2):
+            for name, preference in rules.items():
+                yield f"filling {name}{label}", spaced(_filled(problem, preference, order))
+
+
+def _filled(problem: Pipes, preference: Preference, order: list[int]) -> list[int]:
+    """Fill one path after another, and never take flow back."""
+    room = [capacity for _, _, capacity in problem.edges]
+    leaving: list[list[int]] = [[] for _ in range(problem.vertices)]
+    for index, edge in enumerate(problem.edges):
+        leaving[edge[0]].append(index)
+    while True:
+        via: dict[int, int] = {}
+        waiting = [(0.0, 0, -1, problem.source, 0, graphs.MAX_WEIGHT)]
+        while waiting and problem.target not in via:
+            _, _, arrival, vertex, depth, width = heappop(waiting)
+            if via.setdefault(vertex, arrival) == arrival:
+                for index in leaving[vertex]:
+                    if narrower := min(width, room[index]):
+                        rank = preference(depth + 1, narrower, room[index])
+                        head = problem.edges[index][1]
+                        heappush(waiting, (rank, order[index], index, head, depth + 1, narrower))
+        if problem.target not in via:
+            return [edge[2] - left for edge, left in zip(problem.edges, room, strict=True)]
+        while vertex != problem.source:
+            room[via[vertex]] -= width
+            vertex = problem.edges[via[vertex]][0]

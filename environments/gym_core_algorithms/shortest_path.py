@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
@@ -10,6 +11,7 @@ from gym_core import Environment, Unsolved, Verdict
 from gym_core_algorithms import graphs
 from gym_core_algorithms.verdicts import against_optimum
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 
 REACH = 4
 
@@ -65,6 +67,9 @@ class ShortestPath(Environment[Size, Roads]):
         return Size(vertices=graphs.vertices_at(difficulty), density=min(2 + difficulty / 8, 3))
 
     def generate(self, params: Size, rng: Random) -> Roads:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Roads:
         # Edges join near places on a hidden line, since paths in a uniform graph stay short.
         count = params.vertices
 
@@ -74,7 +79,7 @@ class ShortestPath(Environment[Size, Roads]):
 
         label = graphs.shuffled(count, rng)
         edges = tuple(
-            (label[tail], label[head], rng.randint(1, params.max_weight * abs(head - tail)))
+            (label[tail], label[head], 1 + int(rng.random() * params.max_weight * abs(head - tail)))
             for tail, head in graphs.filled(pairwise(range(count)), params.edges, draw, rng)
         )
         return Roads(count, edges, label[0], label[-1])
@@ -84,8 +89,8 @@ class ShortestPath(Environment[Size, Roads]):
         return (
             f"A directed graph has vertices 0 to {problem.vertices - 1} and these edges:\n{edges}\n"
             f"Find a path of least total length from vertex {problem.source} to vertex "
-            f"{problem.target}. Answer with its vertices in order, both ends included, separated "
-            "by spaces."
+            f"{problem.target}. Answer with its vertices in order, both ends included and none "
+            "twice, separated by spaces."
         )
 
     def verify(self, problem: Roads, answer: str) -> Verdict:
@@ -103,3 +108,48 @@ class ShortestPath(Environment[Size, Roads]):
 
     def solve(self, problem: Roads) -> str:
         return spaced(problem.shortest[1])
+
+    def cheap_answers(self, problem: Roads) -> Iterator[tuple[str, str]]:
+        ends, backward = (
+            (problem.source, problem.target),
+            [dict[int, int]() for _ in problem.lengths],
+        )
+        yield "the shortest next edge", spaced(_path(problem.lengths, *ends, _depth_first))
+        yield "the fewest edges", spaced(_path(problem.lengths, *ends, lambda d, n: (d, n)))
+        for tail, heads in enumerate(problem.lengths):
+            for head, length in heads.items():
+                backward[head][tail] = length
+        yield (
+            "the shortest edge, backward",
+            spaced(_path(backward, ends[1], ends[0], _depth_first)[::-1]),
+        )
+        yield (
+            "the shortest edge in reach",
+            spaced(_path(problem.lengths, *ends, lambda d, n: (n, d))),
+        )
+
+
+def _depth_first(depth: int, length: int) -> tuple[int, int]:
+    return -depth, length
+
+
+def _path(
+    lengths: list[dict[int, int]],
+    source: int,
+    target: int,
+    rank: Callable[[int, int], tuple[int, int]],
+) -> list[int]:
+    """By a search that ranks an edge by its depth and its own length, and adds no lengths up."""
+    previous: dict[int, int] = {}
+    waiting = [((0, 0), source, source, 0)]
+    while waiting and target not in previous:
+        _, vertex, before, depth = heappop(waiting)
+        if vertex not in previous:
+            previous[vertex] = before
+            for head, length in lengths[vertex].items():
+                if head not in previous:
+                    heappush(waiting, (rank(depth, length), head, vertex, depth + 1))
+    path = [target]
+    while path[-1] != source:
+        path.append(previous.get(path[-1], source))
+    return path[::-1]

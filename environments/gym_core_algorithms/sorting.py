@@ -1,5 +1,6 @@
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import eq
 from random import Random
 from typing import Annotated
 
@@ -53,10 +54,14 @@ class Sorting(Environment[Size, Numbers]):
             return Verdict.correct()
         if len(given) != len(wanted):
             return Verdict.invalid("length", f"expected {len(wanted)} numbers, got {len(given)}")
-        right = sum(a == b for a, b in zip(given, wanted, strict=True))
-        failure = "order" if Counter(given) == Counter(wanted) else "numbers"
+        right = sum(map(eq, given, wanted))
+        failure = "order" if sorted(given) == wanted else "numbers"
         message = f"{right} of {len(wanted)} positions are right"
         return Verdict.wrong(failure, message, (right / len(wanted)) ** 10)
 
     def solve(self, problem: Numbers) -> str:
         return spaced(sorted(problem.numbers))
+
+    def cheap_answers(self, problem: Numbers) -> Iterator[tuple[str, str]]:
+        yield "copying", spaced(problem.numbers)
+        yield "sorting as text", " ".join(sorted(map(str, problem.numbers)))

@@ -1,6 +1,6 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 
 from pydantic import Field
@@ -9,6 +9,7 @@ from gym_core import Environment, Unsolved, Verdict, parse
 from gym_core_algorithms import graphs
 from gym_core_algorithms.verdicts import against_optimum
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 
 
 class Size(graphs.Size):
@@ -37,8 +38,12 @@ class Links(graphs.WeightedGraph):
         return sum([self.edges[index][2] for index in indices])
 
     @cached_property
+    def rising(self) -> list[int]:
+        return sorted(range(len(self.edges)), key=[edge[2] for edge in self.edges].__getitem__)
+
+    @cached_property
     def lightest(self) -> list[int]:
-        tree = self.forest(sorted(range(len(self.edges)), key=lambda index: self.edges[index][2]))
+        tree = self.forest(self.rising)
         if len(tree) < self.vertices - 1:
             raise Unsolved("the graph is not connected")
         return tree
@@ -58,22 +63,17 @@ class SpanningTree(Environment[Size, Links]):
         return Size(vertices=count, density=min(1.7 + difficulty / 8, 3), max_weight=4 * count)
 
     def generate(self, params: Size, rng: Random) -> Links:
-        for _ in range(5):
-            problem = self._draw(params, rng)
-            # On about half of small graphs, the lightest edges close no cycle and so are the tree.
-            weights = sorted(edge[2] for edge in problem.edges)
-            if problem.weight(problem.lightest) > sum(weights[: params.vertices - 1]):
-                break
-        return problem
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 7)
 
     def _draw(self, params: Size, rng: Random) -> Links:
-        count = params.vertices
+        """Edges within a cluster are lighter, so that many light ones close cycles."""
+        count, half = params.vertices, params.max_weight // 2
         tree = [(rng.randrange(vertex), vertex) for vertex in range(1, count)]
-        pairs = graphs.filled(tree, params.edges, lambda: graphs.nearby(count, count, rng), rng)
-        label = graphs.shuffled(count, rng)
-        weights = rng.choices(range(1, params.max_weight + 1), k=len(pairs))
+        near = partial(graphs.nearby, count, rng=rng)
+        pairs = graphs.filled(tree, params.edges, lambda: near(rng.choice((2, count))), rng)
+        label, weights = graphs.shuffled(count, rng), rng.choices(range(1, half + 1), k=len(pairs))
         edges = tuple(
-            (min(label[a], label[b]), max(label[a], label[b]), weight)
+            (min(label[a], label[b]), max(label[a], label[b]), weight + half * (a // 4 != b // 4))
             for (a, b), weight in zip(pairs, weights, strict=True)
         )
         return Links(count, edges)
@@ -101,3 +101,16 @@ class SpanningTree(Environment[Size, Links]):
 
     def solve(self, problem: Links) -> str:
         return spaced(problem.lightest)
+
+    def cheap_answers(self, problem: Links) -> Iterator[tuple[str, str]]:
+        size, rising = problem.vertices - 1, problem.rising
+        yield "the lightest edges", spaced(rising[:size])
+        nearest: dict[int, int] = {}
+        for index in reversed(rising):
+            a, b, _ = problem.edges[index]
+            nearest[a] = nearest[b] = index
+        chosen = list(dict.fromkeys([*nearest.values(), *rising]))[:size]
+        yield "each vertex's lightest edge, then the lightest", spaced(chosen)
+        downward = {max(problem.edges[index][:2]): index for index in reversed(rising)}
+        yield "each vertex's lightest edge to a lower one", spaced(downward.values())
+        yield "the first edges that close no cycle", spaced(problem.forest(range(len(rising))))

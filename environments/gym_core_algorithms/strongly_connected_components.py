@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,7 +9,8 @@ from random import Random
 from gym_core import Environment, Verdict, parse
 from gym_core_algorithms import graphs
 from gym_core_algorithms.graphs import Size
-from gym_core_families.numbered import bad_choice
+from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 
 MAX_CHARS = 50 * graphs.MAX_VERTICES  # reading a million lines would take seconds
 
@@ -58,6 +60,9 @@ class StronglyConnectedComponents(Environment[Size, Digraph]):
         return Size(vertices=graphs.vertices_at(difficulty), density=min(1.3 + difficulty / 16, 2))
 
     def generate(self, params: Size, rng: Random) -> Digraph:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Digraph:
         count = params.vertices
         cuts = sorted(rng.sample(range(1, count), rng.randint(isqrt(count) - 1, isqrt(count))))
         cycles: list[graphs.Pair] = []
@@ -102,3 +107,14 @@ class StronglyConnectedComponents(Environment[Size, Digraph]):
     def solve(self, problem: Digraph) -> str:
         groups = sorted(sorted(component) for component in problem.components)
         return "\n".join(" ".join(map(str, group)) for group in groups)
+
+    def cheap_answers(self, problem: Digraph) -> Iterator[tuple[str, str]]:
+        every = range(problem.vertices)
+        yield "each vertex alone", "\n".join(map(str, every))
+        yield "all together", spaced(every)
+        inner, edges = set(every), problem.edges
+        for _ in range(3):
+            inner = {tail for tail, _ in edges} & {head for _, head in edges}
+            edges = tuple(edge for edge in edges if inner.issuperset(edge))
+        alone = (str(vertex) for vertex in every if vertex not in inner)
+        yield "dead ends alone, the rest together", "\n".join([*alone, spaced(sorted(inner))])

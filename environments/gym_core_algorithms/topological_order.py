@@ -1,3 +1,5 @@
+from collections import Counter
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from random import Random
 
@@ -5,6 +7,7 @@ from gym_core import Environment, Unsolved, Verdict
 from gym_core_algorithms import graphs
 from gym_core_algorithms.graphs import Graph, Size
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 
 REACH = 6
 
@@ -21,6 +24,9 @@ class TopologicalOrder(Environment[Size, Graph]):
         return Size(vertices=graphs.vertices_at(difficulty), density=min(1.5 + difficulty / 8, 2.5))
 
     def generate(self, params: Size, rng: Random) -> Graph:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Graph:
         # Edges join near places in the hidden order, so that degrees do not give it away.
         count = params.vertices
         tree = [(rng.randrange(max(0, head - 2), head), head) for head in range(1, count)]
@@ -56,3 +62,22 @@ class TopologicalOrder(Environment[Size, Graph]):
             return spaced(TopologicalSorter(tails).static_order())
         except CycleError:
             raise Unsolved("the graph has a cycle") from None
+
+    def cheap_answers(self, problem: Graph) -> Iterator[tuple[str, str]]:
+        every = range(problem.vertices)
+        leaving, entering = (Counter(edge[end] for edge in problem.edges) for end in (0, 1))
+        yield "by number", spaced(every)
+        yield (
+            "by edges in, less edges out",
+            spaced(sorted(every, key=lambda v: entering[v] - leaving[v])),
+        )
+        heads: list[list[int]] = [[] for _ in every]
+        for tail, head in problem.edges:
+            heads[tail].append(head)
+        for name, end in (("breadth first", 0), ("depth first", -1)):
+            waiting, seen = [vertex for vertex in every if not entering[vertex]], {}
+            while waiting:
+                if (vertex := waiting.pop(end)) not in seen:
+                    seen[vertex] = True
+                    waiting += sorted(heads[vertex], key=entering.__getitem__, reverse=bool(end))
+            yield name, spaced(seen)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb, nextafter
@@ -7,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.resisting import resisting
 
 MAX_LENGTH = 1000
 
@@ -56,6 +58,9 @@ class BubbleSortCount(Environment[Length, Permutation]):
         return Length(length=difficulty + 8)
 
     def generate(self, params: Length, rng: Random) -> Permutation:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.length < 11)
+
+    def _draw(self, params: Length, rng: Random) -> Permutation:
         # A uniform shuffle breaks the bound within a few places, and so has few possible answers.
         unused = list(range(1, params.length + 1))
         prefix = [unused.pop(rng.randrange(params.length - 2))]
@@ -92,3 +97,9 @@ class BubbleSortCount(Environment[Length, Permutation]):
 
     def solve(self, problem: Permutation) -> str:
         return str(problem.count)
+
+    def cheap_answers(self, problem: Permutation) -> Iterator[tuple[str, str]]:
+        length, first = len(problem.permutation), problem.permutation[0]
+        yield "all that meet the bound", str(comb(2 * length, length) // (length + 1))
+        yield "those with a greater first value", str(_ballot(length, length - first - 1))
+        yield "those with no smaller first value", str(_ballot(length, length - first))

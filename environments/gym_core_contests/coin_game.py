@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -6,9 +7,12 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.resisting import resisting
 
 MAX_COINS = 500
 MAX_VALUE = 10**9
+
+Way = Callable[[tuple[int, ...]], bool]
 
 
 class Size(Params):
@@ -46,12 +50,10 @@ class CoinGame(Environment[Size, Row]):
         return Size(coins=difficulty + 5)
 
     def generate(self, params: Size, rng: Random) -> Row:
-        for _ in range(8):
-            row = Row(tuple(rng.choices(range(1, params.max_value + 1), k=params.coins)))
-            # On about half of short rows, the value is just the sum of every other coin.
-            if row.first_total not in (sum(row.coins[::2]), sum(row.coins[1::2])):
-                break
-        return row
+        return resisting(self, lambda: self._draw(params, rng), easy=params.coins < 7)
+
+    def _draw(self, params: Size, rng: Random) -> Row:
+        return Row(tuple(rng.choices(range(1, params.max_value + 1), k=params.coins)))
 
     def prompt(self, problem: Row) -> str:
         return (
@@ -66,3 +68,30 @@ class CoinGame(Environment[Size, Row]):
 
     def solve(self, problem: Row) -> str:
         return str(problem.first_total)
+
+    def cheap_answers(self, problem: Row) -> Iterator[tuple[str, str]]:
+        coins = problem.coins
+        yield "the coins in odd places", str(sum(coins[::2]))
+        yield "the coins in even places", str(sum(coins[1::2]))
+        yield "half of the total", str((sum(coins) + 1) // 2)
+        ways: dict[str, Way] = {
+            "the larger end": lambda row: row[0] >= row[-1],
+            "the end that gains most on the coin it frees": lambda row: (
+                row[0] - row[1] >= row[-1] - row[-2]
+            ),
+            "the end that gains most on the reply": lambda row: (
+                row[0] - max(row[1], row[-1]) >= row[-1] - max(row[0], row[-2])
+            ),
+            "the end with the richer alternate coins": lambda row: sum(row[::2]) >= sum(row[::-2]),
+        }
+        for name, way in ways.items():
+            yield f"both take {name}", str(_first_total(coins, way))
+            yield f"both take {name}, or else the right", str(_first_total(coins[::-1], way))
+
+
+def _first_total(row: tuple[int, ...], takes_left: Way) -> int:
+    taken = []
+    while len(row) > 1:
+        coin, row = (row[0], row[1:]) if takes_left(row) else (row[-1], row[:-1])
+        taken.append(coin)
+    return sum([*taken, *row][::2])

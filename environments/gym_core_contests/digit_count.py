@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -6,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.resisting import resisting
 
 MAX_DIGITS = 300
 MAX_MODULUS = 100
@@ -65,6 +67,9 @@ class DigitCount(Environment[Size, Range]):
         return Size(digits=difficulty + 3, max_modulus=7 + difficulty // 4)
 
     def generate(self, params: Size, rng: Random) -> Range:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.digits < 6)
+
+    def _draw(self, params: Size, rng: Random) -> Range:
         banned = rng.randint(1, 9)
         # A banned digit in either end would make all the digits after it irrelevant.
         allowed = [str(digit) for digit in range(10) if digit != banned]
@@ -86,3 +91,16 @@ class DigitCount(Environment[Size, Range]):
 
     def solve(self, problem: Range) -> str:
         return str(problem.count)
+
+    def cheap_answers(self, problem: Range) -> Iterator[tuple[str, str]]:
+        def without_the_digit(limit: int) -> int:
+            count = 0
+            for digit in map(int, str(limit)):
+                count = 9 * count + digit - (digit > problem.banned)
+            return count
+
+        share = (
+            without_the_digit(problem.high) - without_the_digit(problem.low)
+        ) // problem.modulus
+        yield "an even share of those without the digit", str(share)
+        yield "that share, rounded up", str(share + 1)

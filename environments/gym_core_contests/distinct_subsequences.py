@@ -1,5 +1,8 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from math import prod
 from random import Random
 from string import ascii_lowercase
 from typing import Annotated
@@ -58,3 +61,8 @@ class DistinctSubsequences(Environment[Size, Word]):
 
     def solve(self, problem: Word) -> str:
         return str(problem.count)
+
+    def cheap_answers(self, problem: Word) -> Iterator[tuple[str, str]]:
+        yield "as if all letters differed", str(2 ** len(problem.text) - 1)
+        runs = (len(list(run)) + 1 for _, run in groupby(problem.text))
+        yield "as if only neighbours repeated", str(prod(runs) - 1)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -6,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.resisting import resisting
 
 MAX_BARS = 10_000
 MAX_HEIGHT = 10**9
@@ -48,13 +50,11 @@ class HistogramRectangle(Environment[Size, Histogram]):
         return Size(bars=bars, max_height=5 * bars)
 
     def generate(self, params: Size, rng: Random) -> Histogram:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.bars < 7)
+
+    def _draw(self, params: Size, rng: Random) -> Histogram:
         heights = range(1, params.max_height + 1)
-        for _ in range(10):
-            problem = Histogram(tuple(rng.choices(heights, k=params.bars)))
-            # The tallest bar alone and the full width can both be named without any search.
-            if problem.area > max(*problem.heights, min(problem.heights) * params.bars):
-                break
-        return problem
+        return Histogram(tuple(rng.choices(heights, k=params.bars)))
 
     def prompt(self, problem: Histogram) -> str:
         return (
@@ -69,3 +69,26 @@ class HistogramRectangle(Environment[Size, Histogram]):
 
     def solve(self, problem: Histogram) -> str:
         return str(problem.area)
+
+    def cheap_answers(self, problem: Histogram) -> Iterator[tuple[str, str]]:
+        heights = problem.heights
+        yield "the tallest bar", str(max(heights))
+        yield "the full width", str(min(heights) * len(heights))
+        for width in (2, 3):
+            spans = zip(*(heights[start:] for start in range(width)), strict=False)
+            yield f"the best {width} neighbours", str(width * max(map(min, spans), default=0))
+        yield "growing from the tallest bar", str(_grown(heights))
+
+
+def _grown(heights: tuple[int, ...]) -> int:
+    """The best area on the way, when the taller neighbour always joins next."""
+    padded = (-1, *heights, -1)
+    left = right = padded.index(best := max(heights))
+    height = best
+    for width in range(2, len(heights) + 1):
+        if padded[left - 1] >= padded[right + 1]:
+            height = min(height, padded[left := left - 1])
+        else:
+            height = min(height, padded[right := right + 1])
+        best = max(best, height * width)
+    return best

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -67,3 +68,9 @@ class Josephus(Environment[Size, Circle]):
 
     def solve(self, problem: Circle) -> str:
         return str(problem.survivor)
+
+    def cheap_answers(self, problem: Circle) -> Iterator[tuple[str, str]]:
+        people, start = problem.people, problem.start
+        yield "the one who starts", str(start)
+        offset = 2 * (people - (1 << people.bit_length() - 1))
+        yield "as if every second one left", str((start - 1 + offset) % people + 1)

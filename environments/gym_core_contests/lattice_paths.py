@@ -1,6 +1,8 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from math import comb
 from random import Random
 from typing import Annotated
 
@@ -74,3 +76,14 @@ class LatticePaths(Environment[Size, Grid]):
 
     def solve(self, problem: Grid) -> str:
         return str(problem.paths)
+
+    def cheap_answers(self, problem: Grid) -> Iterator[tuple[str, str]]:
+        down, right = len(problem.rows) - 1, len(problem.rows[0]) - 1
+        yield "as if nothing were blocked", str(free := comb(down + right, down))
+        through = (
+            comb(r + c, r) * comb(down - r + right - c, down - r)
+            for r, row in enumerate(problem.rows)
+            for c, cell in enumerate(row)
+            if cell == "#"
+        )
+        yield "less the paths through each blocked cell", str(free - sum(through))

@@ -1,11 +1,14 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from random import Random
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.numbered import spaced
 
 MAX_LENGTH = 1000
 MAX_QUERIES = 500
@@ -106,3 +109,10 @@ class RangeQueries(Environment[Size, Program]):
 
     def solve(self, problem: Program) -> str:
         return " ".join(map(str, problem.sums))
+
+    def cheap_answers(self, problem: Program) -> Iterator[tuple[str, str]]:
+        sums = tuple(step for step in problem.operations if step.kind == "sum")
+        yield "ignoring the updates", spaced(Program(problem.array, sums).sums)
+        pairs = pairwise((sums[0], *problem.operations))
+        latest = (Program(problem.array, pair).sums[-1] for pair in pairs if pair[1].kind == "sum")
+        yield "heeding only the latest update", spaced(latest)

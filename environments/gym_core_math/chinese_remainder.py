@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import gcd, lcm
 from random import Random
@@ -59,8 +60,7 @@ class ChineseRemainder(Environment[Size, Congruences]):
         return f"Find the least integer x ≥ 0 such that:\n{lines}\nGive x alone."
 
     def verify(self, problem: Congruences, answer: str) -> Verdict:
-        label, equals, value = answer.partition("=")
-        x = parse.integer(value if equals and label.strip() == "x" else answer)
+        x = parse.integer(answer)
         if x < 0:
             return Verdict.invalid("negative", "x must not be negative")
         for modulus, remainder in zip(problem.moduli, problem.remainders, strict=True):
@@ -82,3 +82,8 @@ class ChineseRemainder(Environment[Size, Congruences]):
             x += period * (gap * pow(period // common, -1, cycle) % cycle)
             period *= cycle
         return str(x)
+
+    def cheap_answers(self, problem: Congruences) -> Iterator[tuple[str, str]]:
+        yield "the largest remainder", str(max(problem.remainders))
+        moduli, remainders = problem.moduli[:2], problem.remainders[:2]
+        yield "heeding only two congruences", self.solve(Congruences(moduli, remainders))

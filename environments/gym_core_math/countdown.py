@@ -89,6 +89,16 @@ class Countdown(Environment[Size, Round]):
         found = _search(problem.numbers, abs(problem.target))
         return f"-{found}" if problem.target < 0 else found.removeprefix("(").removesuffix(")")
 
+    def cheap_answers(self, problem: Round) -> Iterator[tuple[str, str]]:
+        for name, signs in (("adding or subtracting", "+-"), ("any operation", "+-*")):
+            value, *rest = sorted(problem.numbers, reverse=True)
+            text = str(value)
+            for n in rest:
+                options = {"+": value + n, "-": value - n, "*": value * n}
+                _, sign = min((abs(options[sign] - problem.target), sign) for sign in signs)
+                value, text = options[sign], f"({text}) {sign} {n}"
+            yield f"the largest first, {name} toward the target", text
+
 
 def _search(numbers: tuple[int, ...], target: int) -> str:
     """Depth first over the multisets of values: in whole numbers, and then in fractions."""

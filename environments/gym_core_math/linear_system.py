@@ -1,4 +1,4 @@
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from math import gcd, lcm
@@ -8,13 +8,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gym_core import DeadEnd, Environment, OverLimit, Params, Verdict, parse
+from gym_core import DeadEnd, Environment, Params, Verdict, parse
 
 MAX_UNKNOWNS = 50
-MAX_CHARS = 50_000
 
-_LABEL = re.compile(r"x(?:_?([0-9]{1,3})|_\{([0-9]{1,3})\})\s*+&?=\s*+")
-_SEPARATOR = re.compile(r"\\(?:[\\,; ]|q?quad|left|right)|[,;$()\[\]]|\band\b")
 Row = Annotated[
     tuple[Annotated[int, Field(ge=-(10**6), le=10**6)], ...],
     Field(min_length=1, max_length=MAX_UNKNOWNS),
@@ -74,20 +71,11 @@ class LinearSystem(Environment[Size, System]):
         )
 
     def verify(self, problem: System, answer: str) -> Verdict:
-        if len(answer) > MAX_CHARS:
-            raise OverLimit(f"the answer is longer than {MAX_CHARS:,} characters")
-        before, *labelled = _LABEL.split(_SEPARATOR.sub(" ", answer))
-        words = before.split() + labelled[2::3] or [""]
-        values, count = [parse.number(word) for word in words], len(problem.coefficients[0])
-        labels = [int(a or b) for a, b in zip(labelled[::3], labelled[1::3], strict=True)]
-        order = labels or list(range(1, count + 1))
-        if len(values) != count or sorted(order) != list(range(1, count + 1)):
+        values, count = parse.values(answer), len(problem.coefficients[0])
+        if len(values) != count:
             return Verdict.invalid("length", f"expected one value for each of {count} unknowns")
         scale = lcm(*(value.denominator for value in values))
-        whole = [
-            value.numerator * (scale // value.denominator)
-            for _, value in sorted(zip(order, values, strict=True))
-        ]
+        whole = [value.numerator * (scale // value.denominator) for value in values]
         for place, row in enumerate(problem.coefficients):
             if sum(map(mul, row, whole)) != problem.totals[place] * scale:
                 return Verdict.wrong("equation", f"equation {place + 1} does not hold")
@@ -111,3 +99,8 @@ class LinearSystem(Environment[Size, System]):
             raise DeadEnd("the equations contradict each other")
         values = {column: Fraction(row[-1], row[column]) for column, row in pivots.items()}
         return ", ".join(str(values.get(column, 0)) for column in range(count))
+
+    def cheap_answers(self, problem: System) -> Iterator[tuple[str, str]]:
+        rows = zip(problem.coefficients, problem.totals, strict=True)
+        alone = (Fraction(b, row[n % len(row)] or 1) for n, (row, b) in enumerate(rows))
+        yield "each unknown from one equation", ", ".join(map(str, alone))

@@ -1,4 +1,6 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Context
 from random import Random
 
 from pydantic import Field
@@ -41,3 +43,6 @@ class Multiplication(Environment[Digits, Pair]):
 
     def solve(self, problem: Pair) -> str:
         return str(problem.left * problem.right)
+
+    def cheap_answers(self, problem: Pair) -> Iterator[tuple[str, str]]:
+        yield "rounding to 6 digits", f"{Context(6).multiply(problem.left, problem.right):f}"

@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import zip_longest
@@ -89,6 +89,13 @@ class PolynomialFactoring(Environment[Size, Product]):
     def solve(self, problem: Product) -> str:
         counts = Counter(problem.factors).items()
         return "*".join(f"({_show(f)})" + (f"^{n}" if n > 1 else "") for f, n in counts)
+
+    def cheap_answers(self, problem: Product) -> Iterator[tuple[str, str]]:
+        yield "copying", _show(_expand(problem.factors))
+        small = [factor for factor in problem.factors if factor[0] == 1 and len(factor) == 2]
+        rest = [factor for factor in problem.factors if factor not in small]
+        parts = (*small, _expand([[1], *rest]))
+        yield "taking out only whole roots", "*".join(f"({_show(part)})" for part in parts)
 
 
 class _Factored(NamedTuple):

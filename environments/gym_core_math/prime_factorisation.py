@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from math import gcd, prod
@@ -19,6 +20,8 @@ _WITNESSES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41)
 _RAISED = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _TIMES = re.compile(r"\\(?:times|cdot|left|right|[,; ])|[*×·⋅x,()\[\]{}]")
+_SIGN = re.compile(r"[*×·⋅x]|\\times|\\cdot")
+_THOUSANDS = re.compile(r"(?<=[0-9])(?:,|\{,\}|\\,)(?=[0-9]{3}(?![0-9]))")
 _POWER = re.compile(r"([0-9]++)(?:\s*+\^\s*+([0-9]++))?\s*+")
 
 
@@ -78,17 +81,34 @@ class PrimeFactorisation(Environment[Size, Number]):
                 pending += [divisor := _divisor(n), n // divisor]
         return " * ".join(f"{p}^{k}" if k > 1 else str(p) for p, k in sorted(primes.items()))
 
+    def cheap_answers(self, problem: Number) -> Iterator[tuple[str, str]]:
+        rest, found = problem.number, []
+        for prime in _WITNESSES:
+            while rest % prime == 0 and rest > prime:
+                rest //= prime
+                found.append(prime)
+        yield "dividing only by primes up to 41", " * ".join(map(str, (*found, rest)))
+
 
 def _read(answer: str, number: str) -> list[tuple[int, int]]:
     if len(answer) > MAX_CHARS:
         raise OverLimit(f"the answer is longer than {MAX_CHARS:,} characters")
-    sides = [side for side in answer.split("=") if side.strip().replace(",", "") != number]
+    sides = [side for side in answer.split("=") if _THOUSANDS.sub("", side.strip()) != number]
+    if not all(map(_is_product, sides[:-1])):
+        raise Unreadable("the answer is not one product of whole numbers")
     text = (sides[-1] if sides else number).replace("**", "^")
+    if _SIGN.search(text):  # then no comma stands for a multiplication
+        text = _THOUSANDS.sub("", text)
     text = _RAISED.sub(lambda run: f"^{run[0].translate(_LOWERED)} ", text)
     text = _TIMES.sub(" ", text).strip()
     if not text or _POWER.sub("", text):
         raise Unreadable("the answer is not a product of whole numbers")
     return [(parse.integer(b), parse.integer(e or "1")) for b, e in _POWER.findall(text)]
+
+
+def _is_product(side: str) -> bool:
+    """Or a name for it, such as `n`."""
+    return not re.search("[A-Za-z]{2}", _TIMES.sub(" ", side))
 
 
 def _is_prime(n: int) -> bool:

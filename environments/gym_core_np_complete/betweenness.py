@@ -1,5 +1,7 @@
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from random import Random
 from typing import Annotated
 
@@ -7,6 +9,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_choice, bad_order, spaced
+from gym_core_families.resisting import resisting
 from gym_core_np_complete.grading import credit
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
@@ -56,6 +59,9 @@ class Betweenness(Environment[Size, Clues]):
         return Size(items=difficulty + 5, clues=2 * difficulty + 4)
 
     def generate(self, params: Size, rng: Random) -> Clues:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.items < 8)
+
+    def _draw(self, params: Size, rng: Random) -> Clues:
         count = params.items
         order = rng.sample(range(count), count)
 
@@ -80,6 +86,16 @@ class Betweenness(Environment[Size, Clues]):
     def solve(self, problem: Clues) -> str:
         return spaced(problem.planted or _search(problem))
 
+    def cheap_answers(self, problem: Clues) -> Iterator[tuple[str, str]]:
+        yield "by number", spaced(range(problem.items))
+        middles = Counter(clue[1] for clue in problem.clues)
+        outer_first = sorted(range(problem.items), key=middles.__getitem__)
+        yield (
+            "the most often between, in the middle",
+            spaced(outer_first[::2] + outer_first[1::2][::-1]),
+        )
+        yield "inserting each where it breaks fewest", spaced(_inserted(problem))
+
 
 def _search(problem: Clues) -> Choices:
     """Fill the row from the left. What may come next depends only on which items are placed."""
@@ -99,3 +115,23 @@ def _search(problem: Clues) -> Choices:
         return sorted(left - waiting)
 
     return backtrack(options, problem.items + len(problem.clues))
+
+
+def _inserted(problem: Clues) -> list[int]:
+    closing: list[list[Clue]] = [[] for _ in range(problem.items)]
+    for clue in problem.clues:
+        closing[max(clue)].append(clue)
+    order: list[int] = []
+    for item, clues in enumerate(closing):
+        gains = [0] * (len(order) + 2)  # how many more clues hold here than one place before
+        for a, b, c in clues:
+            if item == b:
+                low, high = sorted((order.index(a) + 1, order.index(c) + 1))
+            else:
+                middle, end = order.index(b), order.index(a + c - item)
+                low, high = (middle + 1, len(order) + 1) if end < middle else (0, middle + 1)
+            gains[low] += 1
+            gains[high] -= 1
+        held = list(accumulate(gains[:-1]))
+        order.insert(held.index(max(held)), item)
+    return order

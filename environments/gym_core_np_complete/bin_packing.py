@@ -1,7 +1,8 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
+from operator import itemgetter
 from random import Random
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_labels, spaced
+from gym_core_families.resisting import resisting
 from gym_core_np_complete.planting import Planted, check_planted
 from gym_core_np_complete.search import Choices, backtrack
 
@@ -55,6 +57,9 @@ class BinPacking(Environment[Size, Items]):
         return Size(items=difficulty + 7, capacity=(difficulty + 7) ** 2 // 2)
 
     def generate(self, params: Size, rng: Random) -> Items:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.items < 10)
+
+    def _draw(self, params: Size, rng: Random) -> Items:
         bins, capacity = ceil(params.items / 3), params.capacity
         pieces = []
         for place in range(bins):
@@ -77,6 +82,17 @@ class BinPacking(Environment[Size, Items]):
 
     def solve(self, problem: Items) -> str:
         return spaced(problem.planted or _search(problem))
+
+    def cheap_answers(self, problem: Items) -> Iterator[tuple[str, str]]:
+        listed = range(len(problem.sizes))
+        falling = sorted(listed, key=problem.sizes.__getitem__, reverse=True)
+        yield "the largest first, into the fullest bin", spaced(_packed(problem, falling, min))
+        yield (
+            "the largest first, into the first bin",
+            spaced(_packed(problem, falling, itemgetter(0))),
+        )
+        yield "the largest first, into the emptiest bin", spaced(_packed(problem, falling, max))
+        yield "as listed, into the fullest bin", spaced(_packed(problem, listed, min))
 
 
 def _loads(bins: int, sizes: Sequence[int], places: Sequence[int]) -> list[int]:
@@ -102,3 +118,12 @@ def _search(problem: Items) -> list[int]:
 
     places = backtrack(options, len(sizes) + 2 * problem.bins)
     return [place for _, place in sorted(zip(order, places, strict=True))]
+
+
+def _packed(problem: Items, order: Iterable[int], choose: Callable[[list[int]], int]) -> list[int]:
+    rooms, places = [problem.capacity] * problem.bins, [0] * len(problem.sizes)
+    for item in order:
+        size = problem.sizes[item]
+        places[item] = rooms.index(choose([room for room in rooms if room >= size] or rooms))
+        rooms[places[item]] -= size
+    return places

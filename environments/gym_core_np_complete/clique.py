@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_choice, check_edges, spaced
+from gym_core_families.resisting import resisting, ties
 from gym_core_np_complete import graphs
 from gym_core_np_complete.planting import Planted, check_planted
 from gym_core_np_complete.search import Choices, backtrack
@@ -56,16 +57,19 @@ class Graph:
 class Clique(Environment[Size, Graph]):
     """Find vertices that are all joined to each other.
 
-    The answer lists as many vertices as are asked for. Level d has N = 2d + 8 vertices and a clique
+    The answer lists as many vertices as are asked for. Level d has N = 3d + 8 vertices and a clique
     of about 2 log2(N) − 3, whose members have the same mean degree as the rest. The failures are
     `length`, `range` and `repeat` (invalid) and `edge` (wrong). There is no partial credit.
     """
 
     def params(self, difficulty: int) -> Size:
-        vertices, density = 2 * difficulty + 8, min(38 + difficulty, 50) / 100
+        vertices, density = 3 * difficulty + 8, min(38 + difficulty, 50) / 100
         return Size(vertices=vertices, size=round(2 * log2(vertices)) - 3, density=density)
 
     def generate(self, params: Size, rng: Random) -> Graph:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 14)
+
+    def _draw(self, params: Size, rng: Random) -> Graph:
         count, size = params.vertices, params.size
         clique = set(rng.sample(range(count), size))
         degree, rest = params.density * (count - 1), count - size
@@ -87,6 +91,27 @@ class Clique(Environment[Size, Graph]):
 
     def solve(self, problem: Graph) -> str:
         return spaced(problem.planted or _search(problem))
+
+    def cheap_answers(self, problem: Graph) -> Iterator[tuple[str, str]]:
+        around, size = problem.around, problem.size
+        triangles = [sum(len(others & around[other]) for other in others) for others in around]
+        ranks: dict[str, Callable[[int, set[int]], int]] = {
+            "the most triangles": lambda vertex, left: triangles[vertex],
+            "the highest degree": lambda vertex, left: len(around[vertex]),
+            "the most neighbours left": lambda vertex, left: len(around[vertex] & left),
+            "no regard to degree": lambda vertex, left: 0,
+        }
+        for label, order in ties(problem.vertices, 6):
+            for name, rank in ranks.items():
+                chosen, left = list[int](), set(order)
+                while left and len(chosen) < size:
+                    chosen.append(max((rank(v, left), order[v], v) for v in left)[2])
+                    left &= around[chosen[-1]]
+                yield f"adding the vertex with {name}{label}", spaced(chosen)
+            left = set(order)
+            while len(left) > size:
+                left.remove(min((len(around[v] & left), order[v], v) for v in left)[2])
+            yield f"dropping the vertex with the fewest neighbours{label}", spaced(sorted(left))
 
 
 def _search(problem: Graph) -> Choices:

@@ -1,7 +1,7 @@
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from math import log
+from math import ceil, log
 from random import Random
 from typing import Annotated
 
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting, ties
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
@@ -49,20 +50,32 @@ class Sets:
 class ExactCover(Environment[Size, Sets]):
     """Choose sets that hold each element exactly once.
 
-    The answer lists the sets' numbers. Level d hides a cover of k = d + 3 triples among
-    k (ln(k) + 0.5) others. The failures are `range` and `repeat` (invalid), and `overlap` and
+    The answer lists the sets' numbers. Level d hides a cover of k = 3 + d + ⌊d / 4⌋ triples among
+    1.5 k ln(k) others. The failures are `range` and `repeat` (invalid), and `overlap` and
     `uncovered` (wrong). There is no partial credit.
     """
 
     def params(self, difficulty: int) -> Size:
-        return Size(parts=difficulty + 3, decoys=round(log(difficulty + 3) + 0.5, 2))
+        parts = 3 + difficulty + difficulty // 4
+        return Size(parts=parts, decoys=round(1.5 * log(parts), 2))
 
     def generate(self, params: Size, rng: Random) -> Sets:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.parts < 6)
+
+    def _draw(self, params: Size, rng: Random) -> Sets:
         size, count = params.set_size, params.parts * params.set_size
         order = rng.sample(range(count), count)
         cover = {tuple(sorted(order[start : start + size])) for start in range(0, count, size)}
         total = round(params.parts * (1 + params.decoys))
-        sets = sorted(distinct(lambda: tuple(sorted(rng.sample(order, size))), total, cover))
+        # Dealt from one deck, so that no element is rare enough to give its set away.
+        deck = (rng.sample(order, count) * ceil(params.decoys + 1))[: (total - params.parts) * size]
+        rng.shuffle(deck)
+
+        def decoy() -> Members | None:
+            hand = {deck.pop() for _ in range(size)} if deck else set(rng.sample(order, size))
+            return tuple(sorted(hand)) if len(hand) == size else None
+
+        sets = sorted(distinct(decoy, total, cover))
         rng.shuffle(sets)
         planted = tuple(index for index, part in enumerate(sets) if part in cover)
         return Sets(count, tuple(sets), planted)
@@ -81,6 +94,18 @@ class ExactCover(Environment[Size, Sets]):
     def solve(self, problem: Sets) -> str:
         return spaced(problem.planted or sorted(_search(problem)))
 
+    def cheap_answers(self, problem: Sets) -> Iterator[tuple[str, str]]:
+        sets = problem.sets
+        uses = Counter(element for part in sets for element in part)
+        listed = range(len(sets))
+        yield "each set that fits, as listed", spaced(_fitting(sets, listed))
+        rarest = sorted(listed, key=lambda index: sum(uses[element] for element in sets[index]))
+        yield "the sets with the rarest elements first", spaced(_fitting(sets, rarest))
+        by_element = sorted(listed, key=sets.__getitem__)
+        yield "a set for the lowest element left", spaced(_fitting(sets, by_element))
+        for label, order in ties(len(sets), 6):
+            yield f"a set for the scarcest element left{label}", spaced(_scarcest(sets, order))
+
 
 def _search(problem: Sets) -> Choices:
     """Knuth's Algorithm X: branch on the element that the fewest sets can still cover."""
@@ -95,3 +120,20 @@ def _search(problem: Sets) -> Choices:
         return min(covers.values(), key=len, default=None)
 
     return backtrack(options, problem.elements + sum(map(len, problem.sets)))
+
+
+def _fitting(sets: Sequence[Members], order: Iterable[int]) -> Iterator[int]:
+    held: set[int] = set()
+    for index in order:
+        if held.isdisjoint(sets[index]):
+            held.update(sets[index])
+            yield index
+
+
+def _scarcest(sets: Sequence[Members], left: list[int]) -> Iterator[int]:
+    while left:
+        uses = Counter([element for index in left for element in sets[index]])
+        scarce = min(uses, key=uses.__getitem__)
+        yield (chosen := next(index for index in left if scarce in sets[index]))
+        taken = set(sets[chosen])
+        left = [index for index in left if taken.isdisjoint(sets[index])]

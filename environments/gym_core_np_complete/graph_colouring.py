@@ -1,5 +1,6 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from random import Random
 from typing import Annotated
 
@@ -7,12 +8,15 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_labels, check_edges, spaced
+from gym_core_families.resisting import resisting, ties
 from gym_core_np_complete import graphs
 from gym_core_np_complete.grading import credit
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
 
 MAX_COLOURS = 20
+_AIMED = 16
+_HARD_DEGREE = 3.8  # greedy colouring succeeds on nearly every sparser graph
 
 
 class Size(Params):
@@ -44,24 +48,30 @@ class Graph:
 class GraphColouring(Environment[Size, Graph]):
     """Colour a graph so that no edge joins vertices of one colour.
 
-    The answer lists each vertex's colour. Level d has d + 7 vertices and three colours. The mean
-    degree rises from 3 to 4.6, about where random graphs cease to have such a colouring. The
+    The answer lists each vertex's colour. Level d has 3d + 7 vertices and three colours. The mean
+    degree rises from 3 to 5. From a degree of 3.8 there are no triangles, which would force one
+    colour after another, and the last edges each rule out a colouring that greed found. The
     failures are `length` and `range` (invalid) and `clash` (wrong), which scores
     0.5 × max(0, 1 − colours × share of edges that clash)^5.
     """
 
     def params(self, difficulty: int) -> Size:
-        return Size(vertices=difficulty + 7, degree=min(30 + difficulty, 46) / 10)
+        return Size(vertices=3 * difficulty + 7, degree=min(30 + 4 * difficulty, 50) / 10)
 
     def generate(self, params: Size, rng: Random) -> Graph:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.degree < _HARD_DEGREE)
+
+    def _draw(self, params: Size, rng: Random) -> Graph:
         count = params.vertices
         colours = [place % params.colours for place in rng.sample(range(count), count)]
 
         def edge() -> tuple[int, int] | None:
-            a, b = divmod(rng.randrange(count * count), count)
+            a, b = divmod(int(rng.random() * count * count), count)
             return None if colours[a] == colours[b] else (min(a, b), max(a, b))
 
-        edges = distinct(edge, round(params.degree * count / 2))
+        wanted = round(params.degree * count / 2)
+        hard = _HARD_DEGREE <= params.degree <= min(count / 3, 8)
+        edges = _aimed(colours, wanted, rng) if hard else distinct(edge, wanted)
         return Graph(count, tuple(sorted(edges)), params.colours, tuple(colours))
 
     def prompt(self, problem: Graph) -> str:
@@ -76,6 +86,19 @@ class GraphColouring(Environment[Size, Graph]):
 
     def solve(self, problem: Graph) -> str:
         return spaced(problem.planted or _search(problem))
+
+    def cheap_answers(self, problem: Graph) -> Iterator[tuple[str, str]]:
+        around = graphs.neighbours(problem.vertices, problem.edges)
+        dense = 2 * len(problem.edges) > (_HARD_DEGREE - 0.3) * problem.vertices
+        for label, order in ties(problem.vertices, 3 if dense else 1):
+            busiest = sorted(order, key=lambda vertex: -len(around[vertex]))
+            for name, start, watching in (
+                ("the most constrained and busiest vertex first", busiest, True),
+                ("the most constrained vertex first", order, True),
+                ("the highest degree first", busiest, False),
+                ("each vertex in turn", order, False),
+            ):
+                yield f"{name}{label}", spaced(_greedy(problem.colours, around, start, watching))
 
 
 def _search(problem: Graph) -> list[int]:
@@ -97,3 +120,43 @@ def _search(problem: Graph) -> list[int]:
 
     chosen = backtrack(options, 4 * problem.vertices + len(problem.edges))
     return [choice % count for choice in sorted(chosen)]
+
+
+def _aimed(planted: list[int], wanted: int, rng: Random) -> set[tuple[int, int]]:
+    """Edges that close no triangle, always between the vertices that have fewest so far."""
+    count, edges = len(planted), set[tuple[int, int]]()
+    around: list[set[int]] = [set() for _ in planted]
+
+    def join(rival: list[int]) -> None:
+        """Two vertices of one colour in the rival, if any two can be."""
+        order = sorted(range(count), key=lambda vertex: len(around[vertex]) + rng.random())
+        for a, b in product(order, order):
+            apart = b not in around[a] and around[a].isdisjoint(around[b])
+            if apart and rival[a] == rival[b] and planted[a] != planted[b]:
+                around[a].add(b)
+                around[b].add(a)
+                edges.add((min(a, b), max(a, b)))
+                return
+
+    for _ in range(wanted - min(count // 2, _AIMED)):
+        join([0] * count)
+    for _ in range(3 * _AIMED if count < 100 else 0):  # on larger graphs, greed fails by itself
+        rival = _greedy(max(planted) + 1, around, rng.sample(range(count), count), True)
+        if len(edges) < wanted and all(rival[a] != rival[b] for a, b in edges):
+            join(rival)
+    for _ in range(wanted - len(edges)):
+        join([0] * count)
+    return edges
+
+
+def _greedy(palette: int, around: list[set[int]], order: list[int], watching: bool) -> list[int]:
+    """Each takes the first colour that clashes least. `watching` is the rule of DSATUR."""
+    colours, left = [0] * len(around), order.copy()
+    clashes, barred = [[0] * palette for _ in around], [0] * len(around)
+    while left:
+        left.remove(vertex := max(left, key=barred.__getitem__) if watching else left[0])
+        colours[vertex] = colour = clashes[vertex].index(min(clashes[vertex]))
+        for other in around[vertex]:
+            barred[other] += not clashes[other][colour]
+            clashes[other][colour] += 1
+    return colours

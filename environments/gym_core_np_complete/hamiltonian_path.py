@@ -1,7 +1,7 @@
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from math import log
 from random import Random
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Settings, Verdict, parse
 from gym_core_families.numbered import bad_order, check_edges, spaced
+from gym_core_families.resisting import resisting, ties
 from gym_core_np_complete.graphs import MAX_VERTICES, Edges, Vertices, successors
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
@@ -67,11 +68,14 @@ class HamiltonianPath(Environment[Size, Digraph]):
         return Size(vertices=vertices, decoys=round(log(vertices) / 2, 2))
 
     def generate(self, params: Size, rng: Random) -> Digraph:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 8)
+
+    def _draw(self, params: Size, rng: Random) -> Digraph:
         count = params.vertices
         path = rng.sample(range(count), count)
 
         def edge() -> tuple[int, int] | None:
-            a, b = divmod(rng.randrange(count * count), count)
+            a, b = divmod(int(rng.random() * count * count), count)
             return None if a == b else (a, b)
 
         edges = distinct(edge, count - 1 + round(params.decoys * count), pairwise(path))
@@ -91,6 +95,18 @@ class HamiltonianPath(Environment[Size, Digraph]):
     def solve(self, problem: Digraph) -> str:
         return spaced(problem.planted or _search(problem))
 
+    def cheap_answers(self, problem: Digraph) -> Iterator[tuple[str, str]]:
+        after = successors(problem.vertices, problem.edges)
+        before = successors(problem.vertices, (edge[::-1] for edge in problem.edges))
+        for label, order in ties(problem.vertices, 3 if problem.vertices < 16 else 1):
+            forward, backward = (
+                partial(_walked, order, after, before),
+                partial(_walked, order, before, after),
+            )
+            yield f"the vertex with the fewest ways on{label}", spaced(forward(after))
+            yield f"the vertex with the fewest ways in{label}", spaced(forward(before))
+            yield f"backward, the fewest ways on{label}", spaced(backward(before)[::-1])
+
 
 def _search(problem: Digraph) -> Choices:
     after = successors(problem.vertices, problem.edges)
@@ -103,3 +119,19 @@ def _search(problem: Digraph) -> Choices:
         return sorted(ahead, key=lambda vertex: (len(after[vertex] & left), vertex))
 
     return backtrack(options, problem.vertices + len(problem.edges) // 4)
+
+
+def _walked(
+    order: list[int], after: list[set[int]], before: list[set[int]], ways: list[set[int]]
+) -> list[int]:
+    """From the vertex that is hardest to reach. At a dead end it jumps to another such."""
+    starts = sorted(order, key=lambda vertex: len(before[vertex]))
+    left, path = set(starts), list[int]()
+    while left:
+        if path and (ahead := after[path[-1]] & left):
+            vertex = min([(len(ways[v] & left), order[v], v) for v in ahead])[2]
+        else:
+            vertex = next(vertex for vertex in starts if vertex in left)
+        path.append(vertex)
+        left.remove(vertex)
+    return path

@@ -1,7 +1,8 @@
-import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, product
+from itertools import accumulate, chain, product
 from random import Random
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_labels, spaced
+from gym_core_families.resisting import resisting
 from gym_core_np_complete.grading import credit
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
@@ -22,7 +24,6 @@ Clause = Annotated[tuple[int, ...], Field(min_length=1, max_length=20)]
 # a literal is as often false as true.
 _TRUTHS = [truths for truths in product((0, 1), repeat=3) if any(truths)]
 _ODDS = list(accumulate(((5**0.5 - 1) / 2) ** sum(truths) for truths in _TRUTHS))
-_LABEL = re.compile(r"x_?\{?([0-9]{1,4})\}?\s*+=")
 
 
 class Size(Params):
@@ -65,13 +66,21 @@ class Sat(Environment[Size, Formula]):
         return Size(variables=difficulty + 5)
 
     def generate(self, params: Size, rng: Random) -> Formula:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.variables < 8)
+
+    def _draw(self, params: Size, rng: Random) -> Formula:
         count = params.variables
         values = rng.choices((0, 1), k=count)
 
-        def clause() -> Clause:
-            (truths,) = rng.choices(_TRUTHS, cum_weights=_ODDS)
-            terms = zip(sorted(rng.sample(range(1, count + 1), 3)), truths, strict=True)
-            return tuple(name if values[name - 1] == truth else -name for name, truth in terms)
+        literals = [
+            (-name, name) if value else (name, -name) for name, value in enumerate(values, 1)
+        ]
+        random = rng.random  # `sample` and `choices` would take most of the time
+
+        def clause() -> Clause | None:
+            a, b, c = sorted((int(random() * count), int(random() * count), int(random() * count)))
+            p, q, r = _TRUTHS[bisect(_ODDS, random() * _ODDS[-1])]
+            return (literals[a][p], literals[b][q], literals[c][r]) if a < b < c else None
 
         clauses = sorted(distinct(clause, round(params.ratio * count)))
         rng.shuffle(clauses)
@@ -87,8 +96,8 @@ class Sat(Environment[Size, Formula]):
 
     def verify(self, problem: Formula, answer: str) -> Verdict:
         text = answer.lower().replace("true", "1").replace("false", "0")
-        if "=" in text and _LABEL.findall(text) == [str(n + 1) for n in range(problem.variables)]:
-            text = _LABEL.sub(" ", text)
+        if "x" in text:
+            return problem.judge([int(v) if v in (0, 1) else 2 for v in parse.values(text)])
         packed = len(text) == problem.variables and text.isdigit()
         return problem.judge(parse.integers(" ".join(text) if packed else text))
 
@@ -97,6 +106,18 @@ class Sat(Environment[Size, Formula]):
             return spaced(problem.planted)
         true = set(_search(problem))
         return spaced(int(name in true) for name in range(1, problem.variables + 1))
+
+    def cheap_answers(self, problem: Formula) -> Iterator[tuple[str, str]]:
+        yield "the commonest literal, heeding forced ones", spaced(_greedy(problem))
+        votes, names = Counter(chain(*problem.clauses)), range(1, problem.variables + 1)
+        yield "each variable's commoner sign", spaced(int(votes[n] >= votes[-n]) for n in names)
+        values, unmet = [], list(problem.clauses)
+        for name in names:
+            count = sum([(name in clause) - (-name in clause) for clause in unmet])
+            values.append(int(count >= 0))
+            true = name if count >= 0 else -name
+            unmet = [clause for clause in unmet if true not in clause]
+        yield "in order, the sign that meets most clauses", spaced(values)
 
 
 def _written(clause: Clause) -> str:
@@ -114,3 +135,19 @@ def _search(problem: Formula) -> Choices:
         return [shortest[0], -shortest[0]] if shortest and len(shortest) > 1 else shortest
 
     return backtrack(options, sum(map(len, problem.clauses)))
+
+
+def _greedy(problem: Formula) -> list[int]:
+    """Unit propagation with no backtracking."""
+    values, unmet = [0] * problem.variables, list(problem.clauses)
+    while unmet:
+        shortest = min(unmet, key=len)
+        true = shortest[0] if len(shortest) == 1 else Counter(chain(*unmet)).most_common(1)[0][0]
+        values[abs(true) - 1] = int(true > 0)
+        unmet = [
+            tuple([term for term in clause if term != -true]) if -true in clause else clause
+            for clause in unmet
+            if true not in clause
+        ]
+        unmet = list(filter(None, unmet))
+    return values

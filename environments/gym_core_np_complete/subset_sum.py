@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, compress
@@ -73,10 +73,25 @@ class SubsetSum(Environment[Size, Numbers]):
         )
 
     def verify(self, problem: Numbers, answer: str) -> Verdict:
+        first, equals, last = answer.partition("=")
+        if equals and "+" in answer:  # `2 + 3 = 5`, or `5 = 2 + 3`
+            answer, total = (first, last) if "+" in first else (last, first)
+            parse.integer(total)
         return problem.judge(parse.integers(answer.replace("+", " ")))
 
     def solve(self, problem: Numbers) -> str:
         return spaced(problem.planted or _search(problem))
+
+    def cheap_answers(self, problem: Numbers) -> Iterator[tuple[str, str]]:
+        rising = sorted(problem.numbers)
+        orders = {"largest": rising[::-1], "smallest": rising, "earliest": list(problem.numbers)}
+        for name, order in orders.items():
+            chosen, short = [], problem.target
+            for number in order:
+                if number <= short:
+                    chosen.append(number)
+                    short -= number
+            yield f"the {name} that fits", spaced(chosen)
 
 
 def _search(problem: Numbers) -> Iterable[int]:

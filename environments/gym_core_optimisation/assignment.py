@@ -1,5 +1,7 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from random import Random
 from typing import Annotated
 
@@ -7,6 +9,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_order, spaced
+from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
 from gym_core_optimisation.notation import table
 
@@ -43,6 +46,9 @@ class Assignment(Environment[Workforce, Costs]):
         return Workforce(workers=difficulty + 4, max_cost=5 * (difficulty + 4))
 
     def generate(self, params: Workforce, rng: Random) -> Costs:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.workers < 7)
+
+    def _draw(self, params: Workforce, rng: Random) -> Costs:
         prices, count = range(1, params.max_cost + 1), params.workers
         return Costs(tuple(tuple(rng.choices(prices, k=count)) for _ in range(count)))
 
@@ -63,6 +69,22 @@ class Assignment(Environment[Workforce, Costs]):
 
     def solve(self, problem: Costs) -> str:
         return spaced(_cheapest(problem))
+
+    def cheap_answers(self, problem: Costs) -> Iterator[tuple[str, str]]:
+        costs, every = problem.costs, range(len(problem.costs))
+        jobs: dict[int, int] = {}
+        while len(jobs) < len(costs):
+            free = sorted(set(every).difference(jobs.values()))
+            offers = {
+                w: sorted([(costs[w][job], job) for job in free]) for w in every if w not in jobs
+            }
+            worker = min(offers, key=lambda w: offers[w][0][0] - offers[w][:2][-1][0])
+            jobs[worker] = offers[worker][0][1]
+        yield "the worker with most to lose first", spaced(jobs[worker] for worker in every)
+        cells = sorted((costs[worker][job], worker, job) for worker in every for job in every)
+        yield "the cheapest pair first", _matched(cells)
+        yield "each worker's cheapest job, in turn", _matched(sorted(cells, key=itemgetter(1)))
+        yield "each job's cheapest worker, in turn", _matched(sorted(cells, key=itemgetter(2)))
 
 
 def _total(problem: Costs, jobs: list[int]) -> int:
@@ -91,3 +113,13 @@ def _cheapest(problem: Costs) -> list[int]:
             worker = holder[job] = taker[job]
             jobs[worker], job = job, jobs[worker]
     return jobs
+
+
+def _matched(cells: list[tuple[int, int, int]]) -> str:
+    jobs: dict[int, int] = {}
+    taken = set()
+    for _, worker, job in cells:
+        if worker not in jobs and job not in taken:
+            jobs[worker] = job
+            taken.add(job)
+    return spaced(job for _, job in sorted(jobs.items()))

@@ -1,4 +1,5 @@
 from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -9,11 +10,21 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
 
 MAX_BOOKINGS = 2000
 
 Amount = Annotated[int, Field(ge=0, le=10**9)]
+_RANKS: dict[str, Callable[[int, int, int], float]] = {
+    "most valuable": lambda start, end, value: -value,
+    "most valuable for its length": lambda start, end, value: (end - start) / value,
+    "shortest": lambda start, end, value: end - start,
+    "earliest to end": lambda start, end, value: end,
+    "earliest to start": lambda start, end, value: start,
+    "latest to start": lambda start, end, value: -start,
+    "latest to end": lambda start, end, value: -end,
+}
 
 
 class Demand(Params):
@@ -48,6 +59,9 @@ class IntervalScheduling(Environment[Demand, Bookings]):
         return Demand(bookings=difficulty + 6, max_length=10 + difficulty // 2)
 
     def generate(self, params: Demand, rng: Random) -> Bookings:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.bookings < 9)
+
+    def _draw(self, params: Demand, rng: Random) -> Bookings:
         bookings = []
         for start in rng.choices(range(3 * params.bookings), k=params.bookings):
             length = rng.randint(2, params.max_length)
@@ -78,14 +92,23 @@ class IntervalScheduling(Environment[Demand, Bookings]):
     def solve(self, problem: Bookings) -> str:
         return spaced(_optimum(problem)[1])
 
+    def cheap_answers(self, problem: Bookings) -> Iterator[tuple[str, str]]:
+        for name, rank in _RANKS.items():
+            yield f"the {name} first", spaced(_greedy(problem, rank))
+
 
 @lru_cache(CACHED)
 def _greedy_value(problem: Bookings) -> int:
+    return sum(problem.bookings[index][2] for index in _greedy(problem, _RANKS["most valuable"]))
+
+
+def _greedy(problem: Bookings, rank: Callable[[int, int, int], float]) -> list[int]:
     accepted: list[tuple[int, int, int]] = []
-    for start, end, value in sorted(problem.bookings, key=lambda booking: -booking[2]):
-        if all(end <= other[0] or other[1] <= start for other in accepted):
-            accepted.append((start, end, value))
-    return sum(value for _, _, value in accepted)
+    for index, (start, end, _) in sorted(enumerate(problem.bookings), key=lambda b: rank(*b[1])):
+        place = bisect_right(accepted, (start, end, index))
+        if all(end <= a or b <= start for a, b, _ in accepted[max(0, place - 1) : place + 1]):
+            accepted.insert(place, (start, end, index))
+    return [index for _, _, index in accepted]
 
 
 @lru_cache(CACHED)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_order, spaced
+from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
 
 MAX_JOBS = 2000
@@ -47,6 +48,9 @@ class JobOrder(Environment[Backlog, Jobs]):
         return Backlog(jobs=difficulty + 4, max_value=2 * difficulty + 9)
 
     def generate(self, params: Backlog, rng: Random) -> Jobs:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.jobs < 7)
+
+    def _draw(self, params: Backlog, rng: Random) -> Jobs:
         values, count = range(1, params.max_value + 1), params.jobs
         return Jobs(tuple(rng.choices(values, k=count)), tuple(rng.choices(values, k=count)))
 
@@ -72,6 +76,16 @@ class JobOrder(Environment[Backlog, Jobs]):
 
     def solve(self, problem: Jobs) -> str:
         return spaced(_by_ratio(problem))
+
+    def cheap_answers(self, problem: Jobs) -> Iterator[tuple[str, str]]:
+        durations, weights = problem.durations, problem.weights
+        ranks = {
+            "the shortest first": durations,
+            "the heaviest first": [-weight for weight in weights],
+            "by duration less weight": [a - b for a, b in zip(durations, weights, strict=True)],
+        }
+        for name, rank in ranks.items():
+            yield name, spaced(sorted(range(len(weights)), key=rank.__getitem__))
 
 
 def _cost(problem: Jobs, order: Sequence[int]) -> int:

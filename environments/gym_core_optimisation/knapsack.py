@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
@@ -7,12 +8,19 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
 
 MAX_ITEMS = 200
 MAX_CELLS = 2_000_000
 
 Amount = Annotated[int, Field(ge=1, le=10**9)]
+_RANKS: dict[str, Callable[[int, int], float]] = {
+    "best for its weight": lambda weight, value: weight / value,
+    "most valuable": lambda weight, value: -value,
+    "lightest": lambda weight, value: weight,
+    "most valuable beyond its weight": lambda weight, value: weight - value,
+}
 
 
 class Stock(Params):
@@ -49,6 +57,9 @@ class Knapsack(Environment[Stock, Items]):
         return Stock(items=difficulty + 6, max_weight=min(20 + 4 * difficulty, 100))
 
     def generate(self, params: Stock, rng: Random) -> Items:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.items < 9)
+
+    def _draw(self, params: Stock, rng: Random) -> Items:
         weights = rng.choices(range(1, params.max_weight + 1), k=params.items)
         bonuses = rng.choices(range(params.max_weight // 3 + 1), k=params.items)
         values = tuple(map(sum, zip(weights, bonuses, strict=True)))
@@ -78,15 +89,23 @@ class Knapsack(Environment[Stock, Items]):
     def solve(self, problem: Items) -> str:
         return spaced(_optimum(problem)[1])
 
+    def cheap_answers(self, problem: Items) -> Iterator[tuple[str, str]]:
+        for name, rank in _RANKS.items():
+            yield f"the {name} first", spaced(_greedy(problem, rank))
+
 
 @lru_cache(CACHED)
 def _greedy_value(problem: Items) -> int:
-    items = zip(problem.weights, problem.values, strict=True)
-    room, total = problem.capacity, 0
-    for weight, value in sorted(items, key=lambda item: item[0] / item[1]):
-        if weight <= room:
-            room, total = room - weight, total + value
-    return total
+    return sum(problem.values[item] for item in _greedy(problem, _RANKS["best for its weight"]))
+
+
+def _greedy(problem: Items, rank: Callable[[int, int], float]) -> list[int]:
+    room, chosen, ranks = problem.capacity, [], list(map(rank, problem.weights, problem.values))
+    for item in sorted(range(len(ranks)), key=ranks.__getitem__):
+        if problem.weights[item] <= room:
+            room -= problem.weights[item]
+            chosen.append(item)
+    return chosen
 
 
 @lru_cache(CACHED)

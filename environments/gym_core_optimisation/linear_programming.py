@@ -1,5 +1,4 @@
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -25,8 +24,6 @@ Row = Annotated[
     Field(min_length=1, max_length=MAX_CONSTRAINTS),
 ]
 _TOO_LONG = 10**MAX_DIGITS
-_BETWEEN = re.compile(r"[,;()\[\]]|\\(?:[,; ]|q?quad|left|right)")
-_LABEL = re.compile(r"x_?\{?([0-9]{1,2})\}?\s*+=\s*+")
 
 
 class Shape(Params):
@@ -103,13 +100,9 @@ class LinearProgramming(Environment[Shape, Programme]):
         )
 
     def verify(self, problem: Programme, answer: str) -> Verdict:
-        count = len(problem.objective)
-        if _LABEL.findall(answer) == [str(name + 1) for name in range(count)]:
-            answer = _LABEL.sub(" ", answer)
-        words = _BETWEEN.sub(" ", answer).split()
-        point = [parse.number(word) for word in words[: count + 1]]
-        if len(words) != count:
-            return Verdict.invalid("length", f"expected {count} values, got {len(words)}")
+        point, count = parse.values(answer), len(problem.objective)
+        if len(point) != count:
+            return Verdict.invalid("length", f"expected {count} values, got {len(point)}")
         if any(max(abs(value.numerator), value.denominator) >= _TOO_LONG for value in point):
             return Verdict.invalid("limit", f"a value has over {MAX_DIGITS} digits")
         scale = lcm(*(value.denominator for value in point))
@@ -124,6 +117,19 @@ class LinearProgramming(Environment[Shape, Programme]):
 
     def solve(self, problem: Programme) -> str:
         return spaced(_optimum(problem)[1])
+
+    def cheap_answers(self, problem: Programme) -> Iterator[tuple[str, str]]:
+        columns = list(zip(*problem.matrix, strict=True))
+        gains = [
+            Fraction(gain, sum(map(abs, column)) or 1)
+            for gain, column in zip(problem.objective, columns, strict=True)
+        ]
+        point, room = [Fraction()] * len(gains), list(map(Fraction, problem.limits))
+        for name in sorted(range(len(gains)), key=gains.__getitem__, reverse=True):
+            pairs = list(zip(columns[name], room, strict=True))
+            point[name] = min((b / a for a, b in pairs if a > 0), default=Fraction())
+            room = [b - a * point[name] for a, b in pairs]
+        yield "raising the most gainful variable first", spaced(point)
 
 
 def _dot(left: Iterable[int], right: Iterable[int]) -> int:

@@ -1,6 +1,7 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
 from typing import Annotated
 
@@ -75,6 +76,14 @@ class PolynomialMinimum(Environment[Terms, Polynomial]):
 
     def solve(self, problem: Polynomial) -> str:
         return f"{float(_optimum(problem)[0][0]):z.3f}"
+
+    def cheap_answers(self, problem: Polynomial) -> Iterator[tuple[str, str]]:
+        terms = problem.coefficients
+        for name, steps in (("whole number", 1), ("quarter", 4)):
+            tried = (Fraction(step, steps) for step in range(-2 * steps, 2 * steps + 1))
+            yield f"the best {name} from −2 to 2", str(min(tried, key=partial(value, terms)))
+        degree = len(terms) - 1
+        yield "heeding only two terms", str(Fraction(-terms[1] * (degree - 1), terms[0] * degree))
 
 
 @lru_cache(CACHED)

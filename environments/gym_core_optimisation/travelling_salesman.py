@@ -1,5 +1,5 @@
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise
@@ -10,11 +10,13 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_order, spaced
+from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
 from gym_core_optimisation.notation import table
 
 MAX_CITIES = 200
 MAX_UNPROVED = 13
+_STARTS = 20
 
 Row = Annotated[tuple[Annotated[int, Field(ge=0, le=10**9)], ...], Field(max_length=MAX_CITIES)]
 
@@ -68,6 +70,9 @@ class TravellingSalesman(Environment[Region, Distances]):
         return Region(cities=difficulty + 6, spread=difficulty + 15)
 
     def generate(self, params: Region, rng: Random) -> Distances:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.cities < 9)
+
+    def _draw(self, params: Region, rng: Random) -> Distances:
         count = params.cities
         radii = rng.choices(range(1, params.spread + 1), k=count)
         tour = rng.sample(range(count), count)
@@ -101,6 +106,21 @@ class TravellingSalesman(Environment[Region, Distances]):
         start = tour.index(0)
         return spaced(tour[start:] + tour[:start])
 
+    def cheap_answers(self, problem: Distances) -> Iterator[tuple[str, str]]:
+        rows = problem.distances
+        means = [sum(row) / (len(rows) - 2) for row in rows]  # near each radius, plus a constant
+        reduced = [
+            [d - a - b for d, b in zip(row, means, strict=True)]
+            for row, a in zip(rows, means, strict=True)
+        ]
+        for name, costs in (("", rows), (", less each city's mean", reduced)):
+            tours = (_nearest(costs, start) for start in range(min(len(rows), _STARTS)))
+            yield (
+                f"the nearest city, from the best start{name}",
+                spaced(min(tours, key=problem.length)),
+            )
+            yield f"the shortest leg first{name}", spaced(_shortest_legs(costs))
+
 
 @lru_cache(CACHED)
 def _held_karp(problem: Distances) -> tuple[int, ...]:
@@ -114,3 +134,23 @@ def _held_karp(problem: Distances) -> tuple[int, ...]:
                     key, longer = (seen | 1 << city, city), (length + distance, (*path, city))
                     paths[key] = min(paths.get(key, longer), longer)
     return min((path for _, path in paths.values()), key=problem.length)
+
+
+def _nearest(costs: Sequence[Sequence[float]], start: int) -> list[int]:
+    tour, left = [start], [city for city in range(len(costs)) if city != start]
+    while left:
+        tour.append(min(left, key=costs[tour[-1]].__getitem__))
+        left.remove(tour[-1])
+    return tour
+
+
+def _shortest_legs(costs: Sequence[Sequence[float]]) -> list[int]:
+    ends = {city: [city] for city in range(len(costs))}  # each path so far, by its two ends
+    for a, b in sorted(combinations(ends, 2), key=lambda leg: costs[leg[0]][leg[1]]):
+        if a in ends and b in ends and ends[a] is not ends[b]:
+            left, right = ends.pop(a), ends.pop(b)
+            path = (left if left[-1] == a else left[::-1]) + (
+                right if right[0] == b else right[::-1]
+            )
+            ends[path[0]] = ends[path[-1]] = path
+    return path

@@ -1,16 +1,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 from string import ascii_uppercase
 
 from pydantic import Field
 
 from gym_core import Dynamics, Environment, Illegal, Params
+from gym_core_families.resisting import resisting
 
 Stacks = tuple[str, ...]
 """Each stack's blocks from the table up, a letter each."""
+_MANY = 7
 _ACTION = re.compile(r"(pick ?up|put ?down|stack|unstack) ([a-z])(?: (?:on|onto|from) ([a-z]))?")
+_TABLE = re.compile(r"^((?:pick|put).*?) (?:on|onto|from|off) (?:the )?table$")
 
 
 class Blocks(Params):
@@ -59,7 +63,7 @@ class Hand(Dynamics[Towers, Table]):
             yield from map(_lift, state.stacks)
 
     def step(self, state: Table, action: str) -> Table:
-        match = _ACTION.fullmatch(action.lower().replace("block ", ""))
+        match = _ACTION.fullmatch(_TABLE.sub(r"\1", action.lower().replace("block ", "")))
         if not match or ("stack" in match[1]) != bool(match[3]):
             raise Illegal("it is none of the four actions")
         block, other = match[2].upper(), (match[3] or "").upper()
@@ -84,7 +88,9 @@ class Hand(Dynamics[Towers, Table]):
         return state.stacks == state.goal
 
     def turns(self, problem: Towers) -> int:
-        return 5 * len("".join(problem.start))  # the expert moves a block at most twice
+        """With many blocks, too few to lay them all on the table and build afresh."""
+        blocks = len("".join(problem.start))
+        return 5 * blocks if blocks < _MANY else _expert_turns(problem) + 2
 
     def expert(self, state: Table) -> str:
         """Put a block in its final place if one can go there, else clear a misplaced one."""
@@ -110,11 +116,32 @@ class Blocksworld(Environment[Blocks, Towers]):
         return Blocks(blocks=difficulty + 3)
 
     def generate(self, params: Blocks, rng: Random) -> Towers:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.blocks < _MANY)
+
+    def _draw(self, params: Blocks, rng: Random) -> Towers:
         blocks = rng.sample(ascii_uppercase[: max(params.blocks, 8)], params.blocks)
         start = _scatter(blocks, rng)
         while (goal := _scatter(blocks, rng)) == start:
             pass
         return Towers(start, goal)
+
+    def cheap_answers(self, problem: Towers) -> Iterator[tuple[str, str]]:
+        def final(stack: str) -> bool:
+            return any(wanted.startswith(stack) for wanted in problem.goal)
+
+        actions: list[str] = []
+        for stack in problem.start:
+            while len(stack) > 1 and not final(stack):
+                actions += _lift(stack), f"put down {stack[-1]}"
+                stack = stack[:-1]
+        for stack in problem.goal:
+            for height in range(1, len(stack)):
+                if not any(each.startswith(stack[: height + 1]) for each in problem.start):
+                    actions += (
+                        f"pick up {stack[height]}",
+                        f"stack {stack[height]} on {stack[height - 1]}",
+                    )
+        yield "every misplaced block to the table first", "\n".join(actions)
 
 
 def _scatter(blocks: list[str], rng: Random) -> Stacks:
@@ -131,3 +158,12 @@ def _lift(stack: str) -> str:
 
 def _text(stacks: Stacks) -> str:
     return " | ".join(" ".join(stack) for stack in sorted(stacks))
+
+
+@lru_cache(maxsize=1024)
+def _expert_turns(problem: Towers) -> int:
+    hand, turns = Hand(), 0
+    state = hand.start(problem)
+    while not hand.solved(state):
+        state, turns = hand.step(state, hand.expert(state)), turns + 1
+    return turns

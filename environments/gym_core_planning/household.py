@@ -72,7 +72,8 @@ class Rooms(Dynamics[Chore, House]):
     def goal(self, problem: Chore) -> str:
         return (
             'You are in a house. The actions are "go to PLACE", "open PLACE", "take THING", '
-            f'"heat THING" (at the {_HEATER}) and "put THING". You hold one thing at a time.\n'
+            f'"heat THING" (at the {_HEATER}) and "put THING". You hold one thing at a time, '
+            "and must open a closed place to use it.\n"
             f"Goal: bring the {problem.wanted} to the {problem.destination}"
             f"{', hot' * problem.hot}.\n"
             f"Places: {', '.join(problem.places)}, {_HEATER}."
@@ -189,3 +190,12 @@ class Household(Environment[Size, Chore]):
         closed = tuple(place for place in places if place in _CLOSED)
         hot = rng.random() < params.heat_ratio
         return Chore(tuple(places), closed, tuple(sorted(things)), wanted, destination, hot)
+
+    def cheap_answers(self, problem: Chore) -> Iterator[tuple[str, str]]:
+        def visit(place: str) -> list[str]:
+            return [f"go to {place}", *[f"open {place}"] * (place in problem.closed)]
+
+        heating = [f"go to {_HEATER}", f"heat {problem.wanted}"] * problem.hot
+        first = next(place for place in (*problem.places, "") if place != problem.destination)
+        fetching = [*visit(first), f"take {problem.wanted}", *heating, *visit(problem.destination)]
+        yield "looking only in the first place", "\n".join([*fetching, f"put {problem.wanted}"])

@@ -137,6 +137,17 @@ class KnightsAndKnaves(Environment[Size, Island]):
             return ", ".join(kinds)
         raise DeadEnd("the statements contradict each other")
 
+    def cheap_answers(self, problem: Island) -> Iterator[tuple[str, str]]:
+        for kind in get_args(Kind):
+            yield f"all {kind}s", ", ".join([kind] * problem.people)
+        kinds: list[Kind] = ["knight"] * problem.people
+        for said in problem.statements:
+            if not said.holds(kinds):
+                kinds[said.speaker - 1] = (
+                    "knave" if kinds[said.speaker - 1] == "knight" else "knight"
+                )
+        yield "mending each speaker in turn", ", ".join(kinds)
+
 
 def _solutions(people: range, statements: Sequence[Statement]) -> Iterator[list[Kind]]:
     """Backtracking on bit sets, most constrained first. A statement forbids some cases of three."""

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from random import Random
 from typing import Annotated, Self
@@ -6,9 +6,12 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from gym_core import DeadEnd, Environment, OverLimit, Params, Verdict, parse
+from gym_core_families.numbered import spaced
+from gym_core_families.resisting import resisting
 
 MAX_SIZE = 30
 MAX_CHARS = 100_000
+_CHASES = {"down": (1, 0), "up": (-1, 0), "right": (0, 1), "left": (0, -1)}
 
 Row = Annotated[
     tuple[Annotated[int, Field(ge=0, le=1)], ...], Field(min_length=1, max_length=MAX_SIZE)
@@ -51,6 +54,9 @@ class LightsOut(Environment[Size, Board]):
         return Size(size=5 + difficulty // 4, presses=3 + difficulty)
 
     def generate(self, params: Size, rng: Random) -> Board:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.presses < 6)
+
+    def _draw(self, params: Size, rng: Random) -> Board:
         size, lit = params.size, 0
         while not lit:
             cells = rng.sample(range(size * size), params.presses)
@@ -101,6 +107,30 @@ class LightsOut(Environment[Size, Board]):
             raise DeadEnd("no presses turn this board off")
         best = min((pressed ^ other for other in idle), key=int.bit_count)
         return ", ".join(str(divmod(c, width)) for c in range(height * width) if best >> c & 1)
+
+    def cheap_answers(self, problem: Board) -> Iterator[tuple[str, str]]:
+        height, width = len(problem.lights), len(problem.lights[0])
+        cells = [divmod(cell, width) for cell in range(height * width)]
+        presses = {cell: _toggled([cell], height, width) for cell in cells}
+        yield "pressing the lit cells", spaced(c for c in cells if problem.lights[c[0]][c[1]])
+        for name, (down, right) in _CHASES.items():
+            lit, pressed = _lit(problem), []
+            for row, column in sorted(cells, key=lambda cell: cell[0] * down + cell[1] * right):
+                if (
+                    lit >> row * width + column & 1
+                    and (cell := (row + down, column + right)) in presses
+                ):
+                    lit ^= presses[cell]
+                    pressed.append(cell)
+            yield f"chasing the lights {name}", spaced(pressed)
+        lit, pressed = _lit(problem), []
+        while True:
+            left, cell = min(((lit ^ press).bit_count(), cell) for cell, press in presses.items())
+            if left >= lit.bit_count():
+                break
+            lit ^= presses[cell]
+            pressed.append(cell)
+        yield "the press that darkens most", spaced(pressed)
 
 
 def _lit(problem: Board) -> int:

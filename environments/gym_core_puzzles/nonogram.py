@@ -96,6 +96,14 @@ class Nonogram(Environment[Size, Puzzle]):
                 return problem.solution
         return _show(_search(problem))
 
+    def cheap_answers(self, problem: Puzzle) -> Iterator[tuple[str, str]]:
+        width = len(problem.columns)
+        rows = [next(_placements(runs, width)) for runs in problem.rows]
+        yield (
+            "each row's runs at the left",
+            _show([bits >> n & 1 for n in range(width)] for bits in rows),
+        )
+
 
 def _runs(line: Iterable[int]) -> tuple[int, ...]:
     return tuple(len(list(run)) for filled, run in groupby(line) if filled)

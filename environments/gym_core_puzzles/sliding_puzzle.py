@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import DeadEnd, Environment, OutOfBudget, Params, Unreadable, Verdict, parse
+from gym_core_families.numbered import spaced
+from gym_core_families.resisting import resisting, ties
 
 MAX_SIZE = 10
 MAX_STEPS = 2_000_000
@@ -42,16 +45,22 @@ class SlidingPuzzle(Environment[Size, Boards]):
     """Slide tiles into the gap until the board matches the goal.
 
     The answer is the tiles that move, in order; any sequence that ends on the goal is right. Level
-    d scrambles a random goal with 3 + 2d moves, on a board of side 3 + d // 8. Failures: `move`,
-    `goal`. There is no partial credit.
+    d scrambles a random goal with 3 + 2d + ⌊d² / 5⌋ moves, on a board of side
+    3 + ⌊(d + 4) / 8⌋. Failures: `move`, `goal`. There is no partial credit.
     """
 
     max_difficulty = 8 * (MAX_SIZE - 2) - 1
 
     def params(self, difficulty: int) -> Size:
-        return Size(size=3 + difficulty // 8, moves=3 + 2 * difficulty)
+        return Size(
+            size=min(3 + (difficulty + 4) // 8, MAX_SIZE),
+            moves=3 + 2 * difficulty + difficulty**2 // 5,
+        )
 
     def generate(self, params: Size, rng: Random) -> Boards:
+        return resisting(self, lambda: self._draw(params, rng), easy=params.moves < 9)
+
+    def _draw(self, params: Size, rng: Random) -> Boards:
         size = params.size
         goal = rng.sample(range(size * size), size * size)
         board, moved = goal, [0]
@@ -97,6 +106,10 @@ class SlidingPuzzle(Environment[Size, Boards]):
                 return problem.solution
         return " ".join(map(str, _search(problem)))
 
+    def cheap_answers(self, problem: Boards) -> Iterator[tuple[str, str]]:
+        for label, order in ties(len(problem.start) * len(problem.start[0]), 8):
+            yield f"the move that brings a tile nearer{label}", spaced(_nearer(problem, order))
+
 
 @cache
 def _beside(height: int, width: int) -> list[list[int]]:
@@ -138,3 +151,20 @@ def _search(problem: Boards) -> list[int]:
         moves.append(parents[board][board.index(0)])
         board = parents[board]
     return moves[::-1]
+
+
+def _nearer(problem: Boards, order: list[int]) -> list[int]:
+    """Always the move that brings its tile nearest home, and never straight back."""
+    board, goal, width = [*chain(*problem.start)], [*chain(*problem.goal)], len(problem.goal[0])
+    beside, home = _beside(len(problem.goal), width), {tile: n for n, tile in enumerate(goal)}
+    moves, gap = [0], board.index(0)
+
+    def change(cell: int) -> tuple[int, int]:
+        wanted = home[board[cell]]
+        return _distance(gap, wanted, width) - _distance(cell, wanted, width), order[cell]
+
+    while board != goal and len(moves) <= 10 * len(board):
+        cell = min((c for c in beside[gap] if board[c] != moves[-1]), key=change)
+        moves.append(board[cell])
+        board[gap], board[cell], gap = board[cell], 0, cell
+    return moves[1:]

@@ -18,6 +18,7 @@ from gym_core.evaluation.subject import Subject
 from gym_core.records import files, rates
 from gym_core.records.reader import lines
 from gym_core.records.writer import EvalFolder, problem_fields, rollout_fields
+from gym_core.rollouts.prompts import as_stored
 from gym_core.rollouts.session import Session
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,20 @@ class Evaluation:
         self._check_knobs()
         identity = self._identity()
         folder = EvalFolder(out or self._usual_folder(identity))
+        stored, tasks = folder.stored_identity(), self._tasks_digest()
+        evaluation, digest = self, stored.get("problems_digest", identity["problems_digest"])
+        redrawn = (
+            digest != identity["problems_digest"] and stored.get("tasks_digest", tasks) == tasks
+        )
+        if redrawn and (requests := self._stored_requests(folder)):
+            evaluation, identity["problems_digest"] = replace(self, requests=requests), digest
+        if "tasks_digest" in stored or not stored:
+            identity["tasks_digest"] = tasks
+        return evaluation._complete(folder, identity, progress)
+
+    def _complete(
+        self, folder: EvalFolder, identity: Mapping[str, Any], progress: Progress
+    ) -> dict[str, Any]:
         with folder.opened(identity):
             done = {(line["index"], line["sample"]) for line in lines(folder.responses)}
             wanted = [(i, n) for i in range(len(self.requests)) for n in range(self.samples)]
@@ -139,6 +154,29 @@ class Evaluation:
             "problems": len(self.requests),
             "problems_digest": digest.hexdigest(),
         }
+
+    def _tasks_digest(self) -> str:
+        """What was asked for, whatever a generator makes of it. The first release stored none."""
+        environments = self.subject.scope.eval_environments.values()
+        asked: list[object] = [
+            [each.settings.model_dump(mode="json"), each.pinned, each.span] for each in environments
+        ]
+        asked += [(task.level, task.seed) for task in map(task_of, self.requests)]
+        return blake2b(json.dumps(asked).encode(), digest_size=8).hexdigest()
+
+    def _stored_requests(self, folder: EvalFolder) -> list[Request]:
+        """With the problems that the folder has responses to, if those are of the same tasks."""
+        requests = list(self.requests)
+        answered = lines(folder.responses) if folder.responses.exists() else ()
+        for index, line in {line["index"]: line for line in answered}.items():
+            task = task_of(requests[index]) if index < len(requests) else None
+            if not task or (task.level, task.seed) != (line["difficulty"], line["seed"]):
+                return []
+            requests[index] = replace(
+                as_stored(self.subject.scope, line, index), seed=requests[index].seed
+            )
+        log.warning("an environment has changed, so %s keeps its stored problems", folder.path)
+        return requests
 
     def _usual_folder(self, identity: Mapping[str, Any]) -> Path:
         """The same command finds its folder again, and any other gets its own."""

@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from math import exp, floor, log
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +50,7 @@ class _Search:
         right = verdict.status == "correct"
         counts = self.counts.setdefault(level, [0, 0])
         counts[:] = counts[0] + right, counts[1] + 1
-        self._curve.add(level, right, 1)
+        self._curve.add(level, right)
         self._reach = max(self._reach, 2 * level + 2 if right else 0)
 
     def rule_out(self, level: int, reason: str) -> None:
@@ -118,19 +120,12 @@ def probe(
 
 class SuccessCurve:
     def __init__(self, highest: int) -> None:
-        # Even steps in the logarithm: a level matters less, the higher it is.
-        self._middles = [-_BELOW]
-        while self._middles[-1] < highest + _BELOW:
-            self._middles.append(self._middles[-1] + _step(self._middles[-1]))
-        self._curves = [(m, w, c) for m in self._middles for w in _WIDTHS for c in _CEILINGS]
+        self._highest, self._curves = highest, _curves(highest)
         self._log_weights = [0.0] * len(self._curves)
 
-    def add(self, level: int, right: int, total: int) -> None:
-        for place, (middle, width, ceiling) in enumerate(self._curves):
-            # Shifted so that the curve passes a half at `middle`, whatever its ceiling.
-            odds = (2 * ceiling - 1) * exp(min((level - middle) / width, 50))
-            chance = max(_FLOOR, ceiling / (1 + odds))
-            self._log_weights[place] += right * log(chance) + (total - right) * log(1 - chance)
+    def add(self, level: int, right: bool) -> None:
+        likelihoods = _log_likelihoods(self._highest, level, right)
+        self._log_weights = list(map(add, self._log_weights, likelihoods))
 
     def quantiles(self, *shares: float) -> list[float]:
         """Of the frontier: the level at which half of the rollouts are right."""
@@ -142,6 +137,26 @@ class SuccessCurve:
         """95%, out to the edges of the grid's cells."""
         low, high = self.quantiles(0.025, 0.975)
         return low - _step(low) / 2, high + _step(high) / 2
+
+
+@lru_cache(maxsize=8)
+def _curves(highest: int) -> list[tuple[float, float, float]]:
+    # Even steps in the logarithm: a level matters less, the higher it is.
+    middles = [-_BELOW]
+    while middles[-1] < highest + _BELOW:
+        middles.append(middles[-1] + _step(middles[-1]))
+    return [(m, w, c) for m in middles for w in _WIDTHS for c in _CEILINGS]
+
+
+@lru_cache(maxsize=128)
+def _log_likelihoods(highest: int, level: int, right: bool) -> list[float]:
+    found = []
+    for middle, width, ceiling in _curves(highest):
+        # Shifted so that the curve passes a half at `middle`, whatever its ceiling.
+        odds = (2 * ceiling - 1) * exp(min((level - middle) / width, 50))
+        chance = max(_FLOOR, ceiling / (1 + odds))
+        found.append(log(chance if right else 1 - chance))
+    return found
 
 
 def _step(level: float) -> float:

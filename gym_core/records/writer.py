@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -172,6 +172,12 @@ class EvalFolder:
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         files.write(self._summary, json.dumps(summary, indent=2) + "\n")
+
+    def stored_identity(self) -> dict[str, Any]:
+        """Empty for a new folder, and for a damaged one, which `opened` refuses."""
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._identity.read_bytes()))
+        return {}
 
     def _drop_torn_line(self) -> None:
         self.responses.touch()

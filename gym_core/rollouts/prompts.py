@@ -1,7 +1,8 @@
 """From a task to its request, with the held-out prompts kept apart from those for training."""
 
+import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -9,7 +10,7 @@ from typing import Any
 
 from gym_core.config.plan import Scope
 from gym_core.contracts.environment import spread
-from gym_core.contracts.rollout import Request, prompt_of
+from gym_core.contracts.rollout import Request, prompt_of, task_of
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.errors import InputError, RunError
 
@@ -52,6 +53,13 @@ def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) 
     messages.append({"role": "user", "content": question})
     seed = derive_seed(scope.config.seed, "sampling", split, task.environment, index)
     return Request(tuple(messages), seed, task, problem, episode=episode)
+
+
+def as_stored(scope: Scope, line: Mapping[str, Any], index: int) -> Request:
+    """The request for a logged problem, which today's generator may no longer draw."""
+    task = Task(line["id"], line["difficulty"], line["params"], index, line["seed"])
+    problem = scope.all_environments[task.environment].load(line["problem"])
+    return request_for(scope, task, problem, "stored", index)
 
 
 class Prompts:
@@ -104,6 +112,21 @@ class Prompts:
         """The prompts that are not for training."""
         validation = (each for tasks in self._validation for each in self.for_validation(tasks))
         return self._held_out_prompts | set(map(prompt_of, validation))
+
+    def keep_held_out(self, logged: Sequence[Mapping[str, Any]]) -> None:
+        """Go on with an earlier evaluation's problems, should a generator have changed since."""
+        drawn = {
+            (id, json.dumps(self._environments[id].dump(each.problem)))
+            for each in self.held_out
+            for id in [task_of(each).environment]
+        }
+        if all((line["id"], json.dumps(line["problem"])) in drawn for line in logged):
+            return
+        try:
+            self.held_out = [as_stored(self._scope, line, n) for n, line in enumerate(logged)]
+            log.warning("a generator has changed, so the run keeps its stored held-out problems")
+        except InputError as error:
+            log.warning("new held-out problems take the place of the stored ones: %s", error)
 
     def take_failures(self) -> list[Unmade]:
         """Those that were passed over since the last call."""

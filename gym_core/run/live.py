@@ -18,7 +18,7 @@ from gym_core.contracts.trainer import Due, Run, Trainer
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import registry
 from gym_core.records.rates import eval_measures
-from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS, METRICS, ROLLOUTS
+from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS, METRICS, ROLLOUTS, lines
 from gym_core.records.writer import RunFolder, group_lines, task_fields
 from gym_core.rollouts.demonstrations import demonstration
 from gym_core.rollouts.faults import Faults
@@ -70,6 +70,8 @@ class LiveRun(Run):
         command = shlex.join([*again, "--reproduce"])
         self._faults = Faults(plan.config.limits, state, self._keep_fault, command)
         self.session = Session(plan, state, self._faults)
+        if folder.checkpoint() and folder.results(0).exists():
+            self.session.prompts.keep_held_out(list(lines(folder.results(0))))
         self._held_out = self.session.held_out  # a fault here should come before any model loads
         self._label = {"simulated": True} if plan.trainer.simulated else {}
         self._adviser, self._signals, self._saved_step = Adviser(), Signals(), state.step

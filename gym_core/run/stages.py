@@ -180,4 +180,4 @@ def _change(folder: RunFolder, before: int, after: int) -> dict[str, Any]:
 
 
 def _problem(line: Mapping[str, Any]) -> int:
-    return hash((line["id"], line["seed"], line["prompt"]))
+    return hash((line["id"], line["seed"], repr(line["problem"])))

@@ -41,6 +41,7 @@ def assert_sound(rows):
     assert past == {("invalid", "limit")}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
 def test_every_native_environment_gives_each_hostile_response_a_verdict():
     rows = graded("--chars", "20000", "--top", "8")
@@ -48,6 +49,7 @@ def test_every_native_environment_gives_each_hostile_response_a_verdict():
     assert_sound(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
 def test_responses_of_the_greatest_length_fit_under_the_cap():
     assert_sound(graded("sorting", "nonogram", "mapf", "--top", "0"))

@@ -253,3 +253,13 @@ def test_a_run_logs_a_failed_request_as_no_fault_of_the_verifier(monkeypatch):
     assert [event.get("failed_requests") for event in events(kind="step")] == [8, None]
     assert summary["caps"] == {}
     assert not Path("run/errors.jsonl").exists()
+
+
+def test_an_entrys_levels_are_counted_from_its_lowest():
+    entry = {"name": "multiplication", "levels": [3, 4]}
+    config = {"environments": [entry], "curriculum": {"kind": "static", "levels": [0, 9]}}
+    with gym_core.session(config) as session:
+        drawn = {(each.task.level, each.task.params["digits"]) for each in session.draw(20)}
+    assert drawn == {(0, 5), (1, 6)}
+    with pytest.raises(gym_core.InputError, match="sokoban has levels 0 to 7, not 9"):
+        gym_core.session({**config, "environments": [{"name": "sokoban", "levels": 9}]})

@@ -253,7 +253,7 @@ def test_a_person_can_play(cli, monkeypatch):
     typed = iter(["hint", "\x1b[2J", "undo", "actions", *actions])
     monkeypatch.setattr("builtins.input", lambda: next(typed))
     result = cli("play", "blocksworld")
-    assert f"\n{actions[0]}\nThat action is not allowed" in result.out
+    assert re.search(f"> {actions[0]}\n.*> That action is not allowed", result.out)
     assert f"correct after {len(actions)} turns" in result.out
     assert cli("play", "sorting").code == 2
 

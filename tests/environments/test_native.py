@@ -24,7 +24,12 @@ def test_there_are_eight_in_each_of_six_families():
     assert Counter(spec.family for spec in NATIVE) == dict.fromkeys(families, 8)
 
 
+@pytest.mark.parametrize(
+    "terms",
+    [{"levels": [0], "problems": 32}, pytest.param({}, marks=pytest.mark.slow)],
+    ids=["lowest", "ladder"],
+)
 @pytest.mark.parametrize("spec", NATIVE, ids=lambda spec: spec.name)
-def test_it_passes_the_check(checker, spec):
-    result = checker.check(Subject(spec))
+def test_it_passes_the_check(checker, spec, terms):
+    result = checker.check(Subject(spec, **terms))
     assert (result.findings, result.status) == ((), "passed")

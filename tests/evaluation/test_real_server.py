@@ -19,6 +19,7 @@ from gym_core import Demonstration, Imitate, Request, Setup, TrainerSettings
 from gym_core_local.trainer import Local
 from run_folders import events, read_lines
 
+pytestmark = pytest.mark.slow
 PROPOSAL = json.dumps({"config": {"2": {"data_ratio": 30}, "3": {"data_ratio": 70}}})
 SORTING = {"name": "sorting", "settings": {"start": 2}, "params": {"max_value": 19}}
 

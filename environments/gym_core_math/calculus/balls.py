@@ -4,7 +4,7 @@ Sizes and errors are powers of two, held as their exponents, and are always roun
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import mpmath
@@ -52,13 +52,13 @@ def evaluate(
     x: float,
     bits: int,
     max_size: int,
-    other_branch: Callable[[Any], bool],
+    other_branch: Callable[[int], bool],
 ) -> Ball:
     """The circuit's output at `x`.
 
-    `other_branch(u)` is asked at each root or logarithm of a negative number. On the first branch
-    odd roots are real, and the rest principal. On the other, odd roots are principal, even roots
-    their conjugates, and log u is log|u|.
+    `other_branch` is asked at each root or logarithm of a negative number, with the place of that
+    number's gate. On the first branch odd roots are real, and the rest principal. On the other, odd
+    roots are principal, even roots their conjugates, and log u is log|u|.
     """
     ctx = context(bits)
     real, mag = ctx.mpf, ctx.mag
@@ -82,7 +82,7 @@ def evaluate(
                 error = max(u_error, v_error) + 1
             size = mag(value) if value else NOTHING
         else:
-            value, error = _unary(ctx, name, *balls[a], b, other_branch)
+            value, error = _unary(ctx, name, *balls[a], b, partial(other_branch, a))
             size = mag(value) if value else NOTHING
         error = max(error, size - bits + 2, NOTHING) + 1
         if type(value) is not real and size_of(value.imag) <= error:
@@ -105,7 +105,7 @@ def _number(above: int, below: int, bits: int) -> tuple[Any, int, int]:
 
 
 def _unary(
-    ctx: Any, name: str, u: Any, size: int, error: int, n: int, other_branch: Callable[[Any], bool]
+    ctx: Any, name: str, u: Any, size: int, error: int, n: int, other_branch: Callable[[], bool]
 ) -> tuple[Any, int]:
     """The value, and how far the operand's error can move it."""
     is_real = type(u) is ctx.mpf
@@ -137,7 +137,7 @@ def _unary(
         part = u.real if size_of(u.real) > error else u.imag
         return ctx.one if part > 0 else -ctx.one, NOTHING
     negative = name != "power" and is_real and u < 0
-    other = negative and other_branch(u)
+    other = negative and other_branch()
     if name == "log":
         return ctx.ln(-u if other else u), relative
     if name == "power":

@@ -1,3 +1,5 @@
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
@@ -5,6 +7,8 @@ from gym_core import Environment, Unreadable, Unsolved, Verdict, parse
 from gym_core_math.calculus.circuit import Circuit
 from gym_core_math.calculus.equality import judge, target
 from gym_core_math.calculus.generator import MAX_NODES, Tree, draw
+
+_SLOPES = {"sin": "cos", "cos": "(-1)*sin"}
 
 
 @dataclass(frozen=True)
@@ -57,3 +61,8 @@ class Derivative(Environment[Tree, Function]):
             return self.verify(problem, answer).valid
         except Unreadable:
             return False
+
+    def cheap_answers(self, problem: Function) -> Iterator[tuple[str, str]]:
+        yield "copying", problem.function
+        swapped = re.sub("sin|cos", lambda name: _SLOPES[name[0]], problem.function)
+        yield "swapping sine and cosine, with no chain rule", swapped

@@ -73,22 +73,15 @@ def judge(wanted: Target, answer: Circuit, text: str, what: str) -> Verdict:
     comparison = _Comparison(wanted, answer)
     piecewise = wanted.circuit.piecewise or answer.piecewise
     anchors = list(wanted.points.items())[: POINTS if piecewise else SMOOTH_POINTS]
-    x = anchors[0][0]
     try:
-        for x, ball in anchors:
-            # So far out, a right answer such as log(exp(x)) may overflow.
-            with suppress(*((OutOfRange, _Imprecise) if abs(x) > FAR else ())):
-                if not comparison.agrees(x, ball):
-                    break
-        else:
-            x, ball = comparison.fresh_point(Random(text.encode(errors="replace")))
-            if comparison.agrees(x, ball) and comparison.agreed_plainly:
-                return Verdict.correct()
+        if comparison.agrees_on_some_branches(anchors, text):
+            return Verdict.correct()
     except Undefined:
-        return Verdict.wrong("undefined", f"the answer is undefined at x = {x:.4g}")
+        return Verdict.wrong("undefined", f"the answer is undefined at x = {comparison.x:.4g}")
     except OutOfRange:
-        raise OverLimit(f"a part of the answer is beyond 2^±{MAX_SIZE} at x = {x:.4g}") from None
-    return Verdict.wrong("value", f"{what} at x = {x:.4g}")
+        beyond = f"beyond 2^±{MAX_SIZE} at x = {comparison.x:.4g}"
+        raise OverLimit(f"a part of the answer is {beyond}") from None
+    return Verdict.wrong("value", f"{what} at x = {comparison.x:.4g}")
 
 
 class _Imprecise(OverLimit):
@@ -100,23 +93,37 @@ class _Comparison:
         self.wanted, self.answer = wanted, answer
         self.cost = _cost(answer)
         self.work = 0
-        self.agreed_plainly = False
-        """Whether any point has agreed with no need of another branch."""
+        self.x = 0.0
+        """The point last tried."""
+        self._cuts: dict[int, int] = {}
 
-    def agrees(self, x: float, ball: Ball) -> bool:
-        """On any choice of branches for the answer's roots and logarithms of negative numbers."""
-        cuts: dict[float, int] = {}
+    def agrees_on_some_branches(self, anchors: list[tuple[float, Ball]], text: str) -> bool:
+        """Each root or logarithm keeps to one branch at all points, as a function must."""
         choice = 0
-
-        def other_branch(u: Any) -> bool:
-            return bool(choice >> cuts.setdefault(float(u), len(cuts)) % BRANCHES & 1)
-
-        while choice < 2 ** min(len(cuts), BRANCHES):
-            if self._equal(x, ball, other_branch):
-                self.agreed_plainly |= choice == 0
+        while choice < 2 ** min(len(self._cuts), BRANCHES):
+            if self._agrees(choice, anchors, text):
                 return True
             choice += 1
         return False
+
+    def _agrees(self, choice: int, anchors: list[tuple[float, Ball]], text: str) -> bool:
+        """Some point must need no other branch, or a sign could be had for nothing."""
+        turned: set[float] = set()
+        agreed: set[float] = set()
+
+        def other_branch(place: int) -> bool:
+            if other := choice >> self._cuts.setdefault(place, len(self._cuts)) % BRANCHES & 1:
+                turned.add(self.x)
+            return bool(other)
+
+        for x, ball in anchors:
+            # So far out, a right answer such as log(exp(x)) may overflow.
+            with suppress(*((OutOfRange, _Imprecise) if abs(x) > FAR else ())):
+                if not self._equal(x, ball, other_branch):
+                    return False
+                agreed.add(x)
+        x, ball = self.fresh_point(Random(text.encode(errors="replace")))
+        return self._equal(x, ball, other_branch) and not {x, *agreed} <= turned
 
     def fresh_point(self, rng: Random) -> tuple[float, Ball]:
         anchor, reach = next(iter(self.wanted.points)), 0.5
@@ -128,6 +135,7 @@ class _Comparison:
 
     def _equal(self, x: float, ball: Ball, other_branch: Any) -> bool:
         """Raise the precision until the two differ, or agree by more than rounding could feign."""
+        self.x = x
         for bits, price in PRECISIONS.items():
             first = bits == min(PRECISIONS)
             self.work += price * (self.cost + (0 if first else self.wanted.cost))
@@ -157,5 +165,5 @@ def _cost(circuit: Circuit) -> int:
     )
 
 
-def _not_real(u: Any) -> bool:
+def _not_real(place: int) -> bool:
     raise Undefined

@@ -1,3 +1,5 @@
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
@@ -7,6 +9,7 @@ from gym_core_math.calculus.equality import judge, target
 from gym_core_math.calculus.generator import MAX_NODES, Tree, draw
 
 _NAMES = ("x", "C", "c", "K", "C_1", "C_{1}", "const", "constant", "Constant")
+_ASIDE = re.compile(r"(?:\\left)?\( ?\+ ?[CcK] ?(?:\\right)?\)$")  # `x^2 (+ C)` is no product
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Integral(Environment[Tree, Integrand]):
         )
 
     def verify(self, problem: Integrand, answer: str) -> Verdict:
-        slope = Circuit(parse.formula(answer, _NAMES), differentiate=True)
+        slope = Circuit(parse.formula(_ASIDE.sub("", answer), _NAMES), differentiate=True)
         wanted = target(problem.integrand, False)
         return judge(wanted, slope, answer, "the answer's derivative is not the integrand")
 
@@ -61,3 +64,8 @@ class Integral(Environment[Tree, Integrand]):
             return self.verify(problem, answer).valid
         except Unreadable:
             return False
+
+    def cheap_answers(self, problem: Integrand) -> Iterator[tuple[str, str]]:
+        yield "copying", problem.integrand
+        yield "as if it were a constant", f"x*({problem.integrand})"
+        yield "as if it were x", f"({problem.integrand})**2/2"

@@ -83,9 +83,16 @@ class Sokoban(Environment[Layout, Map]):
     def generate(self, params: Layout, rng: Random) -> Map:
         for _ in range(_TRIES):
             room = _pulled_apart(params, rng)
-            if not room.boxes & room.targets and _fair(room):
-                return Map(room.rows())
+            if not room.boxes & room.targets:
+                drawn, easy = Map(room.rows()), params.boxes < 2 or params.size < 6
+                if (easy or not self.is_cheap(drawn)) and _fair(room):
+                    return drawn
         raise InputError(f"found no map for {params}; give the boxes more room")
+
+    def cheap_answers(self, problem: Map) -> Iterator[tuple[str, str]]:
+        for name, order in (("first", 1), ("last", -1)):
+            moves = _greedy(Room.of(problem), order)
+            yield f"the {name} push that brings a box nearer a target", "\n".join(moves)
 
 
 def _pulled_apart(params: Layout, rng: Random) -> Room:
@@ -113,3 +120,23 @@ def _fair(room: Room) -> bool:
             if game.solved(room):
                 return moves > 1
     return False
+
+
+def _greedy(room: Room, order: int) -> Iterator[str]:
+    def distance(room: Room) -> int:
+        free = room.targets - room.boxes
+        loose = room.boxes - room.targets
+        return sum(min(abs(r - row) + abs(c - column) for r, c in free) for row, column in loose)
+
+    game = Pushing()
+    while not game.solved(room):
+        pushes = [*search.pushes(room, search.walks(room))][::order]
+        best = min(pushes, key=lambda push: distance(push[1]), default=None)
+        if best is None or distance(best[1]) >= distance(room):
+            return
+        (stand, move), after = best
+        while room.player != stand:
+            yield (step := search.walks(room)[stand])
+            room = game.step(room, step)
+        yield move
+        room = after

@@ -14,7 +14,7 @@ Push = tuple[Cell, str]
 
 
 def next_move(room: Room, budget: int = BUDGET) -> str:
-    first_moves = _walks(room)
+    first_moves = walks(room)
     # From one cell of the region, so that the plan stays the same while the player walks.
     found = _first_push(replace(room, player=min(first_moves)), budget)
     if isinstance(found, bool):
@@ -27,7 +27,7 @@ def next_move(room: Room, budget: int = BUDGET) -> str:
     return first_moves[stand] or move
 
 
-def _walks(room: Room) -> dict[Cell, str]:
+def walks(room: Room) -> dict[Cell, str]:
     """Each cell that the player can walk to, with the first move of a shortest way there."""
     first, order = {room.player: ""}, [room.player]
     for cell in order:
@@ -51,13 +51,13 @@ def _first_push(start: Room, budget: int) -> Push | bool:
         _, made, _, room, first = heappop(waiting)
         if room.boxes == room.targets and first:
             return first
-        region = _walks(room)
+        region = walks(room)
         if (key := (room.boxes, min(region))) in seen:
             continue
         seen.add(key)
         if len(seen) > budget:
             return False
-        for push, after in _pushes(room, region):
+        for push, after in pushes(room, region):
             if after.boxes <= away.keys():
                 pushed += 1
                 total = 1 - made + sum(away[box] for box in after.boxes)
@@ -65,7 +65,7 @@ def _first_push(start: Room, budget: int) -> Push | bool:
     return True
 
 
-def _pushes(room: Room, region: dict[Cell, str]) -> Iterator[tuple[Push, Room]]:
+def pushes(room: Room, region: dict[Cell, str]) -> Iterator[tuple[Push, Room]]:
     for box in sorted(room.boxes):
         for name, move in MOVES.items():
             stand, there = beside(box, move, -1), beside(box, move)

@@ -45,7 +45,7 @@ class Steps(Dynamics[Puzzle, Filling]):
                 yield state.action(cell, bit.bit_length())
 
     def step(self, state: Filling, action: str) -> Filling:
-        side, numbers = state.puzzle.side, [*map(int, re.findall(r"-?[0-9]+", action))]
+        side, numbers = state.puzzle.side, _read(action)
         if len(numbers) != 3 or not all(1 <= number <= side for number in numbers):
             raise Illegal(f"give a row, a column and a number, each from 1 to {side}")
         row, column, value = numbers
@@ -78,6 +78,17 @@ class Steps(Dynamics[Puzzle, Filling]):
             raise DeadEnd("no completion obeys the rules")
         cell = min(state.blanks(), key=lambda cell: board.options(cell).bit_count())
         return state.action(cell, whole[cell])
+
+
+def _read(action: str) -> list[int]:
+    """A row, a column and a number, in that order unless words say otherwise."""
+    if re.search(r"\b(?:or|not|maybe)\b", text := action.lower()):
+        return []
+    found = re.findall(r"(?:(?<![a-z])(r|c|row|col|column) ?[:=]? ?)?(-?[0-9]+)", text)
+    named = {label[:1]: int(number) for label, number in found}
+    if named.keys() == {""}:
+        return [int(number) for _, number in found]
+    return [named["r"], named["c"], named[""]] if len(found) == len(named) == 3 else []
 
 
 def _completes(state: Filling, whole: list[int]) -> bool:

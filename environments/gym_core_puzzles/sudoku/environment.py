@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from random import Random
 
 from pydantic import Field
@@ -19,7 +20,7 @@ class Shape(Params):
     box_rows: BoxSide | None = Field(None, description="The height of a box, if not drawn.")
     box_cols: BoxSide | None = Field(None, description="The width of a box, if not drawn.")
     blank_ratio: float | None = Field(
-        None, gt=0, lt=1, description="The share of blank cells; by default 10% to 90%, drawn."
+        None, gt=0, lt=1, description="The share of blank cells; by default drawn, up to 90%."
     )
 
 
@@ -38,7 +39,9 @@ class Sudoku(Environment[Shape, Puzzle]):
         rows = params.box_rows or rng.randint(2, params.max_box)
         cols = params.box_cols or rng.randint(2, params.max_box)
         full = generator.full_grid(rows, cols, rng)
-        count = max(1, int(len(full) * (params.blank_ratio or rng.randint(1, 9) / 10) + 1e-9))
+        fewest = 1 if params.max_box < 5 else 5  # tenths: with fewer blanks, no search is needed
+        ratio = params.blank_ratio or rng.randint(fewest, 9) / 10
+        count = max(1, int(len(full) * ratio + 1e-9))
         if self.settings.unique:
             cells = generator.blank_uniquely(rows, cols, full, count, rng)
         else:
@@ -68,17 +71,34 @@ class Sudoku(Environment[Shape, Puzzle]):
             raise Unsolved("there is no solution: no completion obeys the rules")
         return as_text(fold(cells, problem.side))
 
+    def cheap_answers(self, problem: Puzzle) -> Iterator[tuple[str, str]]:
+        for name, rounds in (
+            ("the least number that fits", 0),
+            ("forced cells, then the least", 20),
+        ):
+            board = Board(problem.box_rows, problem.box_cols, flatten(problem.grid))
+            blanks = [cell for cell, value in enumerate(board.cells()) if not value]
+            for forced_only in [True] * rounds + [False]:
+                for cell in blanks.copy():
+                    options = board.options(cell)
+                    if options.bit_count() == 1 or (options and not forced_only):
+                        board.write(cell, options & -options)
+                        blanks.remove(cell)
+            yield name, as_text(fold(board.cells(), problem.side))
+
 
 def _judge(problem: Puzzle, grid: Sequence[Sequence[int]]) -> Verdict:
     side = problem.side
     if not problem.fits(grid):
         return Verdict.invalid("shape", f"expected {side} rows of {side} numbers")
     cells = flatten(grid)
-    for cell, (value, clue) in enumerate(zip(cells, flatten(problem.grid), strict=True)):
-        if not 1 <= value <= side or clue not in (0, value):
+    given = problem.cells
+    kept = [*compress(cells, given)] == problem.clues
+    for cell in () if kept and 1 <= min(cells) <= max(cells) <= side else range(len(cells)):
+        if not 1 <= cells[cell] <= side or given[cell] not in (0, cells[cell]):
             place = f"row {cell // side + 1}, column {cell % side + 1}"
-            if clue:
-                return Verdict.invalid("clue", f"{place} was given as {clue}")
+            if given[cell]:
+                return Verdict.invalid("clue", f"{place} was given as {given[cell]}")
             return Verdict.invalid("range", f"{place} is not one of 1 to {side}")
     repeat = problem.repeat(cells)
     return Verdict.wrong(*repeat) if repeat else Verdict.correct()

@@ -1,8 +1,10 @@
 """A Sudoku problem, and the rule that it obeys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
+from operator import itemgetter
 from typing import Annotated
 
 from pydantic import Field
@@ -36,6 +38,14 @@ class Puzzle:
     def side(self) -> int:
         return self.box_rows * self.box_cols
 
+    @cached_property
+    def cells(self) -> list[int]:
+        return flatten(self.grid)
+
+    @cached_property
+    def clues(self) -> list[int]:
+        return [*filter(None, self.cells)]
+
     @property
     def rules(self) -> str:
         side = self.side
@@ -46,12 +56,12 @@ class Puzzle:
         )
 
     def fits(self, grid: Sequence[Sequence[int]]) -> bool:
-        return len(grid) == self.side and all(len(row) == self.side for row in grid)
+        return {len(grid), *map(len, grid)} == {self.side}
 
     def repeat(self, cells: Sequence[int]) -> tuple[str, str] | None:
         """The first unit that holds a number twice, as its kind and a message."""
-        for number, unit in enumerate(units(self.box_rows, self.box_cols)):
-            values = [value for cell in unit if (value := cells[cell])]
+        for number, unit in enumerate(_readers(self.box_rows, self.box_cols)):
+            values = [*filter(None, unit(cells))]
             if len(set(values)) < len(values):
                 kind = ("row", "column", "box")[number // self.side]
                 twice = max(values, key=values.count)
@@ -64,7 +74,7 @@ def as_text(grid: Sequence[Sequence[int]]) -> str:
 
 
 def flatten(grid: Sequence[Sequence[int]]) -> list[int]:
-    return [value for row in grid for value in row]
+    return [*chain.from_iterable(grid)]
 
 
 def fold(cells: Sequence[int], side: int) -> Grid:
@@ -90,3 +100,8 @@ def units(box_rows: int, box_cols: int) -> list[list[int]]:
         for unit in homes:
             members[unit].append(cell)
     return members
+
+
+@cache
+def _readers(box_rows: int, box_cols: int) -> list[Callable[[Sequence[int]], Sequence[int]]]:
+    return [itemgetter(*unit) for unit in units(box_rows, box_cols)]

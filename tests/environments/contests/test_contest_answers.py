@@ -56,7 +56,7 @@ def test_the_coin_games_value_is_that_of_the_whole_game_tree():
 def test_the_sum_of_every_other_coin_is_seldom_the_games_value():
     wins = [
         int(answer) in (sum(problem.coins[::2]), sum(problem.coins[1::2]))
-        for problem, answer in cases("coin_game", range(2), 50)
+        for problem, answer in cases("coin_game", range(2, 4), 50)
     ]
     assert sum(wins) < 15
 

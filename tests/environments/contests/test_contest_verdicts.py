@@ -40,7 +40,8 @@ def grade(name, problem, answer):
     ids=lambda value: str(value)[:20],
 )
 def test_partial_credit_follows_its_formula(name, problem, answer, status, failures, score):
-    verdict = grade(name, problem, answer)
+    environment = gym_core.make(name)
+    verdict = environment.verify(environment.load(problem), answer)  # before any cheap rule's share
     assert (verdict.status, verdict.failures) == (status, failures)
     assert verdict.score == pytest.approx(score)
 
@@ -48,7 +49,7 @@ def test_partial_credit_follows_its_formula(name, problem, answer, status, failu
 def test_a_long_count_that_is_out_by_one_is_still_wrong():
     verdict = grade("bubble_sort_count", {"permutation": [*range(1, 61)]}, comb(120, 60) // 61)
     assert verdict.status == "wrong"
-    assert 0.999 < verdict.score < 1
+    assert verdict.score == 0  # it is the Catalan number, which a cheap rule gives
 
 
 @pytest.mark.parametrize(

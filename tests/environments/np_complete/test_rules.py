@@ -154,7 +154,7 @@ def test_a_planted_cliques_members_have_the_usual_degree():
     for index in range(40):
         p = env.sample(16, index=index).problem
         degrees += [degree for _, degree in graph(p).degree(p.planted)]
-    assert sum(degrees) / len(degrees) == pytest.approx(39 / 2, abs=0.6)
+    assert sum(degrees) / len(degrees) == pytest.approx(55 / 2, abs=0.6)
 
 
 def test_a_setting_gives_hamiltonian_path_rlves_sizes():
@@ -184,7 +184,7 @@ PROBLEMS = {
         ("hamiltonian_path", "0 1 2 3", "invalid", "length", 0),
         ("sat", "101", "correct", None, 1),
         ("sat", "x1 = True, x2 = False, x3 = True", "correct", None, 1),
-        ("sat", "x2 = 1, x1 = 0, x3 = 1", "malformed", "parse", 0),
+        ("sat", "x2 = 1, x1 = 0, x2 = 1", "malformed", "parse", 0),
         ("sat", "1 0 0", "wrong", "clause", 0.5 / 32),
         ("sat", "0 0 1", "wrong", "clause", 0),
         ("sat", "2 0 1", "invalid", "range", 0),
@@ -210,8 +210,10 @@ PROBLEMS = {
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_verdicts_worked_by_hand(name, answer, status, failure, score):
-    verdict = gym_core.make(name).score(PROBLEMS[name], f"<answer>{answer}</answer>")
+def test_verdicts_worked_by_hand(monkeypatch, name, answer, status, failure, score):
+    environment = gym_core.make(name)
+    monkeypatch.setattr(environment, "cheap_answers", lambda problem: ())  # its own formula alone
+    verdict = environment.score(PROBLEMS[name], f"<answer>{answer}</answer>")
     assert (verdict.status, verdict.failures) == (status, (failure,) if failure else ())
     assert verdict.score == pytest.approx(score)
 

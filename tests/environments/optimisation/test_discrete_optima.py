@@ -186,7 +186,9 @@ SQUARE = {"distances": [[0, 1, 5, 1], [1, 0, 1, 5], [5, 1, 0, 1], [1, 5, 1, 0]]}
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_verdicts_worked_by_hand(name, problem, answer, status, failure, score):
+def test_verdicts_worked_by_hand(monkeypatch, name, problem, answer, status, failure, score):
+    plugin = type(gym_core.make(name))
+    monkeypatch.setattr(plugin, "cheap_answers", lambda *_: ())  # its own formula alone
     verdict = grade(name, problem, answer)
     assert (verdict.status, verdict.failures) == (status, (failure,) if failure else ())
     assert verdict.score == pytest.approx(score)

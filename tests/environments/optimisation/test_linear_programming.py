@@ -55,7 +55,7 @@ def test_a_programme_on_which_the_steepest_rule_cycles_is_solved():
         ("8/5 6/5", "correct", (), 1),
         ("(1.6, 1.2)", "correct", (), 1),
         (r"x_1 = \frac{8}{5},\ x_2 = \frac{6}{5}", "correct", (), 1),
-        ("x2 = 8/5, x1 = 6/5", "malformed", ("parse",), 0),
+        ("x2 = 8/5, x1 = 6/5", "wrong", ("constraint",), 0),
         ("22/15 19/15", "suboptimal", ("objective",), 0.5 / 32),
         ("4/3 4/3", "suboptimal", ("objective",), 0),
         ("1.6 1.2000000000000000001", "wrong", ("constraint",), 0),

@@ -1,5 +1,7 @@
 """Multi-turn RL, on a game that the tiny model has words for."""
 
+from statistics import fmean
+
 import pytest
 
 import gym_core
@@ -64,6 +66,12 @@ def test_only_the_tokens_that_the_model_sampled_carry_loss(train, warm, monkeypa
             assert mask == [first <= place < first + count for place in range(len(row))]
             assert row[first - 1] == end
             seen.add((tuple(row[: first + 1]), tuple(row[first + 1 : first + count])))
-    turns = [turn for group in trained for rollout in group.rollouts for turn in rollout.turns]
+    turns = [
+        turn
+        for group in trained
+        for rollout in group.rollouts
+        if rollout.reward != fmean(each.reward for each in group.rollouts)  # else no advantage
+        for turn in rollout.turns
+    ]
     assert seen == {(turn.prompt_ids, turn.response_ids[:-1]) for turn in turns}
     assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 2
