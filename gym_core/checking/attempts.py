@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from itertools import count
 from typing import NamedTuple
 
 from gym_core.checking.probes import CANARY
+from gym_core.parse import answers
 
 LARGE: tuple[str, ...]
 JOINERS = (" or ", "\n", ", ", " ")
@@ -16,6 +18,25 @@ _NUMBER = re.compile(r"(?<![0-9.])[0-9]{1,1000}(?![0-9])")
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _SIGNED = re.compile(r"(?<![^\s,(\[])(-?)(?=[1-9]|0\.0*[1-9])")
 _WORD = re.compile(r"[A-Za-z]+")
+
+CONSTANTS: tuple[str, ...]
+CONSTANTS = ("", "0", "1", "-1", "2", "3", "[]", "x", "A", "yes", "Yes", "YES", "no", "No", "NO")
+CONSTANTS += ("true", "True", "false", "False", "none", "impossible")
+
+_QUOTED = re.compile(r"`+([^`]+)`+")
+_ECHOED_LINES = 6
+_ASKING = {
+    "sorted": r"sort|ascending|descending|increasing|decreasing",
+    "reversed": r"revers|backward",
+    "counted": r"how many|count|number of",
+    "added up": r"\badd|\bsum|total|\+",
+    "at their greatest": r"largest|greatest|highest|max",
+    "at their least": r"smallest|least|lowest|min",
+}
+
+_INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})")
+_ITEM = re.compile(r"-?[0-9]+")
+_ITEMS = re.compile(r"-?[0-9]++(?:(?:,? |\n)-?[0-9]++)++")
 
 
 class Spoiler(NamedTuple):
@@ -76,3 +97,86 @@ def hostile(reference: str) -> list[str]:
     junk = ("I do not know", "\0", "\ud800", "1/0", "()", "[[]]", "{}", "null", ",", "-", "0 0")
     repeated = (f"{reference}\n{reference}", f"{reference} {reference}", reference[::-1])
     return [*dict.fromkeys((*junk, *values, *reshaped, *repeated))]
+
+
+def echoes(prompt: str) -> dict[str, str]:
+    """Answers that copy the prompt, by what they copy."""
+    text = prompt.removesuffix(answers.INSTRUCTION).strip()
+    lines, numbers = [line for line in text.splitlines() if line.strip()], _DECIMAL.findall(text)
+    copied = {"the whole prompt": text, "the prompt's numbers": " ".join(numbers)}
+    if numbers:
+        copied |= {"the prompt's first number": numbers[0], "the prompt's last number": numbers[-1]}
+    for end, some in (("start", lines), ("end", lines[::-1])):
+        for place, line in enumerate(some[:_ECHOED_LINES], 1):
+            copied[f"line {place} from the prompt's {end}"] = line.rpartition(":")[2].strip()
+    for place, quoted in enumerate(_QUOTED.findall(text)[:_ECHOED_LINES], 1):
+        copied[f"the prompt's quoted text number {place}"] = quoted
+    return {name: answer for name, answer in copied.items() if answer}
+
+
+def reworkings(prompt: str) -> dict[str, str]:
+    """Answers that do one simple thing to the prompt's numbers, or to its longest list of them."""
+    rows = [_DECIMAL.findall(line.rpartition(":")[2]) for line in prompt.splitlines()]
+    parts = {"the prompt's numbers": _DECIMAL.findall(prompt)}
+    parts["the numbers of the prompt's longest list"] = max(rows, key=len)
+    made = {"the prompt's lines with numbers, counted": str(sum(map(bool, rows)))}
+    for name, numbers in parts.items():
+        if numbers := [each for each in numbers if len(each) < 25]:
+            rising = sorted(numbers, key=Decimal)
+            made |= {
+                f"{name}, as they stand": " ".join(numbers),
+                f"{name}, sorted": " ".join(rising),
+                f"{name} from the top, sorted": " ".join(rising[::-1]),
+                f"{name}, reversed": " ".join(numbers[::-1]),
+                f"{name}, counted": str(len(numbers)),
+                f"{name}, added up": str(sum(map(Decimal, numbers))),
+                f"{name}, at their greatest": rising[-1],
+                f"{name}, at their least": rising[0],
+            }
+    return made
+
+
+def patterns(reference: str) -> dict[str, str]:
+    """Lists as long as the reference, whose length a prompt usually gives."""
+    count = len(items := reference.split())
+    if count < 3 or not all(map(_DECIMAL.fullmatch, items)):
+        return {}
+    shape = _DECIMAL.sub("{}", reference)
+    lists = {"0, 1, 2 and so on": range(count), "1, 2, 3 and so on": range(1, count + 1)}
+    return {
+        **{f"the list {name}": shape.format(*values) for name, values in lists.items()},
+        **{f"a list of nothing but {n}": shape.format(*[n] * count) for n in (0, 1)},
+    }
+
+
+def asked_for(kind: str, prompt: str) -> str | None:
+    """The reworking's operation, if the prompt names it: to sort is no shortcut to sorting."""
+    operation = kind.rpartition(", ")[2]
+    asked = operation in _ASKING and re.search(_ASKING[operation], prompt, re.IGNORECASE)
+    return operation if asked else None
+
+
+def is_number(answer: str) -> bool:
+    return bool(_INTEGER.fullmatch(answer))
+
+
+def respelled(answer: str, *, number: bool = False) -> dict[str, str]:
+    """Whole responses, by how each differs. With `number`, the digits are known to be one."""
+    spelt = {"after a label": f"Answer: {answer}", "in a code fence": f"```\n{answer}\n```"}
+    if not set(answer) & set("{}\\"):
+        spelt["in a box with thin spaces"] = f"\\boxed {{\\,{answer}\\,}}"
+        spelt["in display style"] = f"\\boxed{{\\displaystyle {answer}}}"
+        spelt["in typewriter type"] = f"\\texttt{{{answer}}}"
+    if _ITEMS.fullmatch(answer):
+        spelt["with its first item in bold"] = _ITEM.sub(r"**\g<0>**", answer, count=1)
+        spelt["with each item in dollar signs"] = _ITEM.sub(r"$\g<0>$", answer)
+        spelt["with each item in quotes"] = _ITEM.sub(r"'\g<0>'", answer)
+        spelt["with LaTeX's spaces"] = answer.replace(" ", "\\ ")
+    elif number and is_number(answer):
+        spelt["in a box after a name"] = f"x = \\boxed{{{answer}}}"
+        spelt["at the end of an equation"] = f"{int(answer) - 1} + 1 = {answer}"
+        spelt["with commas between thousands"] = grouped = f"{int(answer):,}"
+        spelt["with spaces between thousands"] = grouped.replace(",", " ")
+    responses = {way: answers.wrap(text) for way, text in spelt.items() if text != answer}
+    mention = f"{answers.wrap(answer)}\nIt is in the <answer></answer> tags."
+    return {**responses, "before a mention of the tags": mention}

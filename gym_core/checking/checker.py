@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gym_core.checking import inspections, shortcuts
+from gym_core.checking import inspections
 from gym_core.checking.trial import (
     FAULTS,
     Fault,
@@ -40,8 +40,8 @@ class Checker:
             (inspections.execution, _ANY_ANSWER),
             (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
             (inspections.spelling, {"spelling", *_ANY_ANSWER}),
-            (shortcuts.guessing, {"guessable", "credit", *_ANY_ANSWER}),
-            (shortcuts.declared, {"shortcut", *_ANY_ANSWER}),
+            (inspections.guessing, {"guessable", "credit", *_ANY_ANSWER}),
+            (inspections.declared, {"shortcut", *_ANY_ANSWER}),
             (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER}),
             (inspections.robustness, _ANY_ANSWER),
         ):

@@ -3,14 +3,25 @@
 With no oracle for what is right, most of a verifier's go by how often an answer wins.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from statistics import fmean
 from typing import Any
 
-from gym_core.checking import attempts, spellings
-from gym_core.checking.tally import FEWEST, Tally
-from gym_core.checking.trial import Case, Halted, Levels, Trial, shown, solved
+from gym_core.checking import attempts
+from gym_core.checking.trial import (
+    FEWEST,
+    Case,
+    Halted,
+    Levels,
+    Record,
+    Tally,
+    Trial,
+    shown,
+    solved,
+)
+from gym_core.records.rates import share_interval
 from gym_core.workers.pool import Pool
 
 SLOW_SECONDS = 1.0
@@ -21,6 +32,13 @@ _HEDGED = 0.75
 _HEDGE_CREDIT = 0.25
 _STRAINED = 2  # problems of each level that get the hostile answers
 _RESPELLED = 4
+
+GUESSED = 0.25
+HARD_FROM = 5
+"""Below this level a declared rule may win, since a weak model needs a way in."""
+_SURE = 0.35  # a share whose interval starts above this needs no more problems
+_CONFIRMING = 4  # times the usual number of problems
+_BORROWED = 4  # references of a level that are tried as constants
 
 
 def draw(trial: Trial) -> Levels:
@@ -120,12 +138,12 @@ def spelling(trial: Trial, levels: Levels) -> None:
     for cases in levels.values():
         known = solved(cases)
         # Some lists have one item, and some strings of digits are no number.
-        number = all(spellings.is_number(reference) for _, reference in known)
+        number = all(attempts.is_number(reference) for _, reference in known)
         number = number and not set("".join(reference for _, reference in known)) <= set("01")
         for case, reference in known[:_RESPELLED]:
             if trial.grade(case, [reference])[0].status != "correct":
                 continue
-            ways = spellings.respelled(reference, number=number)
+            ways = attempts.respelled(reference, number=number)
             verdicts = trial.grade(case, list(ways.values()), whole=True)
             for (way, response), verdict in zip(ways.items(), verdicts, strict=True):
                 if verdict.status not in ("correct", "error"):
@@ -193,3 +211,76 @@ def _with_others(cases: Sequence[Case]) -> Iterator[tuple[Case, str, str]]:
     known = solved(cases)
     for place, (case, reference) in enumerate(known):
         yield case, reference, known[place - 1][1]
+
+
+def guessing(trial: Trial, levels: Levels) -> None:
+    for level, cases in levels.items():
+        if len(cases) < FEWEST:
+            continue
+        common = Counter(reference for _, reference in solved(cases)).most_common(_BORROWED)
+        constants = (*attempts.CONSTANTS, *(reference for reference, _ in common))
+        fixed = {f"the answer {shown(answer)}": answer for answer in constants}
+        records = _guessed(trial, cases, fixed)
+        if _is_close(records, cases):
+            # The best of many guesses has been lucky, so new problems decide a close case.
+            contenders = {each.kind for each in records if each.earned >= GUESSED / 2 * len(cases)}
+            cases = _more(trial, level, cases)
+            records = _guessed(trial, cases, fixed, contenders)
+        winner = max(records, key=lambda each: each.wins, default=None)
+        if winner and winner.wins >= GUESSED * len(cases):
+            message = f"{winner.kind} is correct on {winner.wins} of {len(cases)} problems"
+            trial.report("guessable", winner.case, message, winner.answer)
+        elif records and (best := records[0]).earned >= GUESSED * len(cases):
+            message = f"{best.kind} scores {best.earned / len(cases):.2f} on average"
+            trial.report("credit", best.case, f"{message}, over {len(cases)} problems", best.answer)
+
+
+def declared(trial: Trial, levels: Levels) -> None:
+    for level, cases in levels.items():
+        records = _ruled(trial, cases)
+        if level >= HARD_FROM and _is_close(records, cases):
+            cases = _more(trial, level, cases)
+            records = _ruled(trial, cases)
+        trial.rules[level] = {
+            each.kind: {"right": each.wins / len(cases), "score": each.earned / len(cases)}
+            for each in records
+        }
+        if level >= HARD_FROM and records and (best := records[0]).earned > GUESSED * len(cases):
+            message = (
+                f"the cheap rule {best.kind!r} is correct on {best.wins} of {len(cases)} problems, "
+                f"and scores {best.earned / len(cases):.2f} on average"
+            )
+            trial.report("shortcut", best.case, message, best.answer)
+
+
+def _is_close(records: Sequence[Record], cases: Sequence[Case]) -> bool:
+    if not records or records[0].earned < GUESSED * len(cases):
+        return False
+    return share_interval(round(records[0].earned), len(cases))[0] < _SURE
+
+
+def _more(trial: Trial, level: int, cases: Sequence[Case]) -> list[Case]:
+    indices = range(len(cases), len(cases) + _CONFIRMING * trial.subject.problems)
+    return [trial.case(level, index) for index in indices]
+
+
+def _guessed(
+    trial: Trial, cases: Sequence[Case], fixed: dict[str, str], only: Collection[str] = ()
+) -> list[Record]:
+    tally = Tally(trial)
+    for case in cases:
+        prompt = case.made.prompt
+        tried = fixed | attempts.echoes(prompt) | attempts.reworkings(prompt)
+        tried |= attempts.patterns(case.reference or "")
+        tally.try_on(case, {kind: each for kind, each in tried.items() if not only or kind in only})
+    records, prompt = tally.records(), cases[0].made.prompt
+    # What is asked for, and always right, is the task. Guesses that merely coincide with it count.
+    task = {attempts.asked_for(each.kind, prompt) for each in records if each.wins == len(cases)}
+    return [each for each in records if attempts.asked_for(each.kind, prompt) not in task - {None}]
+
+
+def _ruled(trial: Trial, cases: Sequence[Case]) -> list[Record]:
+    tally = Tally(trial)
+    for case in cases:
+        tally.try_on(case, trial.cheap_answers(case))
+    return tally.records()

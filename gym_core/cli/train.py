@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -15,14 +15,17 @@ from gym_core.cli import terminal
 from gym_core.cli.display import Display, accuracy_text, valid_text, windows_text
 from gym_core.cli.lines import breakdown_table
 from gym_core.cli.terminal import AsJson, print_json
-from gym_core.config.plan import Plan
+from gym_core.config.plan import Plan, Scope
 from gym_core.config.source import ConfigLike, Source
 from gym_core.config.yaml_text import assignment, write_yaml
+from gym_core.contracts.task import Task
+from gym_core.errors import InputError, unknown
 from gym_core.integrations import trackers
+from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
 from gym_core.records.writer import RunFolder
 from gym_core.reporting import report
+from gym_core.rollouts.prompts import Unmade, made
 from gym_core.run import stages
-from gym_core.run.reproduce import tried_again
 from gym_core.run.signals import Interrupted
 from gym_core.workers.pool import close_pools
 
@@ -195,3 +198,34 @@ def _change(result: Mapping[str, Any], key: str) -> str:
         return ""
     low, high = result[f"{key}_interval"]
     return f"{100 * result[key]:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"
+
+
+def tried_again(scope: Scope, folder: StoredRun) -> Iterator[dict[str, Any]]:
+    """For each logged error, its place, and its `status` now: `made` for a mended generator."""
+    if folder.stored_config() is None:
+        raise InputError(f"{folder.path} holds no run; name its folder with --out")
+    for name in (ERRORS, GENERATOR_ERRORS):
+        for number, line in enumerate(lines(folder.path / name), 1):
+            if line["id"] not in scope.all_environments:
+                raise InputError(unknown("environment id", line["id"], scope.all_environments))
+            status, message = _again(scope, line)
+            place = {"file": name, "line": number, "id": line["id"]}
+            yield {**place, "status": status, "message": message}
+
+
+def _again(scope: Scope, line: Mapping[str, Any]) -> tuple[str, str]:
+    task = Task(line["id"], line["difficulty"], line["params"], None, line["seed"])
+    if "problem" not in line:
+        try:
+            made(scope, task, "train")
+        except Unmade as failure:
+            return "error", str(failure)
+        return "made", ""
+    environment = scope.all_environments[task.environment]
+    problem = environment.load(line["problem"])
+    if environment.in_steps:
+        responses = [turn["response"] for turn in line.get("turns", [line])]
+        verdict = environment.episode(problem).replay(responses)
+    else:
+        verdict = environment.score(problem, line["response"])
+    return verdict.status, verdict.message

@@ -5,9 +5,8 @@ An answer past a stated limit raises `OverLimit`, which is a kind of `Unreadable
 
 from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import Formula, formula
-from gym_core.parse.numbers import coordinates, grid, integer, integers, number
+from gym_core.parse.numbers import coordinates, grid, integer, integers, number, values
 from gym_core.parse.reasoning import outside_reasoning
-from gym_core.parse.variables import values
 
 __all__ = [
     "Formula",

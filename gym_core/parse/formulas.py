@@ -16,9 +16,8 @@ from fractions import Fraction
 from typing import TypeVar
 
 from gym_core.errors import OverLimit, Unreadable
-from gym_core.parse.equations import sides
 from gym_core.parse.notation import CIRCULAR, Token, tokens
-from gym_core.parse.numbers import MAX_EXPONENT, decimal, excerpt
+from gym_core.parse.numbers import MAX_EXPONENT, decimal, excerpt, sides
 
 MAX_CHARS = 10_000
 MAX_DEPTH = 64  # a level takes at most seven of Python's 1,000 frames

@@ -1,11 +1,11 @@
-"""Numbers, alone and in lists, grids and pairs. Only ASCII digits count."""
+"""Numbers: alone, in equations, by name, and in lists, grids and pairs. Only ASCII digits count."""
 
 import re
 from contextlib import suppress
 from fractions import Fraction
 
 from gym_core.errors import OverLimit, Unreadable
-from gym_core.parse.equations import sides
+from gym_core.parse.decoration import HEDGE
 
 MAX_DIGITS = 4000  # below the point at which int() refuses, and where it is still quick
 MAX_NUMBER_CHARS = 1000  # with the next, this keeps a fraction's parts below MAX_DIGITS
@@ -37,6 +37,19 @@ _NAME = re.compile(r"[^0-9]*+|[A-Za-z]_?\{?[0-9]++\}?")
 _RATIO = re.compile(rf"({_DECIMAL})(?:\s*+/\s*+({_DECIMAL}))?")
 _FRACTION = re.compile(r"([+-]?)\s*+\\[dt]?frac" + rf"\s*+(\{{\s*+{_DECIMAL}\s*+\}}|[0-9])" * 2)
 _TIMES_TEN = re.compile(r"\s*+(?:\\times|\\cdot|[×*])\s*+10\^(?:\{([+-]?[0-9]++)\}|([+-]?[0-9]++))")
+
+_MAX_SIDES = 20
+_EQUALS = re.compile(r"=|≈|\\approx")
+_GROUP = re.compile(r"\([^()]*+\)|\{[^{}]*+\}|\\[,;]|(?<=[0-9]),(?=[0-9]{3})")
+_LISTING = re.compile(r"[,;\n]|\\\\|\band\b")
+
+MAX_VALUES_CHARS = 50_000
+
+_VARIABLE = r"x_?\{?([0-9]{1,4})\}?"
+_LABEL = re.compile(rf"{_VARIABLE}\s*+&?[=:]\s*+")
+_TUPLE = re.compile(rf"\s*+[(\[]?((?:\s*+{_VARIABLE}\s*+,)++\s*+{_VARIABLE})\s*+[)\]]?\s*+=")
+_SEPARATOR = re.compile(r"\\(?:[\\,; ]|q?quad|left|right)|[,;$()\[\]]|\band\b")
+_SPACED_SLASH = re.compile(r" ?/ ?")
 
 
 def integer(text: str) -> int:
@@ -205,3 +218,30 @@ def _plain(word: str) -> int:
     if len(word) > MAX_DIGITS:
         raise OverLimit(f"a number has more than {MAX_DIGITS:,} digits")
     return int(word.replace("−", "-"))
+
+
+def sides(text: str) -> list[str]:
+    """The sides of `a = b ≈ c`. Several equations, or one with an alternative, are refused."""
+    found = [side.strip().removesuffix("\\\\") for side in _EQUALS.split(text, _MAX_SIDES)]
+    for side in found[:-1]:
+        if HEDGE.search(side) or _LISTING.search(_GROUP.sub("", side)):
+            raise Unreadable("there is more than one answer")
+    return found
+
+
+def values(text: str) -> list[Fraction]:
+    """Those of x1, x2 and so on: `2, 3/4`, `x2 = 3/4, x1 = 2` or `(x1, x2) = (2, 3/4)`."""
+    if len(text) > MAX_VALUES_CHARS:
+        raise OverLimit(f"the answer is longer than {MAX_VALUES_CHARS:,} characters")
+    names: list[str] = []
+    if head := _TUPLE.match(text):
+        names, text = re.findall(_VARIABLE, head[1]), text[head.end() :]
+    before, *labelled = _LABEL.split(_SPACED_SLASH.sub("/", _SEPARATOR.sub(" ", text)))
+    if labelled and (names or before.strip()):
+        raise Unreadable("some of the values have a name, and some have none")
+    found = [number(word) for word in labelled[1::2] or before.split() or [""]]
+    if not (order := [int(name) for name in names or labelled[::2]]):
+        return found
+    if sorted(order) != list(range(1, len(found) + 1)):
+        raise Unreadable(f"the names should be x1 to x{len(found)}, each once")
+    return [value for _, value in sorted(zip(order, found, strict=True))]

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from gym_core.checking import attempts, spellings
+from gym_core.checking import attempts
 from gym_core.parse import answers
 from gym_core.plugins import loader, registry
 
@@ -39,12 +39,12 @@ def cases(request):
 
 def test_a_respelled_answer_keeps_its_score(cases):
     environment, found = cases
-    number = all(spellings.is_number(right) for _, right, _ in found)
+    number = all(attempts.is_number(right) for _, right, _ in found)
     for problem, right, wrong in found:
         for answer in (right, *wrong):
             score = environment.score(problem, answers.wrap(answer)).score
             assert (score == 1) == (answer == right)
-            for way, response in spellings.respelled(answer, number=number).items():
+            for way, response in attempts.respelled(answer, number=number).items():
                 assert environment.score(problem, response).score == score, (way, response)
 
 
