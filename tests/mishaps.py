@@ -29,6 +29,13 @@ def twice():
     signal.raise_signal(signal.SIGINT)
 
 
+def hangups():
+    """As from a terminal that closes, and then from its shell."""
+    signal.raise_signal(signal.SIGHUP)
+    time.sleep(2 * signals.ECHO_SECONDS)
+    signal.raise_signal(signal.SIGHUP)
+
+
 def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
@@ -38,6 +45,7 @@ ACTS = {
     "term": lambda: signal.raise_signal(signal.SIGTERM),
     "ctrl-c": lambda: signal.raise_signal(signal.SIGINT),
     "twice": twice,
+    "hangups": hangups,
     "fill": fill_disk,
 }
 
@@ -75,6 +83,7 @@ def attempt(config, mishap):
             os.dup2(printed.fileno(), 1)
             os.dup2(printed.fileno(), 2)
             signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job is deaf
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)
             sys.addaudithook(note_pickles)
             sys.argv = ["gym-core", "train", config, "--out", mishap["out"]]
             if "act" in mishap:

@@ -13,7 +13,7 @@ from gym_core.run.live import LiveRun
 ROOT = Path(__file__).parents[1]
 
 
-def rehearse(out="run", overrides=None, **blocks):
+def rehearse(out="run", overrides=None, parent=None, **blocks):
     config = {
         "environments": ["sorting"],
         "curriculum": {"kind": "sliding_window"},
@@ -21,7 +21,7 @@ def rehearse(out="run", overrides=None, **blocks):
         "trainer": {"kind": "simulated", "steps": 12},
         **blocks,
     }
-    return gym_core.train(config, out=out, overrides=overrides, quiet=True)
+    return gym_core.train(config, out=out, overrides=overrides, quiet=True, parent=parent)
 
 
 @contextmanager
@@ -36,6 +36,12 @@ def interrupted_after(last_step):
 
     with patch.object(LiveRun, "end_step", interrupted), pytest.raises(KeyboardInterrupt):
         yield
+
+
+def snapshot(folder):
+    """Each file's bytes, and when it was written."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
 def read_lines(path):

@@ -29,12 +29,16 @@ def misbehave(how):
         case ["loop"]:
             sum(range(10**18))  # in C, where no signal handler runs
         case ["mark", file]:
-            helper = subprocess.Popen(["sleep", "600"])
-            Path(file).write_text(f"{os.getpid()} {helper.pid}")
+            misbehave(f"spawn {file}")
             misbehave("loop")
-        case ["alone", file]:
-            Path(file).write_text(str(os.getpid()))
-            misbehave("loop")
+        case ["spawn", file]:
+            kinds = ({}, {"start_new_session": True}, {"env": {}})
+            pids = [subprocess.Popen(["/bin/sleep", "600"], **kind).pid for kind in kinds]
+            Path(file).write_text(" ".join(map(str, [os.getpid(), *pids])))
+        case ["fork"]:
+            os.fork()
+        case ["fork", "in", "C"]:
+            ctypes.PyDLL(None).fork()
         case ["meet", mine, theirs]:
             Path(mine).touch()
             while not Path(theirs).exists():

@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -69,7 +68,10 @@ def saved_step():
 def stop(after, send):
     """Start the run, and signal it after that step. Gives its exit code and its processes."""
     # A background job's children inherit a deafness to Ctrl-C.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    def listen():
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+
     with subprocess.Popen(COMMAND, start_new_session=True, preexec_fn=listen) as process:
         wait_until(lambda: steps_logged() >= after or process.poll() is not None)
         children = psutil.Process(process.pid).children(recursive=True)

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -63,6 +63,18 @@ class Engineer(Curriculum):
         self.state["drawn"] += 1
         row = rounds[-1]["config"][self._rows[instance]]
         return self._space.task(row, index=(len(rounds) - 1) * size + instance)
+
+    def inherit(self, state: Mapping[str, Any], ids: Sequence[str]) -> None:
+        space, self.state = self._space, dict(state)
+        for config in (each["config"] for each in state["rounds"]):
+            old, new = (
+                [(set(r), r.get(space.axis)) for r in rows] for rows in (config, space.anchors)
+            )
+            if old != new or any(map(space.fault, config)):
+                raise InputError(
+                    "the parent's rounds do not fit this environment, values and knobs. Export its "
+                    "model, and start a run with that"
+                )
 
     def _read_initial(self) -> Config | None:
         if self.settings.initial is None:

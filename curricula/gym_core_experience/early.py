@@ -1,6 +1,6 @@
 """What `iwm` and `self_reflection` share: data from branching at the expert's states."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -44,9 +44,14 @@ class EarlyExperience(Imitation):
                 raise InputError(f"early experience needs {id} played in steps, and {fix}")
         super().__init__(settings, environments)
 
+    def inherit(self, state: Mapping[str, Any], ids: Sequence[str]) -> None:
+        """The parent's data is of other environments or settings, so it is built again."""
+        self.state = {**state, "reported": False, "build": state.get("build", 0) + 1}
+
     def examples(self, context: Context, recipe: Recipe, *names: str) -> list[Demonstration]:
         """The named data sets. They are built once, and kept with the checkpoint."""
-        settings, folder = self.settings, context.folder / f"experience-{context.seed:x}"
+        settings = self.settings
+        folder = context.folder / f"experience-{context.seed + self.state.get('build', 0):x}"
         asks = settings.proposals == "policy" and not context.simulated
         recipe = replace(
             recipe,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -9,10 +10,12 @@ from gym_core import DeadEnd, Dynamics, Illegal, Verdict
 from gym_core_mapf import template
 from gym_core_mapf.board import Board, Cell, cell_text
 from gym_core_mapf.grading import grade, optimal_plan
+from gym_core_mapf.plans import Plan
 
 _MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1), "wait": (0, 0)}
 _NAMES = {move: name for name, move in _MOVES.items()}
 _LABEL = re.compile(r"agent ?[0-9]{1,2} ?:?")
+_MOST_WALKED, _LONGEST_ACTION = 2000, 1000
 Cells = tuple[Cell, ...]
 
 
@@ -79,6 +82,16 @@ class Steps(Dynamics[Board, Lake]):
             raise DeadEnd("every agent is already on its goal")
         pairs = zip(state.cells, steps[len(so_far)], strict=True)
         return ", ".join(_NAMES[b[0] - a[0], b[1] - a[1]] for a, b in pairs)
+
+
+def walked(board: Board, actions: str) -> Plan:
+    """The agents' paths under these actions, one on each line. An illegal one moves nobody."""
+    steps = Steps()
+    state = steps.start(board)
+    for action in actions.split("\n", _MOST_WALKED)[:_MOST_WALKED]:
+        with suppress(Illegal):
+            state = steps.step(state, action[:_LONGEST_ACTION])
+    return list(enumerate(zip(*state.earlier, state.cells, strict=True)))
 
 
 def _steps(board: Board) -> list[Cells]:

@@ -12,7 +12,7 @@ from rich.text import Text
 from gym_core import Environment, StepSettings, Task, Unreadable, Unsolved, Verdict
 from gym_core_mapf import benchmark, template
 from gym_core_mapf.board import Board, plan_cost
-from gym_core_mapf.dynamics import Steps
+from gym_core_mapf.dynamics import Steps, walked
 from gym_core_mapf.generation.boards import generate
 from gym_core_mapf.grading import grade, optimal_plan
 from gym_core_mapf.knobs import LADDER, Knobs
@@ -76,13 +76,16 @@ class Mapf(Environment[Knobs, Board]):
                     break
 
     def picture(self, problem: Board, answer: str | None) -> Text:
-        return terminal.draw(problem, _readable(answer))
+        return terminal.draw(problem, self._plan_in(problem, answer))
 
     def svg(self, problem: Board, answer: str | None) -> str:
-        return svg.draw(problem, _readable(answer))
+        return svg.draw(problem, self._plan_in(problem, answer))
 
-
-def _readable(answer: str | None) -> Plan | None:
-    with suppress(Unreadable):
-        return None if answer is None else read_plan(answer)
-    return None
+    def _plan_in(self, problem: Board, answer: str | None) -> Plan | None:
+        """An episode's answer is its actions, one on each line."""
+        if answer is None:
+            return None
+        with suppress(Unreadable):
+            return read_plan(answer)
+        plan = walked(problem, answer)
+        return plan if self.in_steps or len(plan[0][1]) > 1 else None

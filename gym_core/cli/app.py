@@ -4,6 +4,7 @@ import logging
 import os
 import pkgutil
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +13,14 @@ import typer
 from gym_core.cli import terminal
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import registry
+from gym_core.workers import reaper
 
 # Each has a file of its name here, with a function `command`.
 _COMMANDS = (
     *("list", "sample", "solve", "score", "show", "play", "new", "check", "train", "report"),
-    *("compare", "eval", "probe", "benchmark", "export", "experience", "schema"),
+    *("rollouts", "compare", "eval", "probe", "benchmark", "export", "experience", "schema"),
 )
+_LONG = ("train", "eval", "probe", "export", "experience")
 
 
 def _app(arguments: list[str]) -> typer.Typer:
@@ -31,6 +34,8 @@ def _app(arguments: list[str]) -> typer.Typer:
     # Importing every command would take several times as long as `list` does.
     for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
         command = pkgutil.resolve_name(f"gym_core.cli.{name}:command")
+        if name in _LONG:
+            command = terminal.outliving_its_reader()(command)
         app.command(name)(terminal.reserving_stdout()(command))
     return app
 
@@ -72,7 +77,8 @@ class _Warnings(logging.Handler):
 def main() -> None:
     logging.basicConfig(handlers=[_Warnings(logging.WARNING)])
     try:
-        _app(sys.argv[1:])(prog_name="gym-core")
+        with reaper.owning_children() if set(_LONG) & set(sys.argv[1:]) else nullcontext():
+            _app(sys.argv[1:])(prog_name="gym-core")
     except InputError as error:
         _report("error", error, "red")
         sys.exit(2)

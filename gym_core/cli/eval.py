@@ -74,7 +74,8 @@ def command(
     opens_think: options.OpensThink = False,
 ) -> None:
     """Score a model on environments, a benchmark or a file of problems. Run it again to resume."""
-    given = dict(locals())
+    given = options.with_model_apart(locals())
+    names = given["names"]
     if sum(map(bool, (names or levels or count, benchmark, file))) > 1:
         raise InputError("give one of: environments with -d and -n, --benchmark, or --file")
     if samples > 1 and dict(map(assignment, body or ())).get("temperature", temperature) == 0:

@@ -15,9 +15,11 @@ from gym_core.cli.terminal import AsJson, print_json
 from gym_core.config.plan import Scope, resolve_scope
 from gym_core.config.source import open_source
 from gym_core.errors import InputError
+from gym_core.evaluation import checkpoint
 from gym_core.exporting import formats
 from gym_core.exporting.rows import Order, Row, rows, sources
 from gym_core.plugins import loader
+from gym_core.records.checkpoints import Checkpoint, Reference
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +27,16 @@ MAX_COUNT = 10**9
 
 
 def command(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .jsonl or .parquet.")],
+    out: Annotated[
+        Path, typer.Option(metavar="PATH", help="A .jsonl or .parquet file; or a folder.")
+    ],
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ENV]...", help="Names, globs or suites.", show_default=False),
+        typer.Argument(
+            metavar="[ENV]...|RUN@STEP",
+            help="Names, globs or suites; or a checkpoint.",
+            show_default=False,
+        ),
     ] = None,
     levels: Annotated[str, typer.Option("--difficulty", "-d", help="A level, or a range.")] = "0",
     knobs: Annotated[
@@ -51,10 +59,22 @@ def command(
     config: Annotated[
         str | None, typer.Option(help="A training config, for all that is not given here.")
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="RUN@STEP", help="Export this checkpoint's model.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a static data set: JSON Lines, or Parquet in verl's schema."""
+    """Write a static data set: JSON Lines, or Parquet in verl's schema. Or a checkpoint's model."""
+    # A run folder may well be named as the environment that it trains on.
+    of_rows = out.suffix.lower() in (".jsonl", ".parquet") and not (names and "@" in names[0])
+    if names and not (model or of_rows) and Reference.in_place_of_a_model(names[0]):
+        model, names = names[0], names[1:]
+    if model:
+        if names or knobs:
+            raise InputError("export either environments or a checkpoint's model, not both")
+        _export_model(Reference.of(model).find(), config, out, overwrite, as_json)
+        return
     formats.check(out, overwrite)
     low, high = level_range(levels) or (0, 0)
     if low > high:
@@ -80,6 +100,18 @@ def command(
         origin = chosen[0].environment.id if len(chosen) == 1 else f"{len(chosen):,} environments"
         text = f"{out}: {counts.total():,} rows of {origin}"
         terminal.console().print(terminal.printable(text), soft_wrap=True)
+
+
+def _export_model(
+    saved: Checkpoint, config: str | None, out: Path, overwrite: bool, as_json: bool
+) -> None:
+    source = open_source(config or checkpoint.config_of(saved), {})
+    with source.located():
+        checkpoint.export(saved, source.data, out, overwrite=overwrite)
+    if as_json:
+        print_json({"out": str(out), "run": str(saved.run.path), "step": saved.step})
+    else:
+        terminal.console().print(terminal.printable(f"{out}: the model of {saved}"), soft_wrap=True)
 
 
 def _scope(

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import Annotated, Any
 
 import typer
@@ -18,16 +19,16 @@ from gym_core.config.yaml_text import assignment
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import InputError, Unreadable, Unsolved, unknown
-from gym_core.parse import answers
+from gym_core.errors import InputError, Unsolved, unknown
 from gym_core.plugins import loader, registry
 from gym_core.records.files import field
+from gym_core.records.logged import answer_of
 
 Line = dict[str, Any]
 File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
 
 _make = cache(loader.make)
-_COLOURS = {"correct": "green", "suboptimal": "cyan", "error": "bold red"}
+COLOURS = {"correct": "green", "suboptimal": "cyan", "error": "bold red"}
 
 
 def level_range(text: str | None) -> list[int] | None:
@@ -78,11 +79,17 @@ def response_of(line: Line) -> str:
     return str(field(line, "response", str, "text"))
 
 
-def answer_in(response: str | None) -> str | None:
-    try:
-        return None if response is None else answers.extract(response)
-    except Unreadable:
-        return None
+def grader_of(
+    environment: Environment[Any, Any], problem: Any, line: Line
+) -> Callable[[], Verdict]:
+    turns = line.get("turns")
+    if not (environment.dynamics and isinstance(turns, list)):
+        return partial(environment.score, problem, response_of(line))
+    if not all(isinstance(turn, dict) for turn in turns):
+        raise InputError("each of 'turns' must be a JSON object with a response")
+    # The log holds every turn that was played, under whatever limit the run had.
+    episode = replace(environment.episode(problem), limit=len(turns))
+    return partial(episode.replay, [*map(response_of, turns)])
 
 
 def solved(environment: Environment[Any, Any], problem: Any) -> Line:
@@ -110,7 +117,7 @@ def breakdown_table(title: str, rows: Sequence[Mapping[str, Any]]) -> Table:
 
 
 def verdict_line(number: int, verdict: Verdict) -> Text:
-    status = (f"{verdict.status:<10}", _COLOURS.get(verdict.status, "yellow"))
+    status = (f"{verdict.status:<10}", COLOURS.get(verdict.status, "yellow"))
     rest = terminal.printable(f" {verdict.score:5.3f}  {verdict.message}".rstrip())
     return Text.assemble(f"line {number:<4} ", status, rest)
 
@@ -119,9 +126,10 @@ def show_solved(title: str, record: dict[str, Any]) -> None:
     console, reference = terminal.console(), record["reference"]
     console.print(terminal.printable(title), style="bold", soft_wrap=True)
     console.print(terminal.printable(record["prompt"]), soft_wrap=True)
-    answer = terminal.printable(reference or f"no reference: {record['message']}")
-    console.print(answer, style="green" if reference else "yellow", soft_wrap=True)
+    text = terminal.printable(reference or f"no reference: {record['message']}")
+    console.print(text, style="green" if reference else "yellow", soft_wrap=True)
     environment, problem = problem_of(record)
-    if (picture := environment.picture(problem, answer_in(reference))) is not None:
+    answer = reference and answer_of({"response": reference})
+    if (picture := environment.picture(problem, answer)) is not None:
         console.print(picture, soft_wrap=True)
     console.print()

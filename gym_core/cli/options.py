@@ -12,7 +12,9 @@ from gym_core.config.yaml_text import assignment
 from gym_core.contracts.settings import explained
 from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
 from gym_core.errors import InputError, under
+from gym_core.evaluation.checkpoint import config_of, fitted
 from gym_core.evaluation.subject import Subject
+from gym_core.records.checkpoints import Reference
 
 _MODEL, _ENDPOINT = "The model", "An endpoint"
 
@@ -31,7 +33,8 @@ Knobs = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option(help="Fixes problems and sampling.", show_default="0")]
 Model = Annotated[
-    str | None, _option(panel=_MODEL, help="A hub name or a folder; or its name on the endpoint.")
+    str | None,
+    _option(panel=_MODEL, help="A hub name, a folder or RUN@STEP; or its name on the endpoint."),
 ]
 ConfigFile = Annotated[
     str | None,
@@ -65,20 +68,33 @@ OpensThink = Annotated[
 
 def open_subject(options: Mapping[str, Any], keys: Mapping[str, Any]) -> Subject:
     """`options` are the command's own, and `keys` the config keys that it sets from the others."""
+    names, model = options["names"] or (), options["model"]
+    reference = None if options["url"] else Reference.in_place_of_a_model(model)
+    checkpoint = reference.find() if reference else None
     shared = {
-        "model": options["model"],
+        "model": model,
         "seed": options["seed"],
         "trainer.max_response_tokens": options["max_tokens"],
-        "environments": entries_of(options["names"] or (), options["knobs"] or ()) or None,
+        "environments": entries_of(names, options["knobs"] or ()) or None,
     }
     overrides = {key: value for key, value in (shared | dict(keys)).items() if value is not None}
     overrides |= dict(map(assignment, options["changes"] or ()))
-    source = open_source(options["config"] or {"trainer": "local"}, overrides)
+    usual = config_of(checkpoint) if checkpoint else {"trainer": "local"}
+    source = open_source(options["config"] or usual, overrides)
     if "environments" not in source.data:
         raise InputError("name the environments, or a config with --config")
+    data = fitted(source.data, checkpoint) if checkpoint else source.data
     with source.located():
-        scope = resolve_scope({**source.data, "curriculum": [{}]})
-    return Subject(source, scope, _endpoint(options, scope.config.model))
+        scope = resolve_scope({**data, "curriculum": [{}]})
+    return Subject(source, scope, _endpoint(options, scope.config.model), checkpoint)
+
+
+def with_model_apart(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A first argument such as `runs/first@20` stands for `--model`."""
+    names = list(options["names"] or ())
+    if options["model"] or not (names and "@" in names[0]):
+        return dict(options)
+    return {**options, "model": names[0], "names": names[1:] or None}
 
 
 def _endpoint(options: Mapping[str, Any], model: str | None) -> EndpointSettings | None:

@@ -43,7 +43,7 @@ def command(
     opens_think: options.OpensThink = False,
 ) -> None:
     """Find the level at which a model is right half of the time, and write starting levels."""
-    given = dict(locals())
+    given = options.with_model_apart(locals())
     _check_target(out)
     keys = {"trainer.temperature": temperature, "eval": {"levels": 0, "problems": 1}}
     subject = options.open_subject(given, keys)

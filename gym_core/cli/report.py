@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gym_core.cli import terminal
+from gym_core.records.checkpoints import last_saved
 from gym_core.records.reader import StoredRun
 from gym_core.reporting import report
 
@@ -16,8 +17,9 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="By default, RUN/report.html.")
     ] = None,
 ) -> None:
-    """Write a run's curves, heat maps, failures and sample rollouts as one HTML page."""
+    """Write a run's curves, environments, failures and rollouts as one HTML page."""
     stored, path = StoredRun.open(run), out or run / report.REPORT
-    text = report.page(stored, {}, finished=stored.finished)
+    state = stored.summary() or last_saved(stored)["state"]
+    text = report.Page(stored, {}).text(state, finished=stored.finished)
     with terminal.writing(path):
         report.write(path, text)

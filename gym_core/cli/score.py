@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from gym_core.cli import terminal
-from gym_core.cli.lines import File, problem_of, response_of, verdict_line
+from gym_core.cli.lines import File, grader_of, problem_of, verdict_line
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import InputError
 from gym_core.records.files import map_lines
 from gym_core.workers import pool
 
@@ -25,15 +23,7 @@ def command(file: File, as_json: AsJson = False) -> None:
 
     def job_of(line: dict[str, Any]) -> _Job:
         environment, problem = problem_of(line)
-        isolated = environment.isolation is not None
-        turns = line.get("turns")
-        if not (environment.dynamics and isinstance(turns, list)):
-            return _Job(partial(environment.score, problem, response_of(line)), isolated)
-        if not all(isinstance(turn, dict) for turn in turns):
-            raise InputError("each of 'turns' must be a JSON object with a response")
-        # The log holds every turn that was played, under whatever limit the run had.
-        episode = replace(environment.episode(problem), limit=len(turns))
-        return _Job(partial(episode.replay, [*map(response_of, turns)]), isolated)
+        return _Job(grader_of(environment, problem, line), environment.isolation is not None)
 
     console, totals = terminal.console(), Counter[str]()
     for number, verdict in pool.each(

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from gym_core.cli import terminal
-from gym_core.cli.lines import File, Line, answer_in, problem_of, response_of, solved, verdict_line
+from gym_core.cli.lines import File, Line, grader_of, problem_of, solved, verdict_line
+from gym_core.contracts.verdict import Verdict
 from gym_core.records.files import map_lines
+from gym_core.records.logged import answer_of
 
 
 def command(
@@ -19,23 +21,24 @@ def command(
 ) -> None:
     """Draw each line's problem with its response or, if it has none, with the reference."""
 
-    def work(line: Line) -> tuple[Any, Any, str | None, str]:
+    def work(line: Line) -> tuple[Any, Any, str | None, Verdict | str]:
         environment, problem = problem_of(line)
-        if "response" in line:
-            return environment, problem, response_of(line), ""
-        problem = environment.complete(problem)
-        record = solved(environment, problem)
-        return environment, problem, record["reference"], record.get("message", "")
+        if "response" not in line:
+            problem = environment.complete(problem)
+            record = solved(environment, problem)
+            if record["reference"] is None:
+                return environment, problem, None, record["message"]
+            line = {"response": record["reference"]}
+        verdict = grader_of(environment, problem, line)()
+        played = line if environment.dynamics else {"response": line["response"]}
+        return environment, problem, answer_of(played), verdict
 
     console = terminal.console()
-    for number, (environment, problem, response, why_none) in map_lines(file, work):
-        if response is None:
-            console.print(f"line {number:<4} {terminal.printable(why_none)}", soft_wrap=True)
+    for number, (environment, problem, answer, verdict) in map_lines(file, work):
+        if isinstance(verdict, str):
+            console.print(f"line {number:<4} {terminal.printable(verdict)}", soft_wrap=True)
         else:
-            console.print(
-                verdict_line(number, environment.score(problem, response)), soft_wrap=True
-            )
-        answer = answer_in(response)
+            console.print(verdict_line(number, verdict), soft_wrap=True)
         if (picture := environment.picture(problem, answer)) is None:
             console.print(f"{environment.id} draws no pictures")
             continue

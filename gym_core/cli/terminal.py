@@ -1,10 +1,9 @@
 """What the commands print: consoles on which model text stays text, and `--json`."""
 
-import io
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -14,6 +13,7 @@ from rich.segment import Segment
 from rich.text import Text
 
 from gym_core.errors import InputError
+from gym_core.workers.streams import lasting
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and nothing else.")]
 
@@ -46,6 +46,20 @@ def reserving_stdout() -> Iterator[None]:
         _reserved.pop()
 
 
+@contextmanager
+def outliving_its_reader() -> Iterator[None]:
+    """For work whose results are in a folder, and that a closed pipe must not end."""
+    streams = [lasting(each) for each in (sys.stdout, sys.stderr, stdout())]
+    _reserved.append(streams[2])
+    try:
+        with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
+            yield
+    finally:
+        _reserved.pop()
+        for stream in streams:
+            stream.flush()
+
+
 def stdout() -> TextIO:
     return _reserved[-1] if _reserved else sys.stdout
 
@@ -54,8 +68,9 @@ def console(*, stderr: bool = False) -> Console:
     """A console that reads no markup or escape code in what it prints."""
     file = None if stderr else stdout()
     made = _Inert(file=file, stderr=stderr, markup=False, emoji=False, highlight=False)
-    if isinstance(made.file, io.TextIOWrapper) and made.file.errors != "backslashreplace":
-        made.file.reconfigure(errors="backslashreplace")  # for a pipe that is not UTF-8
+    stream: Any = made.file
+    if hasattr(stream, "reconfigure") and stream.errors != "backslashreplace":
+        stream.reconfigure(errors="backslashreplace")  # for a pipe that is not UTF-8
     return made
 
 

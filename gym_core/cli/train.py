@@ -16,15 +16,16 @@ from gym_core.cli.display import Display, accuracy_text, valid_text, windows_tex
 from gym_core.cli.lines import breakdown_table
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.config.plan import Plan, Scope
-from gym_core.config.source import ConfigLike, Source
+from gym_core.config.source import ConfigLike
 from gym_core.config.yaml_text import assignment, write_yaml
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, unknown
 from gym_core.integrations import trackers
+from gym_core.records.logged import responses_in
 from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
-from gym_core.records.writer import RunFolder
-from gym_core.reporting import report
+from gym_core.reporting.report import LivePage
 from gym_core.rollouts.prompts import Unmade, made
+from gym_core.rollouts.state import RunState
 from gym_core.run import stages
 from gym_core.run.signals import Interrupted
 from gym_core.workers.pool import close_pools
@@ -37,7 +38,7 @@ _MAX_NAMED = 10
 class _Outputs(Display):
     def __init__(self, plan: Plan, folder: Path, *, quiet: bool) -> None:
         super().__init__(simulated=plan.trainer.simulated, quiet=quiet)
-        self._folder, self._trackers = folder, trackers.Trackers()
+        self._folder, self._trackers, self._page = folder, trackers.Trackers(), LivePage(folder)
 
     def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
         return self._trackers.opened(self._folder, plan.config, resumed=resumed, quiet=self.quiet)
@@ -46,9 +47,11 @@ class _Outputs(Display):
         super().show(event)
         self._trackers(event)
 
-    def finish(self, plan: Plan) -> None:
-        config = plan.config.model_dump(mode="json")
-        report.write_at_end(self._folder, config, plan.all_environments)
+    def evaluated(self, plan: Plan, state: RunState) -> None:
+        self._page.write(plan.all_environments, vars(state), finished=False)
+
+    def finish(self, plan: Plan, state: RunState) -> None:
+        self._page.write(plan.all_environments, vars(state), finished=True)
 
 
 def train(
@@ -57,23 +60,25 @@ def train(
     out: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = False,
+    parent: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """Train as `config` says, and return the summary. Called again, it resumes.
 
     `config` is a YAML file, the name of a bundled example, or a mapping of the same shape.
-    `overrides` maps dotted keys to values, as `--set` does.
+    `overrides` maps dotted keys to values, as `--set` does. `parent` is as `--from`.
     """
-    source, plan, folder = _prepare(config, out, overrides)
-    return stages.run_stages(source, plan, folder, _Outputs(plan, folder.path, quiet=quiet))
+    order = _checked(stages.prepare(config, out, overrides, parent, claim=True))
+    with terminal.outliving_its_reader():
+        outputs = _Outputs(order.plan, order.folder.path, quiet=quiet)
+        if out is None:
+            outputs.say(f"the run folder is {order.folder.path}")
+        return stages.run_stages(order, outputs)
 
 
-def _prepare(
-    config: ConfigLike, out: str | os.PathLike[str] | None, overrides: Mapping[str, Any] | None
-) -> tuple[Source, Plan, RunFolder]:
-    source, plan, folder = stages.prepare(config, out, overrides)
-    with source.located():
-        trackers.require(plan.config.logging)
-    return source, plan, folder
+def _checked(order: stages.Order) -> stages.Order:
+    with order.source.located():
+        trackers.require(order.plan.config.logging)
+    return order
 
 
 def command(
@@ -88,6 +93,12 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in trainer.steps=50."),
     ] = None,
+    parent: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="RUN[@STEP|@best]", help="Start from another run's checkpoint."
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the resolved config and the memory needed.")
     ] = False,
@@ -99,17 +110,18 @@ def command(
     """Train a model. Run it again to resume."""
     overrides = dict(map(assignment, changes or ()))
     if dry_run:
-        resolved = stages.dry_run(*_prepare(config, out, overrides))
+        resolved = stages.dry_run(_checked(stages.prepare(config, out, overrides, parent)))
         if as_json:
             print_json(resolved)
         else:
             terminal.stdout().write(write_yaml(resolved))
         return
     if reproduce:
-        _reproduce(tried_again(*_prepare(config, out, overrides)[1:]), as_json)
+        order = stages.prepare(config, out, overrides, parent)
+        _reproduce(tried_again(order.plan, order.folder), as_json)
         return
     try:
-        summary = train(config, out=out, overrides=overrides)
+        summary = train(config, out=out, overrides=overrides, parent=parent)
     except KeyboardInterrupt as stop:
         _exit_on(stop)
     if as_json:
@@ -179,7 +191,7 @@ def _show(summary: Mapping[str, Any]) -> None:
         "Last levels drawn from": windows_text(summary["envs"]),
         "Highest levels whose prompts fit": _by_id(summary.get("caps", {})),
         "Groups left out for errors": _by_id(summary.get("errors", {})),
-        "Run folder": f"{summary['run']} (read its rollouts in rollouts.jsonl and evals/)",
+        "Run folder": f"{summary['run']} (open its report.html, or try `gym-core rollouts`)",
         "Model": summary["model"],
     }
     for name, value in lines.items():
@@ -213,7 +225,7 @@ def tried_again(scope: Scope, folder: StoredRun) -> Iterator[dict[str, Any]]:
             yield {**place, "status": status, "message": message}
 
 
-def _again(scope: Scope, line: Mapping[str, Any]) -> tuple[str, str]:
+def _again(scope: Scope, line: dict[str, Any]) -> tuple[str, str]:
     task = Task(line["id"], line["difficulty"], line["params"], None, line["seed"])
     if "problem" not in line:
         try:
@@ -224,8 +236,7 @@ def _again(scope: Scope, line: Mapping[str, Any]) -> tuple[str, str]:
     environment = scope.all_environments[task.environment]
     problem = environment.load(line["problem"])
     if environment.in_steps:
-        responses = [turn["response"] for turn in line.get("turns", [line])]
-        verdict = environment.episode(problem).replay(responses)
+        verdict = environment.episode(problem).replay(responses_in(line))
     else:
         verdict = environment.score(problem, line["response"])
     return verdict.status, verdict.message

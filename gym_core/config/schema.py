@@ -1,12 +1,14 @@
 """The config's keys, and their short forms."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from gym_core.contracts.settings import Settings
 from gym_core.contracts.task import Levels
+from gym_core.errors import canonical
 from gym_core.plugins.registry import Permit
 from gym_core.workers.limits import Limits
 
@@ -96,9 +98,17 @@ class Config(Settings):
         default_factory=Limits.usual, description="Time and memory in workers, and errors."
     )
     logging: Logging = Field(default_factory=Logging, description="TensorBoard and W&B.")
-    sample_groups: int = Field(
-        1, ge=0, le=10**6, description="How many groups of each step rollouts.jsonl keeps."
+    sample_groups: Annotated[int, Field(ge=0, le=10**6)] | Literal["all"] = Field(
+        1, description="How many groups of each step rollouts.jsonl keeps, or `all`."
     )
+
+    @field_validator("sample_groups", mode="wrap")
+    @classmethod
+    def _count_or_all(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        with suppress(ValidationError):
+            if not isinstance(value, bool):
+                return validate(canonical(value) if isinstance(value, str) else value)
+        raise ValueError(f"should be a number from 0 to 1,000,000, or `all`, not {value!r:.40}")
 
 
 def expand(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from gym_core.config.schema import expand
 from gym_core.config.yaml_text import MAX_BYTES, Document, assign, read_yaml, split
 from gym_core.errors import InputError, Key, canonical, dotted, suggestion
 
-STAMPS = ("format", "versions")
+STAMPS = ("format", "versions", "parent")
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]

@@ -135,6 +135,22 @@ class Curriculum:
     def end_step(self) -> None:
         """Follows every step, even one with no update: the only place where difficulty moves."""
 
+    def inherit(self, state: Mapping[str, Any], ids: Sequence[str]) -> None:
+        """In a branch with other environments or settings, take over the state of the parent's.
+
+        `ids` are the parent's environments. By default, a mapping that has just those keys keeps
+        what it knows of those that stay, and a new environment starts as in a new run.
+        """
+
+        def merged(old: Any, new: Any) -> Any:
+            if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
+                return old
+            if old.keys() == set(ids) and new.keys() == self.environments.keys():
+                return {id: old.get(id, fresh) for id, fresh in new.items()}
+            return {**new, **{key: merged(value, new.get(key)) for key, value in old.items()}}
+
+        self.state = merged(state, self.state)
+
     def describe(self) -> Mapping[str, Mapping[str, float]]:
         """What to log for each environment id: `low` and `high`, where there is a range."""
         return {}

@@ -184,7 +184,10 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         raise InputError(f"{self.id} has no benchmark")
 
     def picture(self, problem: ProblemT, answer: str | None) -> "RenderableType | None":
-        """The problem and any answer, right or not, as something that rich can print."""
+        """The problem and any answer, right or not, as something that rich can print.
+
+        An episode's answer is its actions, one on each line.
+        """
         return None
 
     def svg(self, problem: ProblemT, answer: str | None) -> str | None:

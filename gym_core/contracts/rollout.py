@@ -68,6 +68,8 @@ class Reply:
     response_ids: tuple[int, ...] = ()
     error: str | None = None
     """Why the request failed. Such a reply is no answer, and is never graded."""
+    too_long: bool = False
+    """The `error` is that the prompt, with room for the response, does not fit the model."""
 
 
 Refusal = Callable[[Request], str | None]

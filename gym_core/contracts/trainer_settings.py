@@ -9,6 +9,7 @@ from gym_core.contracts.settings import Settings
 
 _RESOURCES = (
     "save_every",
+    "keep",
     "gpus",
     "nodes",
     "micro_batch",
@@ -24,6 +25,11 @@ class Lora(Settings):
     modules: tuple[str, ...] | None = Field(
         None, description="By default, all linear layers but the head."
     )
+
+
+class Keep(Settings):
+    last: int = Field(1, ge=1, le=10**6, description="The most recent checkpoints.")
+    best: int = Field(0, ge=0, le=10**6, description="Those with the highest held-out accuracy.")
 
 
 class TrainerSettings(Settings):
@@ -65,6 +71,7 @@ class TrainerSettings(Settings):
     save_every: int = Field(
         10, ge=0, le=10**9, description="Steps between checkpoints; 0 for the ends of stages only."
     )
+    keep: Keep = Field(default_factory=Keep, description="Checkpoints; a number is the last few.")
     gpus: int | None = Field(None, ge=0, le=1024, description="On each node; 0 for the CPU.")
     nodes: int = Field(1, ge=1, le=4096, description="Machines, for verl.")
     precision: Literal["auto", "fp32", "bf16"] = Field(
@@ -80,6 +87,11 @@ class TrainerSettings(Settings):
     @classmethod
     def _switch(cls, value: Any) -> Any:
         return ({} if value else None) if isinstance(value, bool) else value
+
+    @field_validator("keep", mode="before", json_schema_input_type=Keep | int)
+    @classmethod
+    def _last_few(cls, value: Any) -> Any:
+        return {"last": value} if isinstance(value, int) else value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -40,8 +40,14 @@ class _Failure(Exception):
         return self.status is not None and self.status < 500 and self.status not in _PASSING
 
 
+class _TooLong(_Failure):
+    pass
+
+
 class Health:
     def __init__(self, url: str, concurrency: int) -> None:
+        self.seeks_the_limit = False
+        """Prompts that are too long are then expected, and stop nothing."""
         self._url, self._enough = url, max(_FEWEST, concurrency)
         self._asked = self._failures_in_a_row = 0
         self._first_refusals: list[str] = []
@@ -98,7 +104,7 @@ class Client:
             reply = await self._constrained(body, schema)
         except _Failure as failure:
             self._stop_if_hopeless(number, failure)
-            return Reply("", 0, error=str(failure))
+            return Reply("", 0, error=str(failure), too_long=isinstance(failure, _TooLong))
         self._health.answered()
         if wire.answers_in_reasoning(reply):
             self._health.warn_once(_ALL_REASONING)
@@ -112,7 +118,7 @@ class Client:
         try:
             return await self._retried({"response_format": wire.response_format(schema), **body})
         except _Failure as failure:
-            if failure.status not in (400, 422, 500, 501):
+            if isinstance(failure, _TooLong) or failure.status not in (400, 422, 500, 501):
                 raise
             reply = await self._retried(body)
             logging.getLogger(__name__).warning(
@@ -148,6 +154,8 @@ class Client:
         if wait and wait <= MAX_WAIT_SECONDS:  # it holds for the other requests too
             self._not_before = max(self._not_before, monotonic() + wait)
         reason, status = f"HTTP {response.status_code}: {text[:300]!r}", response.status_code
+        if wire.is_too_long(status, text):
+            raise _TooLong(reason, 400)
         # OpenRouter's 403 for a prompt that its moderation flagged says nothing about the key.
         raise _Failure(reason, 400 if status == 403 and wire.is_flagged(text) else status, wait)
 
@@ -179,6 +187,8 @@ class Client:
             raise RunError(f"{url} wants payment; add credit, and run it again. {failure}")
         if status in (404, 405) or 300 <= status < 400:
             raise RunError(f"{url} does not serve {self._settings.model!r} there. {failure}")
+        if isinstance(failure, _TooLong) and self._health.seeks_the_limit:
+            return
         if failure.lasting:
             self._health.refused(number, str(failure))
         else:

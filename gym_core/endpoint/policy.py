@@ -62,6 +62,9 @@ class Endpoint(Policy):
                 for future in sorted(done, key=lambda future: future.exception() is not None):
                     yield flying.pop(future), future.result()
 
+    def _seek_the_limit(self) -> None:
+        self._health.seeks_the_limit = True
+
     def _body(self, request: Request, temperature: float) -> dict[str, Any]:
         body = {
             "model": self._settings.model,

@@ -1,6 +1,7 @@
 """The JSON and the headers of the chat completions API."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -10,6 +11,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from gym_core.contracts.rollout import Reply
 from gym_core.parse.reasoning import outside_reasoning, reopened
+
+# The API has no field for it. vLLM, llama.cpp and OpenAI use the first words, and others the rest.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|maximum model length|max_model_len"
+    r"|(context|prompt|input)( is| was)? too (long|large)|`inputs`.{0,40}must (be|have) (<|less)",
+    re.IGNORECASE,
+)
 
 
 class _Part(BaseModel):
@@ -80,6 +88,10 @@ def answers_in_reasoning(reply: Reply) -> bool:
 
 def is_flagged(error: str) -> bool:
     return "flagged" in error.lower()
+
+
+def is_too_long(status: int, error: str) -> bool:
+    return status == 413 or (status in (400, 422, 500) and bool(_TOO_LONG.search(error[:4000])))
 
 
 def retry_after(header: str | None) -> float | None:

@@ -1,21 +1,23 @@
-"""`eval`: ask for each response that the folder lacks, and then tally all that it holds."""
+"""`eval`: grade the responses that the folder holds, ask for those it lacks, and tally them all."""
 
 import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gym_core.contracts.policy import Policy
-from gym_core.contracts.rollout import Request, task_of
+from gym_core.contracts.rollout import PROMPT_LIMIT, Request, task_of
 from gym_core.contracts.task import derive_seed, sample_seed
 from gym_core.errors import AlwaysRefused, InputError, unknown
 from gym_core.evaluation.subject import Subject
 from gym_core.records import files, rates
+from gym_core.records.logged import responses_in
 from gym_core.records.reader import lines
 from gym_core.records.writer import EvalFolder, problem_fields, rollout_fields
 from gym_core.rollouts.prompts import as_stored
@@ -23,6 +25,7 @@ from gym_core.rollouts.session import Session
 
 log = logging.getLogger(__name__)
 
+_GRADED_AT_ONCE = 256
 Progress = Callable[[int, int], None]
 """Told how many responses are settled, and how many are wanted."""
 
@@ -53,6 +56,7 @@ class Evaluation:
         self, folder: EvalFolder, identity: Mapping[str, Any], progress: Progress
     ) -> dict[str, Any]:
         with folder.opened(identity):
+            self._grade_again(folder)
             done = {(line["index"], line["sample"]) for line in lines(folder.responses)}
             wanted = [(i, n) for i in range(len(self.requests)) for n in range(self.samples)]
             missing = [job for job in wanted if job not in done]
@@ -69,6 +73,27 @@ class Evaluation:
             summary = self.subject.as_sent(self._summarise(folder))
             folder.write_summary(summary)
         return summary
+
+    def _grade_again(self, folder: EvalFolder) -> None:
+        """The verifier may have been mended since the responses came."""
+        session, changed = Session(self.subject.scope), 0
+
+        def graded() -> Iterator[str]:
+            nonlocal changed
+            stored = lines(folder.responses)
+            while batch := list(islice(stored, _GRADED_AT_ONCE)):
+                whole = [line for line in batch if PROMPT_LIMIT not in line["failures"]]
+                requests = [self.requests[line["index"]] for line in whole]
+                groups = session.score_all(requests, [[responses_in(line)] for line in whole])
+                for line, group in zip(whole, groups, strict=True):
+                    verdict = group.rollouts[0].verdict
+                    changed += (verdict.status, verdict.score) != (line["status"], line["score"])
+                    line.update(asdict(verdict))
+                yield files.json_lines(batch)
+
+        files.write(folder.responses, graded())
+        if changed:
+            log.warning("%d stored responses get another verdict than they had", changed)
 
     def _ask(
         self,
@@ -110,7 +135,7 @@ class Evaluation:
             log.warning("%d responses were cut off; consider --max-tokens", whole["cut_off"])
         return {
             "folder": str(folder.path),
-            "model": self.subject.scope.config.model,
+            "model": self.subject.model,
             "simulated": self.subject.simulated,
             "samples": self.samples,
             "temperature": self.subject.scope.config.eval.temperature,
@@ -170,7 +195,9 @@ class Evaluation:
         answered = lines(folder.responses) if folder.responses.exists() else ()
         for index, line in {line["index"]: line for line in answered}.items():
             task = task_of(requests[index]) if index < len(requests) else None
-            if not task or (task.level, task.seed) != (line["difficulty"], line["seed"]):
+            if not task or task.seed is None:  # a file's problems were changed on purpose
+                return []
+            if (task.level, task.seed) != (line["difficulty"], line["seed"]):
                 return []
             requests[index] = replace(
                 as_stored(self.subject.scope, line, index), seed=requests[index].seed

@@ -11,9 +11,9 @@ from typing import Any
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.levels import PROBE_FORMAT
-from gym_core.contracts.rollout import PROMPT_LIMIT, Request, task_of
+from gym_core.contracts.rollout import PROMPT_LIMIT, Request, Rollout, task_of
 from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict
+from gym_core.endpoint.policy import Endpoint
 from gym_core.evaluation.subject import Subject
 from gym_core.records.rates import share_interval
 from gym_core.rollouts.session import Session
@@ -40,12 +40,13 @@ class _Search:
         top = min(self._top, self._reach)
         return [max(0, min(round(level), top)) for level in wanted] if top >= 0 else []
 
-    def add(self, level: int, verdict: Verdict) -> None:
+    def add(self, level: int, rollout: Rollout) -> None:
+        verdict = rollout.verdict
+        if PROMPT_LIMIT in verdict.failures or rollout.turns[-1].too_long:
+            self.rule_out(level, verdict.message)
+            return
         if verdict.status == "error":
             self.failed.append(verdict.message)
-            return
-        if PROMPT_LIMIT in verdict.failures:
-            self.rule_out(level, verdict.message)
             return
         right = verdict.status == "correct"
         counts = self.counts.setdefault(level, [0, 0])
@@ -102,15 +103,17 @@ def probe(
     progress(0, rollouts * len(searches))
     with subject.policy(folder) as policy:
         session.refusal = policy.refusal
+        if isinstance(policy, Endpoint):
+            policy._seek_the_limit()
         for first in range(0, rollouts, ROUND):
             requests = list(usable(first))
             for place, rollout in session.stream(policy, requests, temperature):
                 task = task_of(requests[place])
-                searches[task.environment].add(task.level or 0, rollout.verdict)
+                searches[task.environment].add(task.level or 0, rollout)
             progress(min(first + ROUND, rollouts) * len(searches), rollouts * len(searches))
     found = {
         "format": PROBE_FORMAT,
-        "model": scope.config.model,
+        "model": subject.model,
         "simulated": subject.simulated,
         "temperature": temperature,
         "environments": {id: search.result() for id, search in searches.items()},

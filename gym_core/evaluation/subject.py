@@ -15,10 +15,11 @@ from gym_core.contracts.trainer import Trainer
 from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.endpoint.policy import Endpoint
 from gym_core.endpoint.settings import EndpointSettings
+from gym_core.records.checkpoints import Checkpoint
 from gym_core.records.writer import as_sent
 
 # Settings that format 1 lacked. None changes a simulated reply, and each would rename the folder.
-_LATER = {"gradient_checkpointing"}
+_LATER = {"gradient_checkpointing", "keep"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class Subject:
     source: Source
     scope: Scope
     endpoint: EndpointSettings | None
+    checkpoint: Checkpoint | None = None
+    """Its weights take the place of the config's model's."""
+
+    @property
+    def model(self) -> str | None:
+        return str(self.checkpoint) if self.checkpoint else self.scope.config.model
 
     @cached_property
     def trainer(self) -> tuple[type[Trainer] | None, TrainerSettings]:
@@ -55,7 +62,10 @@ class Subject:
     def identity(self) -> Mapping[str, Any]:
         """All about the model that decides its responses."""
         config = self.scope.config
-        identity = {"model": config.model, "chat": self.chat_identity}
+        identity = {"model": self.model, "chat": self.chat_identity}
+        if self.checkpoint:  # a step that is trained again makes another model
+            written = (self.checkpoint.path / "state.json").stat().st_mtime_ns
+            return {**identity, "model_files": derive_seed(written)}
         if self.endpoint:
             opens = {"opens_think": True} if self.endpoint.opens_think else {}
             return {**identity, "body": self.endpoint.body, **opens}
@@ -78,4 +88,6 @@ class Subject:
         with self.source.located():
             trainer = plugin(settings, self.scope.setup(folder))
         with closing(trainer):
+            if self.checkpoint:
+                trainer.load(self.checkpoint.path / "trainer")
             yield trainer

@@ -1,12 +1,17 @@
 """An environment's dynamics behind Gymnasium's `reset` and `step`."""
 
+import multiprocessing
 import string
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
+from gymnasium.vector import utils as vector
 
 from gym_core.contracts.dynamics import MAX_ACTION_CHARS, Episode
 from gym_core.contracts.environment import Environment
+
+_SHARED_BYTES = 2**18
 
 
 class _AnyText(gymnasium.spaces.Text):
@@ -14,6 +19,50 @@ class _AnyText(gymnasium.spaces.Text):
 
     def contains(self, x: Any) -> bool:
         return isinstance(x, str)
+
+
+class _SharedTexts(Sequence[str]):
+    """`AsyncVectorEnv` reads its shared memory once, as a view, and copies that at every step."""
+
+    def __init__(self, count: int, context: Any) -> None:
+        self._sizes = context.RawArray("i", count)
+        self._bytes = context.RawArray("c", count * _SHARED_BYTES)
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def __getitem__(self, index: Any) -> Any:
+        place = range(len(self))[index]
+        if isinstance(place, range):
+            return tuple(self[each] for each in place)
+        start = place * _SHARED_BYTES
+        return self._bytes[start : start + self._sizes[place]].decode()
+
+    def __deepcopy__(self, memo: object) -> tuple[str, ...]:
+        return tuple(self)
+
+    def write(self, index: int, text: str) -> None:
+        data, start = text.encode(), index * _SHARED_BYTES
+        if len(data) > _SHARED_BYTES:
+            raise ValueError(
+                f"an observation has over {_SHARED_BYTES:,} bytes; give shared_memory=False"
+            )
+        self._bytes[start : start + len(data)], self._sizes[index] = data, len(data)
+
+
+@vector.create_shared_memory.register
+def _create(space: _AnyText, n: int = 1, ctx: Any = multiprocessing) -> Any:
+    return _SharedTexts(n, ctx)
+
+
+@vector.read_from_shared_memory.register
+def _read(space: _AnyText, shared_memory: _SharedTexts, n: int = 1) -> Any:
+    return shared_memory
+
+
+@vector.write_to_shared_memory.register
+def _write(space: _AnyText, index: int, value: str, shared_memory: _SharedTexts) -> None:
+    shared_memory.write(index, value)
 
 
 class TextEnv(gymnasium.Env[str, str]):

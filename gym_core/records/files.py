@@ -16,6 +16,8 @@ from gym_core.contracts.verdict import plain_number
 from gym_core.errors import InputError
 
 PARTIAL = ".partial"
+SOURCE = ".source"
+"""In a run folder that was named by default: the path of the config file that it is for."""
 _LOCK = ".lock"
 MAX_LINE_BYTES = 32_000_000
 _ENCODER = json.JSONEncoder(allow_nan=False, default=plain_number)
@@ -31,7 +33,7 @@ def locked(folder: Path, first: Path, what: str, is_ours: Callable[[], bool]) ->
         held = {each.name for each in folder.iterdir()}
         # A trainer that failed to start leaves its log, and one that was killed its scratch files.
         logs = {name for name in held if _LOCK in held and name.endswith((".log", PARTIAL))}
-        if not is_ours() and held - logs - {_LOCK, first.name + PARTIAL}:
+        if not is_ours() and held - logs - {_LOCK, SOURCE, first.name + PARTIAL}:
             raise InputError(f"{folder} is not empty, and not {what} folder")
         lock = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout:

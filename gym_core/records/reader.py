@@ -16,6 +16,7 @@ FORMAT = 1
 CONFIG, SUMMARY = "config.yaml", "summary.json"
 METRICS, ROLLOUTS = "metrics.jsonl", "rollouts.jsonl"
 ERRORS, GENERATOR_ERRORS = "errors.jsonl", "generator_errors.jsonl"
+HELD_OUT = "held_out.jsonl"
 
 
 class StoredRun:
@@ -61,18 +62,36 @@ class StoredRun:
     def results(self, step: int) -> Path:
         return self.path / "evals" / f"step-{step:06d}.jsonl"
 
-    def checkpoint(self) -> Path | None:
-        return max(self.path.glob("checkpoint/step-*"), key=step_of, default=None)
+    def held_out(self) -> list[Line]:
+        """The first release stored them only with their responses."""
+        own = self.path / HELD_OUT
+        return list(lines(own if own.exists() else self.results(0)))
 
-    def saved(self) -> Any:
-        """The last checkpoint's `state` and `log_sizes`. Both are empty in a new run."""
-        checkpoint = self.checkpoint()
-        if checkpoint is None:
-            return {"state": {}, "log_sizes": {}}
-        try:
-            return json.loads((checkpoint / "state.json").read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"the checkpoint {checkpoint} is damaged: {error}") from None
+    def scores(self) -> dict[int, float]:
+        """Held-out accuracy, by step."""
+        evals = (event for event in self.events() if event["event"] == "eval")
+        return {each["step"]: each["accuracy"] for each in evals if each["accuracy"] is not None}
+
+    @property
+    def parent(self) -> dict[str, Any] | None:
+        """For a branch: the `run` and `step` that it came from, and its `changes`."""
+        return (self.config or self.stored_config() or {}).get("parent")
+
+    @property
+    def first_step(self) -> int:
+        return int((self.parent or {}).get("step", 0))
+
+    def checkpoints(self) -> list[int]:
+        """Their steps. Whatever else the user has put beside them is not ours."""
+        names = (path.name for path in self.path.glob("checkpoint/step-*"))
+        return sorted(int(name[5:]) for name in names if name[5:].isdecimal())
+
+    def checkpoint_path(self, step: int) -> Path:
+        return self.path / "checkpoint" / f"step-{step:06d}"
+
+    def checkpoint(self) -> Path | None:
+        """The last."""
+        return self.checkpoint_path(steps[-1]) if (steps := self.checkpoints()) else None
 
 
 def step_of(path: Path) -> int:
@@ -96,19 +115,25 @@ def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
     return [StoredRun.open(path) for path in found.values()]
 
 
-def lines(path: Path) -> Iterator[Line]:
-    """A log's whole lines, one at a time. One that does not exist has none."""
+def lines(path: Path, start: int = 0) -> Iterator[Line]:
+    """A log's whole lines from this byte on, one at a time. One that does not exist has none."""
+    return (line for line, _ in lines_with_ends(path, start))
+
+
+def lines_with_ends(path: Path, start: int = 0) -> Iterator[tuple[Line, int]]:
+    """Each with the byte at which the next starts."""
     try:
         file = path.open("rb")
     except FileNotFoundError:
         return
     with file:
+        end, after = file.seek(start), f" after byte {start:,}" if start else ""
         for number, text in enumerate(file, 1):
             if not text.endswith(b"\n"):
                 return
             if (line := parsed(text)) is None:
-                raise InputError(f"{path}, line {number}: damaged; it is not a JSON object")
-            yield line
+                raise InputError(f"{path}, line {number}{after}: damaged; it is not a JSON object")
+            yield line, (end := end + len(text))
 
 
 def parsed(text: bytes) -> Line | None:

@@ -2,11 +2,13 @@
 
 import errno
 import json
+import logging
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +16,23 @@ from gym_core.config.plan import Plan, Scope
 from gym_core.config.yaml_text import write_yaml
 from gym_core.contracts.rollout import Group, Request, Rollout, prompt_of, task_of
 from gym_core.contracts.task import Task
+from gym_core.contracts.trainer_settings import Keep
 from gym_core.contracts.verdict import plain_number
 from gym_core.errors import InputError, RunError, dotted
 from gym_core.records import files
+from gym_core.records.checkpoints import Checkpoint, kept_of, last_saved
 from gym_core.records.reader import (
     CONFIG,
     ERRORS,
     FORMAT,
     GENERATOR_ERRORS,
+    HELD_OUT,
     METRICS,
     ROLLOUTS,
     SUMMARY,
     StoredRun,
     differences,
+    lines_with_ends,
     step_of,
 )
 
@@ -52,14 +58,54 @@ class RunFolder(StoredRun):
                     raise self._unwritten(f"to {self.path}", error) from None
                 raise
 
-    def start(self, config: Mapping[str, Any], versions: Mapping[str, str]) -> None:
+    def start(self, config: Mapping[str, Any], stamps: Mapping[str, Any]) -> None:
         """Make the folder ready to go on from its last checkpoint, under this config."""
+        if not self._config.exists():  # it makes the folder ours, so nothing may come before it
+            self._write_config(config, stamps)
         self._summary.unlink(missing_ok=True)
-        self._prune()
-        files.write(
-            self._config, write_yaml({"format": FORMAT, **config, "versions": dict(versions)})
-        )
         self._rewind()
+        self._write_config(config, stamps)
+
+    def set_aside(self) -> Path | None:
+        """Keep what an attempt logged before it had any checkpoint, and say where."""
+        log = self.path / METRICS
+        if not (log.exists() and log.stat().st_size):
+            return None
+        places = (self.path / "earlier" / f"attempt-{number}" for number in count(1))
+        (folder := next(place for place in places if not place.exists())).mkdir(parents=True)
+        shutil.copyfile(self._config, folder / CONFIG)
+        for name in ("evals", "rounds", HELD_OUT, *reversed(_LOGS)):
+            if (self.path / name).exists():
+                (self.path / name).rename(folder / name)
+        return folder
+
+    def copy_history(self, parent: Checkpoint, ids: Collection[str], *, evaluations: bool) -> None:
+        """The parent's logs up to its checkpoint, less the errors of environments that are gone."""
+        run = parent.run
+
+        def wanted(name: str, size: int) -> Iterator[str]:
+            ends = takewhile(lambda each: each[1] <= size, lines_with_ends(run.path / name))
+            end = 0
+            for line, end in ends:  # noqa: B007
+                dropped = name in (ERRORS, GENERATOR_ERRORS) and line["id"] not in ids
+                if not dropped and (evaluations or line.get("event") != "eval"):
+                    yield files.json_lines([line])
+            if end < size:
+                logging.getLogger(__name__).warning(
+                    "%s has lost lines, so the branch's copy lacks them too", run.path / name
+                )
+
+        for name, size in parent.saved["log_sizes"].items():
+            if name in _LOGS:
+                files.write(self.path / name, wanted(name, size))
+        _remove(self.path / "evals")
+        (self.path / "evals").mkdir()
+        for results in run.path.glob("evals/step-*.jsonl") if evaluations else ():
+            if step_of(results) <= parent.step:
+                shutil.copyfile(results, self.results(step_of(results)))
+        for stage in range(parent.saved["state"]["stage"] + 1):
+            if (run.path / (name := f"rounds/stage-{stage}")).exists():
+                shutil.copytree(run.path / name, self.path / name, dirs_exist_ok=True)
 
     def append(self, log: str, records: Iterable[Mapping[str, Any]]) -> None:
         files.append(self.path / log, records)
@@ -74,6 +120,10 @@ class RunFolder(StoredRun):
     def write_eval(self, step: int, records: Iterable[Mapping[str, Any]]) -> None:
         files.write(self.results(step), (files.json_lines([record]) for record in records))
 
+    def write_held_out(self, scope: Scope, requests: Iterable[Request]) -> None:
+        records = ({**problem_fields(scope, each), "sampling": each.seed} for each in requests)
+        files.write(self.path / HELD_OUT, (files.json_lines([record]) for record in records))
+
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         files.write(self._summary, json.dumps(summary, indent=2) + "\n")
 
@@ -85,7 +135,7 @@ class RunFolder(StoredRun):
                 _remove(self.model)
                 files.publish(partial, self.model)
 
-    def save(self, state: Mapping[str, Any], save_trainer: Callable[[Path], None]) -> None:
+    def save(self, state: Mapping[str, Any], save_trainer: Callable[[Path], object]) -> None:
         partial = self.path / "checkpoint" / files.PARTIAL
         step = state["step"]
         with self._building(partial, f"the checkpoint of step {step}"):
@@ -99,8 +149,17 @@ class RunFolder(StoredRun):
             record = {"format": FORMAT, "state": state, "log_sizes": sizes}
             text = json.dumps(record, default=plain_number)
             (partial / "state.json").write_text(text, encoding="utf-8")
-            files.publish(partial, partial.with_name(f"step-{step:06d}"))
-        self._prune()
+            files.publish(partial, self.checkpoint_path(step))
+
+    def prune(self, keep: Keep, scores: Mapping[int, float]) -> None:
+        """Each is renamed first, so that a kill leaves no part of one under its own name."""
+        steps, partial = self.checkpoints(), self.path / "checkpoint" / files.PARTIAL
+        _remove(partial)
+        for step in sorted(set(steps) - kept_of(steps, scores, keep)):
+            _remove(self.checkpoint_path(step).rename(partial))
+
+    def _write_config(self, config: Mapping[str, Any], stamps: Mapping[str, Any]) -> None:
+        files.write(self._config, write_yaml({"format": FORMAT, **config, **stamps}))
 
     @contextmanager
     def _building(self, partial: Path, what: str) -> Iterator[None]:
@@ -121,21 +180,13 @@ class RunFolder(StoredRun):
             "If the disk is full, make room and run the same command"
         )
 
-    def _prune(self) -> None:
-        """Keep the last checkpoint only. A kill may have left parts of others."""
-        last = self.checkpoint()
-        for folder in self.path.glob("checkpoint/step-*"):
-            if folder != last:
-                shutil.rmtree(folder)
-        _remove(self.path / "checkpoint" / files.PARTIAL)
-
     def _rewind(self) -> None:
         """Drop what was written after the last checkpoint, since the run will write it again."""
-        checkpoint, saved = self.checkpoint(), self.saved()
+        checkpoint, saved = self.checkpoint(), last_saved(self)
         sizes, step = saved["log_sizes"], saved["state"].get("step", 0)
         for name in _LOGS:
             if (log := self.path / name).exists():
-                os.truncate(log, min(sizes.get(name, 0), log.stat().st_size))
+                os.truncate(log, sizes.get(name, 0))
         (self.path / "evals").mkdir(exist_ok=True)
         for results in self.path.glob("evals/step-*.jsonl"):
             if step_of(results) > step:

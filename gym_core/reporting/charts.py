@@ -1,4 +1,4 @@
-"""Line charts with bands, laid out for the template that writes them as SVG."""
+"""Line charts with bands, as SVG, and on a page with the table of their values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,12 +7,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from gym_core.reporting.pages import render
+from gym_core.reporting.pages import as_json, render, visible
 
 WIDTH, HEIGHT = 560, 300
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#808080")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
-_LEFT, _RIGHT, _TOP, _BOTTOM, _ROW = 52, WIDTH - 22, 34, HEIGHT - 42, 17
+LEFT, RIGHT, TOP, BOTTOM, _ROW = 52, WIDTH - 22, 34, HEIGHT - 42, 17
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,39 @@ class Chart:
 
 def svg(*charts: Chart) -> Markup:
     """One document, with up to three charts in a row."""
-    laid = [_lay_out(chart) for chart in charts]
+    return _document([_lay_out(chart) for chart in charts])
+
+
+def figure(chart: Chart) -> Markup:
+    """With its values, for the page's script to show and to export."""
+    laid, rows = _lay_out(chart), []
+    for series in chart.series:
+        bands = {x: ends for x, *ends in series.band}
+        for x, y in series.points:
+            ends = [_rounded(end) for end in bands.get(x, ())] or [None, None]
+            rows.append([visible(series.name or chart.title), x, _rounded(y), *ends])
+    head = ("series", chart.x_label.partition(",")[0], "value", "low", "high")
+    return framed(laid, {"head": head, "rows": rows, "at": laid["places"], "shares": chart.shares})
+
+
+def framed(laid: dict[str, Any], values: dict[str, Any]) -> Markup:
+    usual = {"marks": [], "lines": [], "cells": {}, "height": HEIGHT}
+    return Markup(
+        '<figure class="plot">{}<script type="application/json">{}</script></figure>'
+    ).format(_document([usual | laid]), Markup(as_json(values)))
+
+
+def _rounded(value: float) -> Any:
+    return float(f"{value:.6g}")
+
+
+def _document(laid: list[dict[str, Any]]) -> Markup:
     columns = 2 if len(laid) == 4 else min(3, len(laid))
     height = max(chart["height"] for chart in laid)
     for place, chart in enumerate(laid):
         chart |= {"x": place % columns * WIDTH, "y": place // columns * height}
     size = {"width": columns * WIDTH, "height": ceil(len(laid) / columns) * height}
-    frame = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
+    frame = {"left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM}
     return Markup(render("chart.svg", charts=laid, **size, **frame))
 
 
@@ -67,24 +93,24 @@ def _lay_out(chart: Chart) -> dict[str, Any]:
     ys = [y for _, y in points] + [y for s in chart.series for _, *ends in s.band for y in ends]
     xs = [x for x, _ in points] or [0]
     x_end = max(*xs, min(xs) + 1)
-    x_ticks = [x for x in _ticks(min(xs), x_end, 1) if x <= x_end]
-    y_ticks = _ticks(min([0, *ys]), max([0, *ys]) or 1, 0.01 if chart.shares else 0)
+    x_ticks = [x for x in ticks(min(xs), x_end, 1) if x <= x_end]
+    y_ticks = ticks(min([0, *ys]), max([0, *ys]) or 1, 0.01 if chart.shares else 0)
     low, high = y_ticks[0], y_ticks[-1]
 
     def across(x: float) -> float:
-        return round(_LEFT + (_RIGHT - _LEFT) * (x - x_ticks[0]) / (x_end - x_ticks[0]), 1)
+        return round(LEFT + (RIGHT - LEFT) * (x - x_ticks[0]) / (x_end - x_ticks[0]), 1)
 
     def up(y: float) -> float:
-        return round(_BOTTOM - (_BOTTOM - _TOP) * (y - low) / (high - low), 1)
+        return round(BOTTOM - (BOTTOM - TOP) * (y - low) / (high - low), 1)
 
     def path(corners: Sequence[tuple[float, float]]) -> str:
         return " ".join(f"{across(x)},{up(y)}" for x, y in corners)
 
-    lines, x, y = [], _LEFT, HEIGHT + 8
+    lines, x, y = [], LEFT, HEIGHT + 8
     for series in chart.series:
         room = 36 + round(6.6 * len(series.name))
-        if x > _LEFT and x + room > WIDTH:
-            x, y = _LEFT, y + _ROW
+        if x > LEFT and x + room > WIDTH:
+            x, y = LEFT, y + _ROW
         outline = [(x, top) for x, _, top in series.band]
         outline += [(x, bottom) for x, bottom, _ in reversed(series.band)]
         colour, dashed = chart.colour(series)
@@ -102,11 +128,13 @@ def _lay_out(chart: Chart) -> dict[str, Any]:
         "y_ticks": [(up(y), f"{y:.0%}" if chart.shares else compact(y)) for y in y_ticks],
         "marks": [(across(x), label) for x, label in chart.marks],
         "lines": lines,
+        "cells": {},
+        "places": [(across(x), up(y)) for x, y in points],
         "height": y + 14 if any(series.name for series in chart.series) else HEIGHT,
     }
 
 
-def _ticks(low: float, high: float, least_step: float) -> list[float]:
+def ticks(low: float, high: float, least_step: float) -> list[float]:
     """Round numbers that cover the range, in at most about six steps."""
     rough = max((high - low) / 6, least_step)
     unit = 10.0 ** floor(log10(rough))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gym_core.errors import InputError
-from gym_core.reporting.charts import Chart, Series, compact, svg
+from gym_core.reporting.charts import Chart, Series, compact, figure, svg
 from gym_core.reporting.pages import Table, render
 
 _MAX_LEVEL_ROWS = 40
@@ -105,7 +105,7 @@ def write_page(comparison: Record, path: Path) -> None:
             "heading": heading(panel),
             "tables": tables(panel),
             "charts": [
-                svg(each) for each in (_curves(panel, colours), *_level_charts(panel, colours))
+                figure(each) for each in (_curves(panel, colours), *_level_charts(panel, colours))
             ],
         }
         for panel in comparison["panels"]

@@ -17,7 +17,7 @@ Flat = dict[str, str]
 _NO_EFFECT = (
     *("format", "versions.*", "seed", "plugins", "limits.*", "logging.*", "sample_groups"),
     *("eval.*", "environments.*.allow", "trainer.tokens", "trainer.save_every", "trainer.address"),
-    *("trainer.gpus", "trainer.nodes", "trainer.cpu_ranks", "trainer.*_batch"),
+    *("trainer.gpus", "trainer.nodes", "trainer.cpu_ranks", "trainer.*_batch", "trainer.keep.*"),
 )
 _MAX_NAME = 90
 
@@ -79,7 +79,8 @@ def _method_of(curve: Curve) -> Flat:
         ignored.append(f"curriculum.{len(earlier)}.steps")
         if all(block.get("steps") for block in earlier):
             ignored.append("trainer.steps")
-    flat = _flat(config)
+    parent = curve.run.parent
+    flat = _flat({**config, "parent": parent and f"{parent['run']}@{parent['step']}"})
     return {k: v for k, v in flat.items() if not any(fnmatchcase(k, each) for each in ignored)}
 
 
@@ -117,7 +118,7 @@ def _without_seeds(flats: dict[Curve, Flat], notes: list[str]) -> dict[Curve, Fl
 
 
 def _is_path(key: str, value: str) -> bool:
-    return key == "model" or "/" in value
+    return key in ("model", "parent") or "/" in value
 
 
 def _forms(path: str, seed: int) -> list[str]:

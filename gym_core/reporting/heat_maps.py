@@ -1,97 +1,100 @@
-"""Each environment's training accuracy by level and step, as a picture of a pixel for each cell."""
+"""Each environment's training accuracy by level and step."""
 
-import struct
-import zlib
-from base64 import b64encode
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gym_core.records.reader import Line
-from gym_core.reporting.history import History, Sums
+from markupsafe import Markup
+
+from gym_core.reporting import charts
+from gym_core.reporting.charts import BOTTOM, LEFT, RIGHT, TOP, compact
+from gym_core.reporting.history import Bins, Sums
 
 RAMP = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37))
 """Five points of viridis, from 0% to 100%."""
-_EMPTY = (238, 238, 238)
-_SHADES = 16
-_MAX_LEVEL_ROWS, _MAX_TICKS = 48, 6
-_FEW = 6
+_SHADES = [
+    "#" + "".join(f"{round(a + (b - a) * part / 4):02x}" for a, b in zip(*ends, strict=True))
+    for ends in pairwise((*RAMP, RAMP[-1]))
+    for part in range(4)
+][:17]
+_FEW, _MAX_TICKS = 6, 6
+_HEAD = ("first step", "last step", "level", "correct", "rollouts", "accuracy")
 
 
 @dataclass(frozen=True)
 class HeatMap:
     id: str
-    rollouts: int
-    correct: int
-    held_out: list[float]
-    """Accuracy at the first evaluation and at the last."""
-    image: str
-    ticks: list[tuple[float, str]]
-    """Levels, each with its height as a share of the picture's."""
+    cells: Sums
+    """Keyed by stretch of steps, level, and `correct` or `rollouts`. A mix's level is -1."""
+    first: int
+    last: int
+    width: int
+    """Steps in a stretch."""
+    max_rows: int
 
-    @property
-    def mastered(self) -> bool:
-        return self.correct == self.rollouts
+    def total(self, name: str) -> int:
+        return sum(count for key, count in self.cells.items() if key[2] == name)
+
+    def mean_levels(self) -> list[float]:
+        """In the first stretch in which it was drawn, and in the last."""
+        drawn = [(c, level, n) for (c, level, name), n in self.cells.items() if name == "rollouts"]
+        columns = sorted({column for column, level, _ in drawn if level >= 0})
+        return [
+            sum(level * n for level, n in own) / sum(n for _, n in own)
+            for column in columns[:1] + columns[-1:]
+            for own in [[(level, n) for c, level, n in drawn if c == column and level >= 0]]
+        ]
+
+    def figure(self) -> Markup:
+        levels = {level for _, level, _ in self.cells}
+        low, depth = min(levels), (max(levels) - min(levels)) // self.max_rows + 1
+        rows: int = (max(levels) - low) // depth + 1
+        steps = self.last + 1 - self.first
+        sums: Sums = Counter()
+        for (column, level, name), count in self.cells.items():
+            sums[column, (level - low) // depth, name] += count
+
+        def across(step: float) -> int:
+            return round(LEFT + (RIGHT - LEFT) * (step - self.first) / steps)
+
+        def up(row: float) -> int:
+            return round(BOTTOM - (BOTTOM - TOP) * row / rows)
+
+        def label(row: int) -> str:
+            ends = (low + row * depth, low + (row + 1) * depth - 1)
+            return "–".join(dict.fromkeys("mix" if end < 0 else str(end) for end in ends))
+
+        paths: defaultdict[str, str] = defaultdict(str)
+        table, places = [], []
+        for column, row in sorted({key[:2] for key in sums}):
+            right, total = sums[column, row, "correct"], sums[column, row, "rollouts"]
+            start = self.first + column * self.width
+            stop = min(start + self.width, self.last + 1)
+            x, y = across(start), up(row)
+            shade = _SHADES[round(right / total * (len(_SHADES) - 1))]
+            paths[shade] += f"M{x} {y}H{across(stop)}V{up(row + 1)}H{x}"
+            table.append([start, stop - 1, label(row), right, total, round(right / total, 3)])
+            places.append([across((start + stop) / 2), up(row + 0.5)])
+        ticks = charts.ticks(self.first, max(self.last, self.first + 1), 1)
+        laid = {
+            "title": f"{self.id}: accuracy by level",
+            "x_label": "step",
+            "x_ticks": [
+                (across(x + 0.5), compact(x)) for x in ticks if self.first <= x <= self.last
+            ],
+            "y_ticks": [(up(r + 0.5), label(r)) for r in range(0, rows, -(-rows // _MAX_TICKS))],
+            "cells": paths,
+        }
+        return charts.framed(laid, {"head": _HEAD, "rows": table, "at": places, "cells": True})
 
 
-def heat_maps(history: History) -> list[HeatMap]:
-    """The most drawn first."""
-    bins = history.cells
-    ids = {id for sums in bins.sums.values() for id, _, _ in sums}
+def heat_maps(bins: Bins) -> dict[str, HeatMap]:
+    few = len({id for sums in bins.sums.values() for id, _, _ in sums}) <= _FEW
     # Many environments share the prompts, so each needs longer stretches to fill its cells.
-    merged = 1 if len(ids) <= _FEW or len(bins.sums) <= 16 else 2 if len(bins.sums) <= 32 else 4
+    merged = 1 if few or len(bins.sums) <= 16 else 2 if len(bins.sums) <= 32 else 4
     cells: defaultdict[str, Sums] = defaultdict(Counter)
     for place, sums in bins.sums.items():
         for (id, level, name), count in sums.items():
             cells[id][place // merged, -1 if level == "none" else int(level), name] += count
-    columns = max(bins.sums, default=0) // merged + 1
-    evals = [each for each in (history.first_eval, history.last_eval) if each]
-    maps = [_heat_map(id, sums, columns, evals) for id, sums in cells.items()]
-    return sorted(maps, key=lambda each: (-each.rollouts, each.id))
-
-
-def _heat_map(id: str, cells: Sums, columns: int, evals: list[Line]) -> HeatMap:
-    low, high = min(level for _, level, _ in cells), max(level for _, level, _ in cells)
-    depth = (high - low) // _MAX_LEVEL_ROWS + 1
-    rows = (high - low) // depth + 1
-    sums: Sums = Counter()
-    for (column, level, name), count in cells.items():
-        sums[(level - low) // depth, column, name] += count
-        sums[name] += count
-    pixels = [bytearray(columns) for _ in range(rows)]
-    for row, column in {((level - low) // depth, column) for column, level, _ in cells}:
-        share = sums[row, column, "correct"] / sums[row, column, "rollouts"]
-        pixels[-1 - row][column] = 1 + round(share * _SHADES)
-    ticks = [
-        ((row + 0.5) / rows, "mix" if (level := low + row * depth) < 0 else str(level))
-        for row in range(0, rows, -(-rows // _MAX_TICKS))
-    ]
-    held_out = [
-        sum(cell["correct"] for cell in levels) / sum(cell["rollouts"] for cell in levels)
-        for event in evals
-        if (levels := event["levels"].get(id, {}).values())
-    ]
-    return HeatMap(id, sums["rollouts"], sums["correct"], held_out, _png(pixels), ticks)
-
-
-def _palette() -> bytes:
-    parts = _SHADES // (len(RAMP) - 1)
-    shades = [
-        round(start + (end - start) * part / parts)
-        for lower, upper in pairwise(RAMP)
-        for part in range(parts)
-        for start, end in zip(lower, upper, strict=True)
-    ]
-    return bytes([*_EMPTY, *shades, *RAMP[-1]])
-
-
-def _png(rows: list[bytearray]) -> str:
-    """As a data URL. Cells of SVG would make a page of 500 environments a hundred times larger."""
-    chunks = (
-        b"IHDR" + struct.pack(">IIBBBBB", len(rows[0]), len(rows), 8, 3, 0, 0, 0),
-        b"PLTE" + _palette(),
-        b"IDAT" + zlib.compress(b"".join(b"\0" + row for row in rows)),
-        b"IEND",
-    )
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return "data:image/png;base64," + b64encode(b"\x89PNG\r\n\x1a\n" + b"".join(framed)).decode()
+    shape = (bins.first, bins.last, bins.width * merged, 48 if few else 12)
+    return {id: HeatMap(id, sums, *shape) for id, sums in cells.items()}

@@ -11,6 +11,13 @@ MAX_BINS = 64
 _MAX_EVALS, _MAX_ROUNDS, _MAX_FAILURES = 200, 20, 1000
 _MEANS = ("accuracy", "reward", "effective_prompt_ratio", "cut_off")
 _EVAL = ("accuracy", "interval", "valid_rate", "valid_interval", "problems", "step")
+_LOST = {
+    "eval": ("errors", "failed_requests"),
+    "step": (
+        *("errors", "failed_requests", "generator_errors", "unfit"),
+        *("non_finite_updates", "held_out_overlap"),
+    ),
+}
 
 Sums = Counter[Any]
 
@@ -43,13 +50,14 @@ class Bins:
 
 
 class History:
-    def __init__(self, events: Iterable[Line]) -> None:
-        self.step = self.tokens = self.skipped = self.errors = self.round_count = 0
+    def __init__(self, events: Iterable[Line] = ()) -> None:
+        self.step = self.tokens = self.skipped = self.round_count = 0
         self.simulated = False
         self.reinforcement, self.imitation = Bins(), Bins()
         self.cells = Bins()
         """Keyed by environment id, level, and `correct` or `rollouts`."""
         self.failures: Sums = Counter()
+        self.lost: Sums = Counter()
         self.seconds: Sums = Counter()
         self.rounds: deque[Line] = deque(maxlen=_MAX_ROUNDS)
         self.first_eval: Line | None = None
@@ -57,7 +65,7 @@ class History:
         self._evals: list[Line] = []
         self._eval_count, self._eval_stride = 0, 1
         for event in events:
-            self._add(event)
+            self.add(event)
 
     @property
     def evals(self) -> list[Line]:
@@ -65,7 +73,7 @@ class History:
         last = [self.last_eval] if self.last_eval else []
         return [each for each in self._evals if each["step"] != last[0]["step"]] + last
 
-    def _add(self, event: Line) -> None:
+    def add(self, event: Line) -> None:
         self.simulated = event.get("simulated", self.simulated)
         kind = event.get("event")
         if kind == "round":
@@ -74,7 +82,7 @@ class History:
         if kind not in ("step", "eval"):
             return
         self.step = event["step"]
-        self.errors += event.get("errors", 0)
+        self.lost.update({key: event[key] for key in _LOST[kind] if key in event})
         self.seconds.update(event.get("time", {}))
         if kind == "eval":
             self._add_eval(event | {"tokens": self.tokens})

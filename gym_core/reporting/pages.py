@@ -1,14 +1,18 @@
 """Fill in the templates. Whatever goes into them is text, unless it is marked as markup."""
 
+import json
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
+_FOLDER = Path(__file__).with_name("templates")
 # Controls, lone surrogates, non-characters, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -29,12 +33,23 @@ def visible(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _clipped(text: object, limit: int = 1600) -> str:
+def clipped(text: object, limit: int = 1600) -> str:
     """Both ends of a long text, since the answer comes last."""
     whole, half = str(text), limit // 2
     if len(whole) <= limit:
         return whole
     return f"{whole[:half]}\n[… {len(whole) - 2 * half:,} characters …]\n{whole[-half:]}"
+
+
+def as_json(value: Any) -> str:
+    """With nothing that could end the element that it stands in."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
+
+
+def _script(*names: str) -> tuple[Markup, str]:
+    """Our own files as one script, and the hash by which the page lets that alone run."""
+    text = "".join((_FOLDER / name).read_text(encoding="utf-8") for name in names)
+    return Markup(text), b64encode(sha256(text.encode()).digest()).decode()
 
 
 def _finalise(value: Any) -> Any:
@@ -44,7 +59,7 @@ def _finalise(value: Any) -> Any:
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
         auto_reload=False,
         finalize=_finalise,
@@ -52,5 +67,6 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"clipped": _clipped, "commas": "{:,}".format, "percent": "{:.0%}".format}
+    templates.filters |= {"clipped": clipped, "commas": "{:,}".format, "percent": "{:.0%}".format}
+    templates.globals["script"] = cache(_script)
     return templates

@@ -1,34 +1,107 @@
-"""A run's page: one file, with no script, that loads nothing."""
+"""A run's page: one file that loads nothing."""
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from gym_core.contracts.environment import Environments
-from gym_core.contracts.verdict import STATUSES
-from gym_core.records.rates import share_interval, with_interval
-from gym_core.records.reader import StoredRun
-from gym_core.reporting import charts, heat_maps, samples
-from gym_core.reporting.charts import Chart, Series
-from gym_core.reporting.history import Bins, History, mix_table
-from gym_core.reporting.pages import Table, render
+from gym_core.records.changes import Changes
+from gym_core.records.rates import with_interval
+from gym_core.records.reader import CONFIG, METRICS, StoredRun, lines_with_ends
+from gym_core.reporting import charts, findings, heat_maps, overview
+from gym_core.reporting.history import History, mix_table
+from gym_core.reporting.pages import as_json, render
+from gym_core.reporting.pictures import Painter
+from gym_core.reporting.transcripts import Failures, Shown, Spread, Transcripts
 
 log = logging.getLogger(__name__)
 
 REPORT = "report.html"
-_MAX_CONFIG = 20_000
-_STATUS_COLOURS = {"suboptimal": 0, "wrong": 1, "correct": 2, "invalid": 3, "malformed": 4}
-_MAX_ROWS = 15
+_MAX_CONFIG, _MAX_MIX_ROWS = 20_000, 30
+_PICTURED_HELD_OUT = 30
 
 
-def write_at_end(path: Path, config: Mapping[str, Any], environments: Environments) -> None:
-    """A run that has trained is a success, whatever becomes of its page."""
-    try:
-        write(path / REPORT, page(StoredRun(path, dict(config)), environments, finished=True))
-    except Exception as error:
-        log.warning("%s was not written: %r. Try `gym-core report %s`", REPORT, error, path)
+class Page:
+    """Each writing reads only what the logs have gained since the last."""
+
+    def __init__(self, run: StoredRun, environments: Environments) -> None:
+        self._run, self._history, self._read = run, History(), 0
+        self._transcripts, self._painter = Transcripts(run), Painter(run.config, environments)
+
+    def text(self, state: Mapping[str, Any], *, finished: bool) -> str:
+        """`state` has the run's `caps` and `errors`."""
+        run, history, logs = self._run, self._history, self._transcripts
+        for event, end in lines_with_ends(run.path / METRICS, self._read):
+            history.add(event)
+            self._read = end
+        steps = [each["step"] for each in (history.first_eval, history.last_eval) if each]
+        changes = Changes(run, *steps) if len(set(steps)) == 2 else None
+        held_out, tested = logs.held_out(*steps) if steps else (Spread(0), Failures())
+        groups = {"training": logs.training.groups(), "errors": logs.errors.groups()}
+        groups["held out"] = sorted(held_out, key=lambda each: each.places[-1])
+        logged = {"training": logs.training.spread, "errors": logs.errors.spread}
+        failures = {"logged in training": logs.training.failures, "last evaluation": tested}
+        ids = [entry["id"] for entry in run.config["environments"]]
+        return render(
+            "report.html",
+            name=run.path.resolve().name,
+            config=run.config,
+            config_text=_config_text(run),
+            finished=finished,
+            history=history,
+            with_interval=with_interval,
+            headline=findings.headline(run, history, changes),
+            lost=findings.lost_work(history, state),
+            checkpoints=run.checkpoints(),
+            learning=[*map(charts.figure, overview.learning(history, run.first_step))],
+            training=[*map(charts.figure, overview.training(history))],
+            verdicts=[*map(charts.figure, overview.verdicts(history))],
+            levels=overview.levels(history),
+            failures=overview.failures(history),
+            times=overview.times(history),
+            rounds=[(event, mix_table(event, _MAX_MIX_ROWS)) for event in history.rounds],
+            columns=findings.COLUMNS,
+            rows=findings.environment_rows(ids, history, changes, state, failures),
+            ramp=heat_maps.RAMP,
+            held={k: (len(groups[k]), v.seen) for k, v in {**logged, "held out": held_out}.items()},
+            rollouts=self._rollouts(groups),
+        )
+
+    def _rollouts(self, groups: Mapping[str, list[Shown]]) -> Markup:
+        """The groups, and the pictures by group and rollout."""
+        every, tested = [each for some in groups.values() for each in some], groups["held out"]
+        drawn = self._painter.pictures([*tested[:_PICTURED_HELD_OUT], *every])
+        pictures = {
+            f"{row}.{column}": drawn[place]
+            for row, group in enumerate(every if drawn else ())
+            for column, place in enumerate(group.places)
+            if place in drawn
+        }
+        listed = ",".join(each.json for each in every)
+        return Markup(f'{{"groups":[{listed}],"pictures":{as_json(pictures)}}}')
+
+
+class LivePage:
+    """That of a run in progress, which is a success whatever becomes of its page."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._warned = folder, False
+        self._page: Page | None = None
+
+    def write(self, built: Environments, state: Mapping[str, Any], *, finished: bool) -> None:
+        try:
+            self._page = self._page or Page(StoredRun.open(self._folder), built)
+            write(self._folder / REPORT, self._page.text(state, finished=finished))
+        except Exception as error:
+            if finished or not self._warned:
+                log.warning(
+                    "%s was not written: %r. Try `gym-core report %s`", REPORT, error, self._folder
+                )
+            self._warned = True
 
 
 def write(path: Path, text: str) -> None:
@@ -41,143 +114,6 @@ def write(path: Path, text: str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def page(run: StoredRun, environments: Environments, *, finished: bool) -> str:
-    history = History(run.events())
-    first, last = history.first_eval, history.last_eval
-    held_out = samples.held_out(run, first["step"], last["step"]) if first and last else []
-    chosen = held_out + samples.training(run)
-    drawn = list(zip(chosen, samples.pictures(chosen, run.config, environments), strict=True))
-    with (run.path / "config.yaml").open(encoding="utf-8") as file:
-        config_text = file.read(_MAX_CONFIG)
-        config_text += "\n… the rest is in config.yaml" if file.read(1) else ""
-    return render(
-        "report.html",
-        name=run.path.resolve().name,
-        config=run.config,
-        config_text=config_text,
-        finished=finished,
-        history=history,
-        with_interval=with_interval,
-        learning=[charts.svg(each) for each in learning(history)],
-        training=[charts.svg(each) for each in training(history)],
-        verdicts=[charts.svg(each) for each in verdicts(history)],
-        levels=levels(history),
-        failures=failures(history),
-        times=times(history),
-        rounds=[(event, mix_table(event, 2 * _MAX_ROWS)) for event in history.rounds],
-        maps=heat_maps.heat_maps(history),
-        ramp=heat_maps.RAMP,
-        samples={"Held out": drawn[: len(held_out)], "From training": drawn[len(held_out) :]},
-    )
-
-
-def learning(history: History) -> list[Chart]:
-    if not history.evals:
-        return []
-    start = history.reinforcement.first - 1
-    marks = [(start, "RL begins")] if 0 < start <= history.evals[-1]["step"] else []
-    charts = [Chart("Held-out accuracy", "step", _held_out(history, "step"), marks=marks)]
-    if history.tokens:
-        label = "generated tokens, discarded groups included"
-        charts.append(Chart("Held-out accuracy, by tokens", label, _held_out(history, "tokens")))
-    loss = _ratio(history.imitation, "loss", "steps")
-    return _drawn([*charts, Chart("Imitation loss", "step", [loss], shares=False)])
-
-
-def training(history: History) -> list[Chart]:
-    bins = history.reinforcement
-    shares = {"Effective prompt ratio": "effective_prompt_ratio", "Training accuracy": "accuracy"}
-    means = {
-        "Mean level drawn": ("level", "levelled"),
-        "Mean reward": ("reward", "groups"),
-        "Tokens in a rollout": ("tokens", "rollouts"),
-    }
-    return _drawn(
-        [Chart(title, "step", [_share(bins, key)]) for title, key in shares.items()]
-        + [Chart(title, "step", [_ratio(bins, *keys)], False) for title, keys in means.items()]
-        + [Chart("Rollouts cut off at the token limit", "step", [_share(bins, "cut_off")])]
-    )
-
-
-def verdicts(history: History) -> list[Chart]:
-    bins = history.reinforcement
-    series = [_ratio(bins, ("status", name), "rollouts", name) for name in STATUSES]
-    seen = [each for each in series if any(y for _, y in each.points)]
-    return _drawn([Chart("Verdicts in training", "step", seen, colours=dict(_STATUS_COLOURS))])
-
-
-def _held_out(history: History, x: str) -> list[Series]:
-    evals = list({each[x]: each for each in history.evals}.values())
-    both = any(each["valid_rate"] != each["accuracy"] for each in evals)
-    kinds = [("correct" * both, "accuracy", "interval"), ("valid", "valid_rate", "valid_interval")]
-    return [
-        Series(name, [(e[x], e[rate]) for e in evals], [(e[x], *e[interval]) for e in evals])
-        for name, rate, interval in kinds[: 1 + both]
-    ]
-
-
-def _ratio(bins: Bins, above: object, below: str, name: str = "") -> Series:
-    return Series(name, [(step, sums[above] / sums[below]) for step, sums in bins if sums[below]])
-
-
-def _share(bins: Bins, key: str) -> Series:
-    """The interval counts groups, since the rollouts of one are not independent."""
-    counts = [(step, sums[key], sums["groups"]) for step, sums in bins if sums["groups"]]
-    band = [(step, *share_interval(min(right, total), total)) for step, right, total in counts]
-    return Series("", [(step, right / total) for step, right, total in counts], band)
-
-
-def _drawn(charts: Iterable[Chart]) -> list[Chart]:
-    return [chart for chart in charts if any(series.points for series in chart.series)]
-
-
-def levels(history: History) -> Table:
-    """All environments together."""
-    evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
-    cells: dict[str, dict[int, tuple[int, int]]] = {}
-    for step, event in evals.items():
-        for each in event["levels"].values():
-            for level, cell in each.items():
-                right, total = cells.setdefault(level, {}).get(step, (0, 0))
-                cells[level][step] = right + cell["correct"], total + cell["rollouts"]
-    ordered = sorted((level for level in cells if level != "none"), key=int)
-    size = max(1, -(-len(ordered) // _MAX_ROWS))
-    rows = []
-    for part in (ordered[start : start + size] for start in range(0, len(ordered), size)):
-        row = ["–".join(dict.fromkeys((part[0], part[-1])))]
-        for step in evals:
-            counts = [cells[level].get(step, (0, 0)) for level in part]
-            right, total = map(sum, zip(*counts, strict=True))
-            row.append(with_interval(right / total, share_interval(right, total)) if total else "–")
-        rows.append(row)
-    return Table("Held-out accuracy by level", ("level", *(f"step {s:,}" for s in evals)), rows)
-
-
-def failures(history: History) -> Table:
-    rollouts = sum(sums["rollouts"] for _, sums in history.reinforcement)
-    evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
-    columns = {"in training": (history.failures, rollouts)} if rollouts else {}
-    columns |= {f"held out, step {s:,}": (e["failures"], e["problems"]) for s, e in evals.items()}
-    shares = {
-        name: [counts.get(name, 0) / total for counts, total in columns.values()]
-        for counts, _ in columns.values()
-        for name in counts
-    }
-    names = sorted(shares, key=lambda name: -max(shares[name]))
-    rows = [[name[:60], *(f"{share:.1%}" for share in shares[name])] for name in names[:_MAX_ROWS]]
-    title = f"The {_MAX_ROWS} commonest failures" if names[_MAX_ROWS:] else "Failures"
-    return Table(f"{title}, as shares of all responses", ("failure", *columns), rows)
-
-
-def times(history: History) -> list[tuple[str, str, float]]:
-    """Each part's name, its time in words, and its share."""
-    total = history.seconds.total()
-    parts = history.seconds.most_common(_MAX_ROWS) if total > 0 else []
-    return [(name, _duration(seconds), seconds / total) for name, seconds in parts]
-
-
-def _duration(seconds: float) -> str:
-    for size, unit in ((3600, "h"), (60, "min"), (1, "s")):
-        if seconds >= size:
-            return f"{seconds / size:,.1f} {unit}"
-    return f"{seconds * 1000:.3g} ms"
+def _config_text(run: StoredRun) -> str:
+    with (run.path / CONFIG).open(encoding="utf-8") as file:
+        return file.read(_MAX_CONFIG) + ("\n… the rest is in config.yaml" if file.read(1) else "")

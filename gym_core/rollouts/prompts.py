@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -12,12 +13,13 @@ from gym_core.config.plan import Scope
 from gym_core.contracts.environment import spread
 from gym_core.contracts.rollout import Request, prompt_of, task_of
 from gym_core.contracts.task import Task, derive_seed
-from gym_core.errors import InputError, RunError
+from gym_core.errors import InputError, RunError, under
 
 log = logging.getLogger(__name__)
 
 # A replacement for a held-out prompt takes an index that no run counts up to.
 _INDEX_STRIDE = 2**40
+_NAMED = 5
 ATTEMPTS = 100
 """A level has no more problems once this many in a row are repeats."""
 FAILURES = 3
@@ -59,7 +61,8 @@ def as_stored(scope: Scope, line: Mapping[str, Any], index: int) -> Request:
     """The request for a logged problem, which today's generator may no longer draw."""
     task = Task(line["id"], line["difficulty"], line["params"], index, line["seed"])
     problem = scope.all_environments[task.environment].load(line["problem"])
-    return request_for(scope, task, problem, "stored", index)
+    request = request_for(scope, task, problem, "stored", index)
+    return replace(request, seed=line.get("sampling", request.seed))
 
 
 class Prompts:
@@ -113,20 +116,41 @@ class Prompts:
         validation = (each for tasks in self._validation for each in self.for_validation(tasks))
         return self._held_out_prompts | set(map(prompt_of, validation))
 
-    def keep_held_out(self, logged: Sequence[Mapping[str, Any]]) -> None:
-        """Go on with an earlier evaluation's problems, should a generator have changed since."""
-        drawn = {
-            (id, json.dumps(self._environments[id].dump(each.problem)))
-            for each in self.held_out
-            for id in [task_of(each).environment]
-        }
-        if all((line["id"], json.dumps(line["problem"])) in drawn for line in logged):
-            return
+    def keep_held_out(
+        self, stored: Sequence[Mapping[str, Any]], unfit: Collection[int], ids: Collection[str]
+    ) -> None:
+        """Go on with these environments' stored problems, should they now be drawn otherwise.
+
+        `unfit` has the seeds of the requests that no evaluation asks.
+        """
         try:
-            self.held_out = [as_stored(self._scope, line, n) for n, line in enumerate(logged)]
-            log.warning("a generator has changed, so the run keeps its stored held-out problems")
-        except InputError as error:
-            log.warning("new held-out problems take the place of the stored ones: %s", error)
+            drawn = self.held_out
+        except (InputError, RunError):
+            if set(ids) != set(self._scope.eval_environments):
+                raise
+            drawn = []
+        now: defaultdict[str, list[Request]] = defaultdict(list)
+        for request in drawn:
+            now[task_of(request).environment].append(request)
+        then: defaultdict[str, list[Mapping[str, Any]]] = defaultdict(list)
+        for line in stored:
+            then[line["id"]].append(line)
+        changed = []
+        for id in ids:
+            dump = self._environments[id].dump
+            new = [dump(each.problem) for each in now[id] if each.seed not in unfit]
+            old = [line["problem"] for line in then[id] if line.get("sampling") not in unfit]
+            if json.dumps(new) != json.dumps(old):
+                with under(id):
+                    now[id] = [as_stored(self._scope, line, n) for n, line in enumerate(then[id])]
+                changed.append(id)
+        if changed:
+            self.held_out = [each for id in self._scope.eval_environments for each in now[id]]
+            self._failures = [f for f in self._failures if f.task.environment not in changed]
+            log.warning(
+                "%s would now give other held-out problems, so the run keeps those that it stored",
+                ", ".join(changed[:_NAMED]) + (", …" if changed[_NAMED:] else ""),
+            )
 
     def take_failures(self) -> list[Unmade]:
         """Those that were passed over since the last call."""

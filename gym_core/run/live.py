@@ -17,8 +17,9 @@ from gym_core.contracts.task import Task
 from gym_core.contracts.trainer import Due, Run, Trainer
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import registry
+from gym_core.records.checkpoints import best_of, last_saved
 from gym_core.records.rates import eval_measures
-from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS, METRICS, ROLLOUTS, lines
+from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS, HELD_OUT, METRICS, ROLLOUTS
 from gym_core.records.writer import RunFolder, group_lines, task_fields
 from gym_core.rollouts.demonstrations import demonstration
 from gym_core.rollouts.faults import Faults
@@ -26,6 +27,7 @@ from gym_core.rollouts.prompts import Unmade
 from gym_core.rollouts.session import Session
 from gym_core.rollouts.state import RunState
 from gym_core.run.advice import Adviser
+from gym_core.run.branch import Branch
 from gym_core.run.signals import Signals
 
 log = logging.getLogger(__name__)
@@ -53,16 +55,21 @@ class Observer:
     def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
         return nullcontext(lambda done, total: None)
 
-    def finish(self, plan: Plan) -> None:
+    def evaluated(self, plan: Plan, state: RunState) -> None:
+        """An evaluation's results are written."""
+
+    def finish(self, plan: Plan, state: RunState) -> None:
         """All is written but the summary."""
 
 
 class LiveRun(Run):
     stage: Stage
 
-    def __init__(self, plan: Plan, folder: RunFolder, observer: Observer) -> None:
-        self.plan, self.folder, self._observer = plan, folder, observer
-        self.state = state = RunState(**folder.saved()["state"])
+    def __init__(
+        self, plan: Plan, folder: RunFolder, observer: Observer, branch: Branch | None = None
+    ) -> None:
+        self.plan, self.folder, self._observer, self._branch = plan, folder, observer, branch
+        self.state = state = branch.state if branch else RunState(**last_saved(folder)["state"])
         if (limit := plan.trainer_settings.max_prompt_tokens) > state.prompt_limit:
             state.caps.clear()
         state.prompt_limit = limit
@@ -70,10 +77,13 @@ class LiveRun(Run):
         command = shlex.join([*again, "--reproduce"])
         self._faults = Faults(plan.config.limits, state, self._keep_fault, command)
         self.session = Session(plan, state, self._faults)
-        if folder.checkpoint() and folder.results(0).exists():
-            self.session.prompts.keep_held_out(list(lines(folder.results(0))))
+        if branch:
+            branch.share_held_out(self.session.prompts)
+        elif folder.checkpoint():
+            self._keep_held_out()
         self._held_out = self.session.held_out  # a fault here should come before any model loads
         self._label = {"simulated": True} if plan.trainer.simulated else {}
+        self._scores: dict[int, float] = {}
         self._adviser, self._signals, self._saved_step = Adviser(), Signals(), state.step
 
     def attach(self, trainer: Trainer, signals: Signals) -> None:
@@ -82,6 +92,17 @@ class LiveRun(Run):
         self._held_out = self._fitting(trainer.refusal)
         signals.unsaved = lambda: self.state.step != self._saved_step
         signals.listen()
+
+    def start(self, stamps: Mapping[str, Any]) -> None:
+        """Little is written before this, so a run that cannot start loses nothing."""
+        folder, keep = self.folder, self.plan.trainer_settings.keep
+        folder.start(self.plan.config.model_dump(mode="json"), stamps)
+        if not (folder.checkpoint() and (folder.path / HELD_OUT).exists()):
+            folder.write_held_out(self.plan, self.session.held_out)
+        if self._branch:
+            self._branch.found(folder)
+        self._scores = folder.scores() if keep.best else {}
+        folder.prune(keep, self._scores)
 
     @property
     def stage_step(self) -> int:
@@ -111,7 +132,7 @@ class LiveRun(Run):
         figures, groups, cause = self.session.close_step(supervised=supervised)
         if metrics.get("non_finite_updates"):  # JSON has no NaN
             metrics = {k: v for k, v in metrics.items() if not isinstance(v, float) or isfinite(v)}
-        kept = groups[: plan.config.sample_groups]
+        kept = groups if (count := plan.config.sample_groups) == "all" else groups[:count]
         self.folder.append(ROLLOUTS, group_lines(plan, state.step, kept))
         self.emit("step", {**figures, **metrics})
         if not supervised:
@@ -139,6 +160,13 @@ class LiveRun(Run):
             measures["unfit"] = len(state.left_out)
         state.evaluation_due = False
         self.emit("eval", {**measures, "time": {"eval": perf_counter() - start}})
+        if (wanted := self.plan.trainer_settings.keep.best) and measures["accuracy"] is not None:
+            self._scores[state.step] = measures["accuracy"]
+            if state.step in best_of(
+                {*self.folder.checkpoints(), state.step}, self._scores, wanted
+            ):
+                self._save(self._trainer)
+        self._observer.evaluated(self.plan, state)
         self._heed_signal()
 
     def save(self, trainer: Trainer) -> None:
@@ -204,6 +232,19 @@ class LiveRun(Run):
             self._stop(RunError(cause))
         return groups
 
+    def _keep_held_out(self) -> None:
+        path, ids = self.folder.path, self.plan.eval_environments
+        way = f"Undo that, or go on with new ones: --from {shlex.quote(str(path))} --out NEW"
+        if not (stored := self.folder.held_out()):
+            raise InputError(f"{path} has lost its held-out problems, {HELD_OUT}. {way}")
+        try:
+            self.session.prompts.keep_held_out(stored, self.state.left_out or (), ids)
+        except InputError as error:
+            raise InputError(
+                f"an environment has changed, and no longer reads the held-out problems of {path} "
+                f"({error}). {way}"
+            ) from None
+
     def _fitting(self, refusal: Refusal) -> list[Request]:
         """The held-out prompts that fitted at the run's start, so that its evaluations compare."""
         state, earlier = self.state, set(self.state.left_out or ())
@@ -260,6 +301,7 @@ class LiveRun(Run):
             self.state.curriculum = self.session.curriculum.state
             self.folder.save(vars(self.state), trainer.save)
             self._saved_step = self.state.step
+        self.folder.prune(self.plan.trainer_settings.keep, self._scores)
 
     def _heed_signal(self) -> None:
         if self._signals.received:

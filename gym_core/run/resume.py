@@ -11,6 +11,7 @@ from gym_core.config.schema import EnvironmentEntry
 from gym_core.config.source import STAMPS
 from gym_core.contracts.settings import Settings
 from gym_core.errors import InputError, Key, dotted
+from gym_core.records.checkpoints import last_saved
 from gym_core.records.reader import CONFIG, differences
 from gym_core.records.writer import RunFolder
 from gym_core.rollouts.state import RunState
@@ -33,7 +34,7 @@ def resumed(folder: RunFolder, plan: Plan, written: Mapping[str, Any]) -> tuple[
         f"{dotted(key)}={_SHORT.repr(value)}"
         for key, value in inherit(plan, written, given, stored)
     ]
-    if changes := conflicts(stored, given, plan, RunState(**folder.saved()["state"])):
+    if changes := conflicts(stored, given, plan, RunState(**last_saved(folder)["state"])):
         raise InputError(
             f"{folder.path} holds a run with another config, {folder.path / CONFIG}. Undo these "
             f"changes, or choose a new folder with --out:\n  " + _first(changes, "\n  ")
@@ -46,7 +47,7 @@ def conflicts(
 ) -> list[str]:
     """Each change that would make the run a different experiment, in words."""
     found = [
-        f"{dotted(key)}: {_change(key, old, new)}"
+        f"{dotted(key)}: {change_in_words(key, old, new)}"
         for key, old, new in differences(stored, given)
         if not _may_change(plan, given, key)
     ]
@@ -86,7 +87,7 @@ def _entry_may_change(plan: Plan, entry: Mapping[str, Any], key: list[str | int]
     return key[:1] == ["allow"]
 
 
-def _change(key: Key, old: Any, new: Any) -> str:
+def change_in_words(key: Key, old: Any, new: Any) -> str:
     if key[-1] == "environments" and old and new:
         before, after = ({entry["id"] for entry in side} for side in (old, new))
         added, gone = sorted(after - before), sorted(before - after)

@@ -1,4 +1,4 @@
-"""SIGTERM and Ctrl-C: end the step and save, unless there is nothing to lose or it comes twice."""
+"""SIGTERM, SIGHUP and Ctrl-C: end the step and save, unless all is saved or it comes twice."""
 
 import os
 import signal
@@ -9,6 +9,7 @@ from time import monotonic
 
 # `timeout` and other wrappers pass one signal on twice: to the child, and to its group.
 ECHO_SECONDS = 0.2
+_STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _NOTICE = b"\nstopping: saving after this step. Send the signal again to exit at once\n"
 
 
@@ -30,7 +31,7 @@ class Signals:
     def handled(self) -> Iterator[None]:
         """Python lets only the main thread listen. A signal that is ignored stays so."""
         main = threading.current_thread() is threading.main_thread()
-        before = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if main}
+        before = {each: signal.getsignal(each) for each in _STOPPING if main}
         self._heard = [each for each, was in before.items() if was not in (signal.SIG_IGN, None)]
         try:
             self.listen()
@@ -50,7 +51,8 @@ class Signals:
 
     def _handle(self, number: int, frame: object) -> None:
         if self.received:
-            if monotonic() - self._first < ECHO_SECONDS:
+            # A terminal that closes sends SIGHUP again when its shell exits, however much later.
+            if monotonic() - self._first < ECHO_SECONDS or signal.Signals(number).name == "SIGHUP":
                 return
             self._forced = True
             raise KeyboardInterrupt

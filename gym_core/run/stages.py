@@ -1,5 +1,6 @@
-"""Run a config's stages in order, from the start or from the last checkpoint, and sum them up."""
+"""Run a config's stages in order: from the start, from the last checkpoint, or from a parent's."""
 
+import logging
 import os
 import platform
 import sys
@@ -7,58 +8,77 @@ from collections.abc import Mapping
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gym_core.config.plan import Plan, resolve
 from gym_core.config.source import ConfigLike, Source, open_source
 from gym_core.contracts.curriculum import Imitate
 from gym_core.contracts.trainer import Trainer
-from gym_core.contracts.verdict import VALID
 from gym_core.errors import InputError, RunError
-from gym_core.records.rates import change_interval
-from gym_core.records.reader import lines
+from gym_core.records.checkpoints import Reference
 from gym_core.records.writer import RunFolder
-from gym_core.rollouts.state import RunState
+from gym_core.run.branch import Branch, check_apart, check_origin
+from gym_core.run.folders import usual_folder
 from gym_core.run.live import LiveRun, Observer
+from gym_core.run.losses import check_whole
 from gym_core.run.resume import resumed
 from gym_core.run.signals import Signals
+from gym_core.run.summary import summarise
+
+log = logging.getLogger(__name__)
 
 _RECORDED = ("torch", "transformers", "peft", "verl", "ray", "vllm")
-_FIGURES = (
-    "step",
-    "accuracy",
-    "interval",
-    "valid_rate",
-    "valid_interval",
-    "problems",
-    "errors",
-    "levels",
-    "breakdown",
-)
+PathLike = str | os.PathLike[str]
+
+
+class Order(NamedTuple):
+    """What the user asked for."""
+
+    source: Source
+    plan: Plan
+    folder: RunFolder
+    origin: Reference | None = None
 
 
 def prepare(
-    config: ConfigLike, out: str | os.PathLike[str] | None, overrides: Mapping[str, Any] | None
-) -> tuple[Source, Plan, RunFolder]:
+    config: ConfigLike,
+    out: PathLike | None,
+    overrides: Mapping[str, Any] | None,
+    parent: PathLike | None = None,
+    *,
+    claim: bool = False,
+) -> Order:
     source = open_source(config, overrides or {})
     with source.located():
         plan = resolve(source.data)
-    return source, plan, RunFolder(Path(out or f"runs/{source.name}-seed{plan.config.seed}"))
+    origin = None if parent is None else Reference.of(parent)
+    path = Path(out) if out else usual_folder(source, plan.config.seed, origin, claim=claim)
+    if origin:
+        check_apart(origin, path)
+    return Order(source, plan, RunFolder(path), origin)
 
 
-def run_stages(source: Source, plan: Plan, folder: RunFolder, observer: Observer) -> dict[str, Any]:
+def run_stages(order: Order, observer: Observer) -> dict[str, Any]:
     """Train until the config's stages are over, and give the summary."""
-    signals = Signals(quiet=observer.quiet)
+    source, plan, folder, _ = order
+    signals, branch = Signals(quiet=observer.quiet), _branch(order)
     with folder.locked(), signals.handled():
-        if folder.checkpoint():
+        if folder.checkpoint() or folder.finished:
             plan, kept, unchanged = resumed(folder, plan, source.data)
             if kept:
                 observer.say(f"not given now, so kept from the stored config: {kept}")
             if unchanged and (summary := folder.summary()):
-                observer.say(f"{folder.path} is finished; raise its steps to train on")
+                more = (
+                    "raise its steps to train on" if folder.checkpoint() else "with no checkpoint"
+                )
+                observer.say(f"{folder.path} is finished; {more}")
                 return summary
+        check_whole(folder)
+        parent = branch.record if branch else folder.parent
+        if parent and not (branch or folder.checkpoint()):
+            raise InputError(f"{folder.path} is a branch that never started; give --from again")
 
-        run = LiveRun(plan, folder, observer)
+        run = LiveRun(plan, folder, observer, branch)
         if not plan.trainer.simulated:
             observer.say(f"loading {plan.config.model}")
         with source.located():
@@ -67,23 +87,54 @@ def run_stages(source: Source, plan: Plan, folder: RunFolder, observer: Observer
             if trainer.device:
                 observer.say(f"training on {trainer.device}")
             run.attach(trainer, signals)
-            if checkpoint := folder.checkpoint():
-                observer.say(f"resuming {folder.path} after step {run.state.step}")
-                trainer.load(checkpoint / "trainer")
-            folder.start(plan.config.model_dump(mode="json"), _versions())
-            with observer.training(plan, resumed=bool(checkpoint)):
-                if not checkpoint or run.state.evaluation_due:
+            resuming = _load(run, trainer, branch, observer)
+            run.start({"versions": _versions(), **({"parent": parent} if parent else {})})
+            with observer.training(plan, resumed=resuming):
+                if not folder.checkpoint() or run.state.evaluation_due:
                     run.evaluate(trainer)
                 _drive(plan, run, trainer, observer)
+                if parent and run.step == parent["step"]:
+                    log.warning("the branch had no step left to take; raise its steps to train on")
+                    if not folder.results(run.step).exists():
+                        run.evaluate(trainer)
             folder.export(trainer.export)
         summary = summarise(plan, folder, run.state)
-        observer.finish(plan)
+        observer.finish(plan, run.state)
         folder.write_summary(summary)  # it marks the run as finished, so it comes last
         return summary
 
 
-def dry_run(source: Source, plan: Plan, folder: RunFolder) -> dict[str, Any]:
+def _branch(order: Order) -> Branch | None:
+    """None if there is no parent, or if the branch has begun and is only resumed."""
+    source, plan, folder, origin = order
+    if origin is None:
+        return None
+    if folder.stored_config():
+        check_origin(origin, folder)
+    if folder.checkpoint() or folder.finished:
+        return None
+    with source.located():
+        return Branch(origin.find(), plan)
+
+
+def _load(run: LiveRun, trainer: Trainer, branch: Branch | None, observer: Observer) -> bool:
+    """Give the trainer the state that it goes on from, and say whether that is the run's own."""
+    folder = run.folder
+    if checkpoint := folder.checkpoint():
+        observer.say(f"resuming {folder.path} after step {run.step}")
+        trainer.load(checkpoint / "trainer")
+    elif branch:
+        changes = "; ".join(branch.record["changes"]) or "no change"
+        observer.say(f"branching from {branch.parent}, with {changes}")
+        trainer.load(branch.parent.path / "trainer")
+    elif earlier := folder.set_aside():
+        observer.say(f"starting afresh, with no checkpoint. The earlier logs are now in {earlier}")
+    return bool(checkpoint)
+
+
+def dry_run(order: Order) -> dict[str, Any]:
     """The resolved config, any framework's own under the trainer's name, and the memory needed."""
+    source, plan, folder, _ = order
     settings, setup = plan.trainer_settings, plan.setup(folder.path)
     with source.located():
         native = plan.trainer.dry_run(settings, setup)
@@ -92,6 +143,8 @@ def dry_run(source: Source, plan: Plan, folder: RunFolder) -> dict[str, Any]:
     except InputError as error:  # the model may be downloaded later, or on another machine
         memory = {"not_estimated": str(error)}
     parts = {plan.config.trainer["kind"]: native, "memory": memory}
+    if branch := _branch(order):
+        parts["parent"] = branch.record
     given = {name: part for name, part in parts.items() if part is not None}
     return {"config": plan.config.model_dump(mode="json"), **given}
 
@@ -124,60 +177,3 @@ def _versions() -> dict[str, str]:
     loaded = [name for name in _RECORDED if name in sys.modules]
     packages = {name: version(name) for name in ("gym-core", *loaded)}
     return {"python": platform.python_version(), **packages}
-
-
-def summarise(plan: Plan, folder: RunFolder, state: RunState) -> dict[str, Any]:
-    last_evals: dict[int, dict[str, Any]] = {}
-    kinds: dict[int, str] = {}
-    windows: Mapping[str, Any] = {}
-    tokens = skipped = non_finite = 0
-    for event in folder.events():
-        if event["event"] == "eval":
-            last_evals[event["stage"] if event["step"] else -1] = event
-        elif event["event"] == "step":
-            kinds[event["stage"]] = event["kind"]
-            tokens, windows = event.get("tokens", tokens), event.get("envs", windows)
-            skipped += "skipped" in event
-            non_finite += event.get("non_finite_updates", 0)
-
-    evals: list[dict[str, Any]] = []
-    for stage, event in last_evals.items():
-        row = {"after": kinds.get(stage), **{name: event[name] for name in _FIGURES}}
-        if evals:
-            row |= _change(folder, evals[-1]["step"], event["step"])
-        evals.append(row)
-    return {
-        "run": str(folder.path),
-        "simulated": plan.trainer.simulated,
-        "model": str(folder.model) if folder.model.exists() else None,
-        "steps": evals[-1]["step"],
-        "skipped_steps": skipped,
-        **({"non_finite_updates": non_finite} if non_finite else {}),
-        "tokens": tokens,
-        "accuracy": evals[-1]["accuracy"],
-        "envs": windows,
-        "caps": state.caps,
-        "errors": state.errors,
-        "evals": evals,
-    }
-
-
-def _change(folder: RunFolder, before: int, after: int) -> dict[str, Any]:
-    """The change in accuracy and in the valid rate, paired by problem."""
-    was = {_problem(line): line["status"] for line in lines(folder.results(before))}
-    both = (
-        (was.get(_problem(line), "error"), line["status"]) for line in lines(folder.results(after))
-    )
-    pairs = [pair for pair in both if "error" not in pair]
-    if not pairs:
-        return {}
-    changes: dict[str, Any] = {}
-    for name, counted in (("change", ("correct",)), ("valid_change", VALID)):
-        moves = [(new in counted) - (old in counted) for old, new in pairs]
-        interval = change_interval(moves.count(1), moves.count(-1), len(moves))
-        changes |= {name: sum(moves) / len(moves), f"{name}_interval": list(interval)}
-    return changes
-
-
-def _problem(line: Mapping[str, Any]) -> int:
-    return hash((line["id"], line["seed"], repr(line["problem"])))

@@ -12,7 +12,9 @@ from typing import Any
 
 from gym_core import errors
 from gym_core.errors import Crashed, OutOfMemory, Overrun
+from gym_core.workers.streams import lasting
 
+_JOB_BYTES = 8  # each message opens with its job's number, which the reply repeats
 _GRACE_SECONDS = 2
 _built: dict[str, Any] = {}
 
@@ -29,17 +31,22 @@ def call(key: str, function: Callable[..., Any], *arguments: Any) -> Any:
 def serve(descriptor: int, memory_mb: int) -> None:
     os.set_inheritable(descriptor, False)
     os.dup2(2, 1)  # stdout may be a stream of JSON
-    sys.stdout = sys.stderr
     faulthandler.enable()
+    sys.stdout = sys.stderr = lasting(sys.stderr)
     _lower(resource.RLIMIT_CORE, 0)
     # Unlike RLIMIT_AS, this leaves out the address space that libraries reserve and never use.
     _lower(resource.RLIMIT_DATA, memory_mb << 20)
-    connection = Connection(descriptor)
+    connection, worker = Connection(descriptor), os.getpid()
+    os.register_at_fork(after_in_child=connection.close)  # or a fork would hide this one's death
     try:
         while True:
-            connection.send_bytes(_answer(connection.recv_bytes(), memory_mb))
+            message = connection.recv_bytes()
+            job, answer = message[:_JOB_BYTES], _answer(message[_JOB_BYTES:], memory_mb)
+            if os.getpid() != worker:  # the plugin forked, and both sides have returned
+                os._exit(0)
+            connection.send_bytes(job + answer)
     except (EOFError, ConnectionError):
-        os._exit(0)  # a plugin's threads must not keep the process alive
+        os.killpg(0, signal.SIGKILL)  # with a plugin's threads, and the processes that it started
 
 
 def _answer(message: bytes, memory_mb: int) -> bytes:

@@ -18,10 +18,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
+from itertools import count
 from multiprocessing.connection import Pipe
 from typing import Any, TypeVar
 
 from gym_core.errors import Crashed, NotStarted, OutOfMemory, Overrun, Stopped
+from gym_core.workers import reaper
 from gym_core.workers.limits import Limits
 
 _SERVE = "from gym_core.workers.child import serve; serve({}, {})"
@@ -42,13 +44,15 @@ class Worker:
         self.built: set[str] = set()
         self._connection, theirs = Pipe()
         python = {"PYTHONHASHSEED": str(hash_seed), "PYTHONPATH": os.pathsep.join(sys.path)}
+        owner, own = reaper.variable(), os.urandom(8).hex()
+        self._mark, self._jobs = f"{owner}={own}", count()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _SERVE.format(theirs.fileno(), memory_mb)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, **_ONE_THREAD, **python},
+                env={**os.environ, **_ONE_THREAD, **python, owner: own},
                 process_group=0,  # Ctrl-C is for the parent, which may want to finish a step
             )
 
@@ -58,18 +62,21 @@ class Worker:
 
     def ask(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a function there. A call that passes a limit, or is interrupted, ends the worker."""
-        message = pickle.dumps((seconds, function, arguments))
+        job = next(self._jobs).to_bytes(8)
+        message = job + pickle.dumps((seconds, function, arguments))
         try:
             self._connection.send_bytes(message)
             if not self._connection.poll(seconds):
                 raise Overrun(f"took more than {seconds:g} s")
             reply = self._connection.recv_bytes()
+            if not reply.startswith(job):
+                raise Crashed("sent a reply that belongs to another job")
         except (EOFError, OSError):
             raise self._cause_of_death(seconds) from None
         except BaseException:
             self.kill()
             raise
-        result, fault = pickle.loads(reply)
+        result, fault = pickle.loads(reply[len(job) :])
         if isinstance(fault, Overrun):
             self.kill()
         if fault:
@@ -80,6 +87,7 @@ class Worker:
         """End it, with any process that it started."""
         with suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
+        reaper.kill(self._mark)
         self._process.wait()
 
     def _cause_of_death(self, seconds: float) -> Exception:

@@ -16,21 +16,9 @@ from gym_core.records import files
 from gym_core_simulated.trainer import Simulated
 from run_folders import ROOT, events, rehearse
 
-REWARD = """
-from gym_core import Reward
-
-class Odd(Reward):
-    "It has state, and tells a random model's responses apart."
-
-    def value(self, rollout, state):
-        return rollout.correct + (sum(rollout.turns[0].text.encode()) + (state or 0)) % 2 / 4
-
-    def update(self, state, groups):
-        return (state or 0) + 1
-"""
 ENGINEER = {"kind": "engineer", "rounds": 3, "steps": 2, "validation": 1, "values": [4, 5]}
 CONFIG = {
-    "plugins": ["odd.py"],
+    "plugins": [str(ROOT / "tests/odd_reward.py")],
     "environments": ["sorting"],
     "curriculum": [
         {"kind": "imitation", "steps": 3, "batch": 2},
@@ -46,7 +34,7 @@ SAVES = (3, 6, 8, 9, 10, 12, 14)
 PLACES = {
     "LiveRun.evaluate": ((0, 3, 4, 8, 10, 12, 14), 40),
     "RunFolder.save": (SAVES, 12),
-    "RunFolder._prune": (SAVES, 3),
+    "RunFolder.prune": (SAVES, 3),
     "RunFolder.start": (SAVES, 6),
     "LiveRun.context": ((3, 8, 10, 12), 5),
     "consult": ((10, 12), 20),
@@ -74,6 +62,7 @@ OTHERS = [
     {"act": "fill", "step": 5, "within": "LiveRun.draw", "calls": 0},
     {"act": "twice", "step": 6, "within": "LiveRun.end_step", "calls": 6},
     {"act": "ctrl-c", "step": 7, "within": "LiveRun.record", "calls": 0},
+    {"act": "hangups", "step": 10, "within": "LiveRun.evaluate", "calls": 0},
     {"act": "term", "step": 10, "within": "consult", "calls": 0},
 ]
 
@@ -83,6 +72,7 @@ def runs(request, tmp_path_factory):
     """The folder, and what came of each attempt, by the run that it belongs to."""
     folder = tmp_path_factory.mktemp(request.param)
     trainer = {"kind": request.param, "prompts": 2, "rollouts": 4, "save_every": 3}
+    trainer["keep"] = {"last": 2, "best": 1}
     config = {**CONFIG, "trainer": trainer}
     if request.param == "local":
         import tiny_model
@@ -91,7 +81,6 @@ def runs(request, tmp_path_factory):
         trainer |= {"gpus": 0, "max_response_tokens": 4, "learning_rate": 1e-3, "kl": 0.1}
     else:  # so that a log is what fills the disk
         config["sample_groups"], trainer["rollouts"] = 8, 64
-    (folder / "odd.py").write_text(REWARD)
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     plans = {"killed": [*kills(Random(0)), {}], "stopped": [*OTHERS, {}]}
     attempts = [{**each, "out": out} for out, plan in plans.items() for each in plan]
@@ -112,13 +101,14 @@ def contents(run):
     """Every file but those with timings or the folder's name, and the checkpoint's own record."""
     varying = ("metrics.jsonl", "summary.json", "state.json", "report.html")
     paths = [path for path in run.rglob("*") if path.is_file() and path.name not in varying]
+    paths = [path for path in paths if "earlier" not in path.parts]
     summary = json.loads((run / "summary.json").read_text())
-    (state,) = run.glob("checkpoint/*/state.json")
+    states = sorted(run.glob("checkpoint/*/state.json"))
     return {
         **{str(path.relative_to(run)): path.read_bytes() for path in paths},
         "metrics": events(run),
         "summary": {**summary, "run": None, "model": None, "report": None},
-        "state": json.loads(state.read_text())["state"],
+        "states": [json.loads(state.read_text())["state"] for state in states],
     }
 
 
@@ -131,16 +121,21 @@ def test_a_run_killed_at_twenty_points_ends_as_one_that_never_was(runs):
     for place in ("RunFolder.save", "LiveRun.context", "consult"):
         assert any(place in stack for stack in stacks)
     assert any(".partial" in each["checkpoints"] for each in killed)
-    assert last["checkpoints"] == ["step-000014"]
+    scores = {event["step"]: event["accuracy"] for event in events(folder / "whole", "eval")[1:]}
+    kept = {max(scores, key=scores.get), 12, 14}
+    assert last["checkpoints"] == [f"step-{step:06d}" for step in sorted(kept)]
+    assert len(kept) == 3
     assert contents(folder / "killed") == contents(folder / "whole")
     assert any(step.get("trained_groups") for step in events(folder / "whole"))
 
 
 def test_a_signal_saves_the_step_under_way_and_a_second_one_exits_at_once(runs):
-    term, _, twice, ctrl_c, in_engineers_turn, _ = runs[1]["stopped"]
-    assert (term["code"], term["steps"], term["checkpoints"]) == (143, 5, ["step-000005"])
-    assert (twice["code"], twice["checkpoints"]) == (143, ["step-000006"])
-    assert (ctrl_c["code"], ctrl_c["steps"], ctrl_c["checkpoints"]) == (130, 8, ["step-000008"])
+    term, _, twice, ctrl_c, hangup, in_engineers_turn, _ = runs[1]["stopped"]
+    ends = [
+        (each["code"], each["steps"], each["checkpoints"][-1]) for each in (term, ctrl_c, hangup)
+    ]
+    assert ends == [(143, 5, "step-000005"), (130, 8, "step-000008"), (129, 10, "step-000010")]
+    assert (twice["code"], twice["checkpoints"][-1]) == (143, "step-000006")
     assert (in_engineers_turn["code"], in_engineers_turn["steps"]) == (143, 10)
     assert "Send the signal again" in term["printed"]
     assert not any("Traceback" in each["printed"] for each in runs[1]["stopped"])
@@ -148,7 +143,7 @@ def test_a_signal_saves_the_step_under_way_and_a_second_one_exits_at_once(runs):
 
 def test_a_full_disk_is_named_and_leaves_the_last_checkpoint_alone(runs):
     full = runs[1]["stopped"][1]
-    assert (full["code"], full["checkpoints"]) == (1, ["step-000005"])
+    assert (full["code"], full["checkpoints"][-1]) == (1, "step-000005")
     message = full["printed"].splitlines()[-1]
     assert "File too large" in message
     assert "step-000005 is whole" in message

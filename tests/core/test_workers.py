@@ -185,13 +185,42 @@ def test_what_a_plugin_prints_stays_out_of_the_json():
     assert {"noise on import", "noise from Python", "noise from C"} <= set(err.splitlines())
 
 
-def test_a_stuck_worker_ends_itself_when_its_parent_is_killed(tmp_path):
-    file, variables = tmp_path / "pid", {**os.environ, "GYM_CORE_VERIFY_SECONDS": "2"}
-    parent = command("score", lines_for(f"alone {file}"), env=variables)
-    wait_until(lambda: file.exists() and file.read_text())
-    parent.kill()
-    parent.wait()
-    wait_until(lambda: gone(int(file.read_text())))
+@pytest.mark.parametrize("how", ["mark", "spawn"], ids=["stuck", "idle"])
+def test_a_worker_and_all_that_it_started_end_when_its_parent_is_killed(tmp_path, how):
+    file, variables = tmp_path / "pids", {**os.environ, "GYM_CORE_VERIFY_SECONDS": "600"}
+    with command("score", "-", env=variables, stdin=subprocess.PIPE) as parent:
+        print(Path(lines_for(f"{how} {file}")).read_text(), file=parent.stdin, flush=True)
+        wait_until(lambda: file.exists() and file.read_text())
+        parent.kill()
+    wait_until(lambda: all(gone(int(pid)) for pid in file.read_text().split()))
+
+
+def test_what_a_plugin_starts_in_the_runs_own_process_ends_when_that_is_killed():
+    Path("served.py").write_text(
+        "import gym_core, os, pathlib, subprocess\n"
+        "class Served(gym_core.Reward):\n"
+        "    def value(self, rollout, state):\n"
+        "        pathlib.Path('pid').write_text(str(subprocess.Popen(['sleep', '600']).pid))\n"
+        "        os.kill(os.getpid(), 9)\n"
+    )
+    assert command("--plugin", "served.py", "train", "frontier", "--set=reward=served").wait() == -9
+    wait_until(lambda: gone(int(Path("pid").read_text())))
+
+
+@pytest.mark.parametrize("fork", ["fork", "fork in C"])
+def test_after_a_verifier_forks_each_verdict_is_still_that_of_its_own_response(fork):
+    environment = isolated(limits=Limits(workers=1))
+    answers = [fork, "right", "other", "right", fork, "right", "other"]
+    verdicts = [environment.score(WORD, say(answer)).status for answer in answers]
+    assert verdicts == ["correct" if answer == "right" else "wrong" for answer in answers]
+
+
+def test_a_reply_to_another_job_is_never_taken():
+    worker = pool.Worker(256, 0)
+    worker._connection.send_bytes(bytes([9] * 8) + pickle.dumps((5, abs, (-1,))))
+    with pytest.raises(RunError, match="belongs to another job"):
+        worker.ask(60, abs, -2)
+    assert not worker.alive
 
 
 def test_a_config_outranks_the_variables_and_a_bad_one_is_named(monkeypatch):

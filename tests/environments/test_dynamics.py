@@ -1,11 +1,14 @@
 """What every interactive environment must do."""
 
 import re
+from contextlib import closing
 from copy import deepcopy
+from functools import partial
 from random import Random
 
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AsyncVectorEnv
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -246,6 +249,17 @@ def test_the_gymnasium_adapter_passes_gymnasiums_checker_and_plays_the_same_game
     env.reset(seed=0)
     *_, last = (env.step("?")[1:4] for _ in range(env._episode.limit))
     assert last == (0, False, True)
+
+
+@pytest.mark.parametrize("options", [{}, {"context": "spawn"}, {"shared_memory": False}], ids=str)
+def test_gymnasiums_vector_of_processes_sees_what_single_environments_see(options):
+    make = partial(gym_core.to_gymnasium, gym_core.make("blocksworld"), 1)
+    single = [make(), make()]
+    with closing(AsyncVectorEnv([make, make], **options)) as vector:
+        first, _ = vector.reset(seed=5)
+        second, *_ = vector.step(("é", "pick up A"))
+    assert first == tuple(env.reset(seed=5 + n)[0] for n, env in enumerate(single))
+    assert second == (single[0].step("é")[0], single[1].step("pick up A")[0]) != first
 
 
 def test_a_person_can_play(cli, monkeypatch):

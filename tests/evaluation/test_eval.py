@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
+import gym_core
 from gym_core.records.rates import pass_at
 from mock_endpoint import CUT, completion, serving, sorts
 from run_folders import ROOT, read_lines, rehearse
@@ -202,3 +203,34 @@ def test_bad_input_exits_2_with_its_cause(cli, arguments, message):
     assert (result.code, message in result.err, "SECRET" in result.err) == (2, True, False), (
         result.err
     )
+
+
+def test_a_mended_verifier_grades_the_stored_responses_again(cli, monkeypatch, caplog):
+    sorting = type(gym_core.make("sorting"))
+    with serving(lambda body, number: sorts(body)) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr(sorting, "verify", lambda *args: gym_core.Verdict.exact(False))
+            assert cli(*on(server)).lines[0]["accuracy"] == 0
+        before = read_lines("out/responses.jsonl")
+        assert (cli(*on(server)).lines[0]["accuracy"], len(server.seen)) == (1, 20)
+    after = read_lines("out/responses.jsonl")
+    assert [line["response"] for line in after] == [line["response"] for line in before]
+    assert {line["status"] for line in after} == {"correct"}
+    assert "20 stored responses get another verdict" in caplog.text
+
+
+def test_mended_dynamics_grade_the_stored_episodes_again(cli, monkeypatch):
+    command = ("eval", "blocksworld", "-n4", "-d0", "--json", *SIMULATED, "--set=trainer.skill=50")
+    with monkeypatch.context() as patch:
+        patch.setattr(gym_core.Dynamics, "outcome", lambda *args: 1 / 0)
+        assert cli(*command).lines[0]["statuses"] == {"error": 4}
+    assert cli(*command).lines[0]["statuses"] == {"correct": 4}
+
+
+def test_an_edited_file_of_problems_does_not_get_the_old_ones_results(cli):
+    command = ("eval", "--file", "test.jsonl", "--out", "out", *SIMULATED)
+    for numbers, code in (([2, 1], 0), ([3, 1], 2)):
+        line = {"env": "sorting", "problem": {"numbers": numbers}}
+        Path("test.jsonl").write_text(json.dumps(line))
+        assert (result := cli(*command)).code == code
+    assert "holds another job" in result.err

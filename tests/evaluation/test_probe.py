@@ -95,3 +95,35 @@ def test_a_file_of_the_users_is_not_overwritten(cli):
     Path("levels.json").write_text("mine")
     assert cli("probe", "sorting", "--set", "trainer.kind=simulated").code == 2
     assert Path("levels.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"message": "This model's maximum context length is 9 tokens."},
+        {"message": "request (70 tokens) exceeds the available context size (9 tokens)"},
+        {"message": "Too long.", "code": "context_length_exceeded"},
+    ],
+)
+def test_a_level_that_is_too_long_for_the_server_does_not_fit_and_is_no_failure(cli, error):
+    def respond(body, number):
+        count = len(body["messages"][-1]["content"].partition("\n")[0].split()) - 4
+        return sorts(body) if count <= 8 else (400, {"error": error}, {})
+
+    with serving(respond) as server:
+        result = cli("probe", "sorting", "--model", "m", "--endpoint", server.url)
+    found = json.loads(Path("levels.json").read_text())["environments"]["sorting"]
+    assert (result.code, found["failed_requests"], found["outside"]) == (0, 0, "above")
+    assert found["highest_usable"] == 5  # level 5 has 8 numbers
+
+
+def test_environments_that_never_fit_do_not_stop_the_probe_of_the_others(cli):
+    def respond(body, number):
+        fits = body["messages"][-1]["content"].startswith("Sort in")
+        return sorts(body) if fits else (400, {"error": "maximum context length is 9"}, {})
+
+    with serving(respond) as server:
+        names = ("sudoku", "multiplication", "sorting", "-n", 8, "--json")
+        found = cli("probe", *names, "--model", "m", "--endpoint", server.url).lines[0]
+    starts = {id: each["start"] is None for id, each in found["environments"].items()}
+    assert starts == {"sudoku": True, "multiplication": True, "sorting": False}

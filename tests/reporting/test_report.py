@@ -4,21 +4,24 @@ import shutil
 import subprocess
 import sys
 import tracemalloc
-from base64 import b64decode
-from io import BytesIO
 from pathlib import Path
 
 import pytest
-from PIL import Image
 
+import gym_core
 from gym_core.records.writer import RunFolder
-from gym_core.reporting import heat_maps, report, samples
+from gym_core.reporting import heat_maps, overview, pictures, report, transcripts
 from gym_core.reporting.history import History
 from run_folders import ROOT, events, interrupted_after, read_lines, rehearse
 
 
 def page():
     return Path("run/report.html").read_text(encoding="utf-8")
+
+
+def held():
+    """The rollouts and the pictures that the page holds for its script."""
+    return json.loads(re.search(r'>(\{"groups":.*)</script>', page())[1])
 
 
 def step(number, levels, groups=1, effective=0.0):
@@ -51,7 +54,7 @@ def test_a_run_ends_with_a_page_that_agrees_with_its_logs(monkeypatch):
 
 
 def test_a_page_that_cannot_be_written_does_not_fail_the_run(monkeypatch, caplog):
-    monkeypatch.setattr(report, "History", lambda events: 1 / 0)
+    monkeypatch.setattr(report, "History", lambda: 1 / 0)
     assert rehearse()["steps"] == 12
     assert Path("run/summary.json").exists()
     assert "report.html was not written: ZeroDivisionError" in caplog.text
@@ -66,7 +69,7 @@ def test_a_run_in_progress_is_reported_despite_its_lock_and_torn_lines(cli):
     with RunFolder(Path("run")).locked():
         assert cli("report", "run").code == 0
     assert "as it stood at step 11" in page()
-    assert "From training" in page()
+    assert held()["groups"][0]["rollouts"][0]["step"] == 11
 
 
 def test_a_run_with_nothing_logged_yet_has_a_page(cli):
@@ -91,14 +94,47 @@ def test_what_is_not_a_sound_run_gets_a_message(cli):
     assert (result.code, "metrics.jsonl, line 2: damaged" in result.err) == (2, True)
 
 
-def test_a_heat_map_has_a_pixel_for_each_level_and_step():
+def test_a_heat_map_has_a_cell_for_each_level_and_step():
     history = History([step(1, {"a": {0: (0, 4)}}), step(2, {"a": {0: (4, 4), 2: (2, 4)}})])
-    (drawn,) = heat_maps.heat_maps(history)
-    image = Image.open(BytesIO(b64decode(drawn.image.partition(",")[2]))).convert("RGB")
-    grey, dark, middle, bright = (238, 238, 238), (68, 1, 84), (33, 145, 140), (253, 231, 37)
-    rows = [[image.getpixel((x, y)) for x in range(image.width)] for y in range(image.height)]
-    assert rows == [[grey, middle], [grey, grey], [dark, bright]]
-    assert [label for _, label in drawn.ticks] == ["0", "1", "2"]
+    drawn = heat_maps.heat_maps(history.cells)["a"]
+    cells = re.findall(r'"M(\d+) (\d+)H[^"]*" fill="#(\w+)"', drawn.figure())
+    dark, middle, bright = "440154", "21918c", "fde725"
+    assert cells == [("52", "258", dark), ("295", "258", bright), ("295", "109", middle)]
+    assert drawn.mean_levels() == [0, 1]
+
+
+def test_the_page_is_written_at_each_evaluation_and_ends_as_report_writes_it(cli):
+    with interrupted_after(7):
+        rehearse(overrides={"eval.every": 3, "trainer.save_every": 2})
+    assert "as it stood at step 6" in page()
+    assert "From step 0 to step 6" in page()
+    rehearse(overrides={"eval.every": 3})
+    live = page()
+    cli("report", "run")
+    assert page() == live
+
+
+def test_a_run_that_did_not_learn_says_so():
+    rehearse(overrides={"trainer.learning_rate": 0})
+    assert re.search(r"stayed at \S+%: a change of \+0.0 points .* which is within noise", page())
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_caps_unfit_prompts_and_errors_are_on_the_page(cli, monkeypatch, finished):
+    monkeypatch.setattr(type(gym_core.make("multiplication")), "verify", lambda *args: 1 / 0)
+    trainer = {"kind": "simulated", "steps": 2, "max_prompt_tokens": 30}
+    blocks = {"environments": ["sorting", "multiplication"], "limits": {"error_share": 1}}
+    summary = rehearse(curriculum="static", trainer=trainer, **blocks)
+    if not finished:
+        Path("run/summary.json").unlink()
+        cli("report", "run")
+    unfit = sum(each.get("unfit", 0) for each in events(kind="step"))
+    assert f"prompts did not fit: {unfit}<" in page()
+    assert f"left out, since they did not fit: {events(kind='eval')[0]['unfit']}<" in page()
+    assert re.search(f"last level that fits:[^<]* sorting {summary['caps']['sorting']}", page())
+    assert f"by environment: multiplication {summary['errors']['multiplication']}<" in page()
+    failed = [group for group in held()["groups"] if group["source"] == "errors"]
+    assert "ZeroDivisionError" in failed[0]["rollouts"][0]["message"]
 
 
 def test_merged_steps_are_weighted_by_their_groups():
@@ -106,7 +142,7 @@ def test_merged_steps_are_weighted_by_their_groups():
     history = History(
         step(n, {"a": {0: (1, 2)}}, **(odd if n % 2 else even)) for n in range(1, 129)
     )
-    ratio = report.training(history)[0]
+    ratio = overview.training(history)[0]
     assert ratio.title == "Effective prompt ratio"
     assert ratio.series[0].points == [(n + 0.5, 0.25) for n in range(1, 129, 2)]
 
@@ -126,19 +162,20 @@ def test_memory_does_not_grow_with_the_length_of_the_run():
     assert peak(5000) < 1.5 * peak(500)
 
 
-def test_500_environments_with_long_responses_make_a_small_page(cli):
+def test_a_log_that_does_not_fit_keeps_every_environment_rare_statuses_and_the_latest(cli):
     rehearse()
-    ids = [f"env-{n}" for n in range(500)]
-    lines = [step(n, {id: {n // 2: (n % 5, 4)} for id in ids}) for n in range(1, 65)]
-    with Path("run/metrics.jsonl").open("a") as file:
-        file.writelines(json.dumps(line | {"step": line["step"] + 12}) + "\n" for line in lines)
-    results = Path("run/evals/step-000012.jsonl")
-    long = [line | {"response": "a" * 200_000 + "the end"} for line in read_lines(results)]
-    results.write_text("".join(json.dumps(line) + "\n" for line in long))
+    line = read_lines("run/rollouts.jsonl")[0] | {"response": "<" * 3000 + "the end"}
+    lines = [line | {"id": f"env-{n % 50}", "step": n, "status": "wrong"} for n in range(2000)]
+    lines[777]["status"] = "correct"
+    Path("run/rollouts.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     assert cli("report", "run").code == 0
-    assert set(re.findall(r'title="(env-\d+)"', page())) == set(ids)
-    assert "the end" in page()
-    assert len(page()) < 600_000
+    groups = [group for group in held()["groups"] if group["source"] == "training"]
+    steps = [group["rollouts"][0]["step"] for group in groups]
+    assert len({group["id"] for group in groups}) == 50
+    assert {777, 1999} <= set(steps)
+    assert {step // 500 for step in steps} == {0, 1, 2, 3}
+    assert f"Of the 2,000 groups logged as training, the page has room for {len(groups)}" in page()
+    assert len(page()) < transcripts._BYTES["training"] + 500_000
 
 
 @pytest.mark.parametrize(
@@ -150,28 +187,29 @@ def test_500_environments_with_long_responses_make_a_small_page(cli):
     ],
 )
 def test_a_plugin_that_fails_to_draw_costs_only_its_picture(artist_run, name, how, why):
-    assert f"No picture: {why}" in artist_run(how, name)
+    assert f'"why_none":"{why}' in artist_run(how, name)
 
 
 def test_a_plugin_that_hangs_is_not_waited_for(artist_run, monkeypatch):
-    monkeypatch.setattr(samples, "SECONDS", 0.05)
-    assert "No picture: drawing took over 0.05 seconds" in artist_run("hang")
+    monkeypatch.setattr(pictures, "SECONDS", 0.05)
+    assert "drawing took over 0.05 seconds" in artist_run("hang")
 
 
 def test_report_imports_a_runs_plugin_file_only_when_asked(artist_run):
     artist_run("<svg/>")
     command = [sys.executable, "-m", "gym_core"]
     subprocess.run([*command, "report", "run"], check=True)
-    assert "unknown environment &#39;artist&#39;" in page()
+    assert "unknown environment 'artist'" in page()
     subprocess.run([*command, "--plugin", "artist.py", "report", "run"], check=True)
-    assert "data:image/svg+xml" in page()
+    assert held()["pictures"]["0.0"] == {"svg": "<svg/>"}
 
 
-def test_a_long_episode_shows_its_first_and_last_turns(cli):
+def test_a_long_episode_or_response_keeps_both_of_its_ends(cli):
     rehearse()
-    turns = [{"observation": f"seen {n}.", "response": f"move {n}."} for n in range(10)]
-    results = Path("run/evals/step-000012.jsonl")
-    results.write_text(json.dumps(read_lines(results)[0] | {"turns": turns}) + "\n")
+    turns = [{"observation": f"seen {n}.", "response": "a" * 9000 + "end"} for n in range(150)]
+    log = Path("run/rollouts.jsonl")
+    log.write_text(json.dumps(read_lines(log)[0] | {"turns": turns}) + "\n")
     assert cli("report", "run").code == 0
-    assert re.findall(r"move (\d)\.", page()) == list("012789")
-    assert "4 more turns" in page()
+    shown = held()["groups"][0]["rollouts"][0]["turns"]
+    assert [number for number, _, _ in shown] == [*range(1, 51), *range(101, 151)]
+    assert re.fullmatch(r"a+\n\[… [\d,]+ characters …\]\na+end", shown[0][2])

@@ -39,8 +39,14 @@ class Learner:
     def reset(self, *, anchor: bool) -> None:
         """Start a stage: forget Adam's moments, and take today's weights as the KL reference."""
         self._optimizer.state.clear()
-        weights = self._network.weights if anchor else {}
-        self._reference = {name: weight.detach().clone() for name, weight in weights.items()}
+        self._reference = {}
+        self.anchor(anchor)
+
+    def anchor(self, wanted: bool) -> None:
+        """A branch may turn the KL term on or off within a stage."""
+        if wanted != bool(self._reference):
+            weights = self._network.weights if wanted else {}
+            self._reference = {name: weight.detach().clone() for name, weight in weights.items()}
 
     def set_learning_rate(self, rate: float) -> None:
         self._optimizer.param_groups[0]["lr"] = rate

@@ -88,6 +88,7 @@ class Local(StepTrainer):
 
     def reinforce(self, stage: Reinforce, run: Run) -> None:
         self._learner.set_learning_rate(self.settings.learning_rate)
+        self._learner.anchor(self.settings.kl > 0)
         super().reinforce(stage, run)
 
     def imitate(self, stage: Imitate, run: Run) -> None:

@@ -111,7 +111,8 @@ class Simulated(StepTrainer):
         (folder / "skills.json").write_text(json.dumps(self._skills), encoding="utf-8")
 
     def load(self, folder: Path) -> None:
-        self._skills = json.loads((folder / "skills.json").read_bytes())
+        saved = json.loads((folder / "skills.json").read_bytes())
+        self._skills = {id: saved.get(id, skill) for id, skill in self._skills.items()}
 
     def _chance(self, task: Task) -> float:
         level = level_of(task, self.setup.environments[task.environment])

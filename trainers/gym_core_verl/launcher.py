@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -54,7 +55,7 @@ def local_ray(options: Mapping[str, Any]) -> Iterator[None]:
             # Ray has already read this process's variables.
             ray_constants.ENABLE_RAY_CLUSTER = False
             tokens.reset_cache()
-            with guard.environment(variables):
+            with guard.environment(variables), _deaf_to_hangups():
                 # With no TPU count given, Ray may ask Google's metadata service about the chips.
                 ray.init("local", include_dashboard=False, resources={"TPU": 0}, **options)
             yield
@@ -62,6 +63,16 @@ def local_ray(options: Mapping[str, Any]) -> Iterator[None]:
             ray.shutdown()
             ray_constants.ENABLE_RAY_CLUSTER = was_cluster
             tokens.reset_cache()
+
+
+@contextmanager
+def _deaf_to_hangups() -> Iterator[None]:
+    """Ray's processes inherit this, so that the run can still save when its terminal closes."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _options(config: Any, hardware: Hardware, setup: Setup) -> dict[str, Any]:

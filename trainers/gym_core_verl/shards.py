@@ -33,7 +33,13 @@ class Shards:
         """Start a stage: forget Adam's moments, and take today's weights as the KL reference."""
         self._engine.optimizer.state.clear()
         self._scheduled.zero_()
-        self._reference = self._copies() if anchor else {}
+        self._reference = {}
+        self.anchor(anchor)
+
+    def anchor(self, wanted: bool) -> None:
+        """A branch may turn the KL term on or off within a stage."""
+        if wanted != bool(self._reference):
+            self._reference = self._copies() if wanted else {}
 
     def schedule(self, rate: float, steps: int) -> None:
         """Give the stage a learning-rate schedule of its own, at the point that it has reached."""

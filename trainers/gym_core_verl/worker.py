@@ -50,6 +50,7 @@ class StageWorker(ActorRolloutRefWorker):
         self.actor.set_loss_fn(partial(sft_loss, config=None) if imitate else self.loss_fn)
         if fresh:
             self._shards.reset(anchor=anchor)
+        self._shards.anchor(anchor)
         self._shards.schedule(rate, steps)
 
     @register(**_SPLIT, blocking=False)

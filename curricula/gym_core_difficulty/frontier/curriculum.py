@@ -1,7 +1,7 @@
 """Spend prompts on the environments and levels where a group's rollouts disagree."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from random import Random
 from typing import Any
@@ -70,6 +70,10 @@ class Frontier(Curriculum):
             _count_levels(known, groups, self.top(id))
             spans = curve.spans(curve.success(known["counts"]), self.top(id))
             known["spans"] = [list(span) for span in spans]
+        self._share_out()
+
+    def inherit(self, state: Mapping[str, Any], ids: Sequence[str]) -> None:
+        super().inherit(state, ids)
         self._share_out()
 
     def describe(self) -> dict[str, dict[str, float]]:

@@ -26,6 +26,8 @@ def draw(board: Board, plan: Plan | None) -> str:
     paths = [whole.get(agent, [start])[: MAX_STEPS + 1] for agent, start in enumerate(board.starts)]
     frames = max(map(len, paths)) + _PAUSE
     clock = f'dur="{frames * _SECONDS_A_STEP:g}s" repeatCount="indefinite"'
+    # When each step is reached, and just after, by when a fault's mark has come on.
+    moments = (f"{n * _SECONDS_A_STEP + 0.015:.3f}" for n in range(1, frames - _PAUSE + 1))
 
     side = (board.size + 2) * _UNIT  # a margin of one cell, where agents that leave the map stand
     width = max(side, _MIN_WIDTH)
@@ -36,7 +38,8 @@ def draw(board: Board, plan: Plan | None) -> str:
     height = side + _LINE * len(lines) + 8
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        f'height="{height}" font-family="sans-serif" font-size="13" text-anchor="middle">',
+        f'height="{height}" font-family="sans-serif" font-size="13" text-anchor="middle" '
+        f'data-steps="{" ".join(moments)}">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
         f'<g transform="translate({(width - side) // 2 + _UNIT} {_UNIT})">',
         *_lake(board),

@@ -59,3 +59,16 @@ def test_show_draws_a_response_or_else_the_reference(cli):
     assert "which is a hole" in cli("show", "in.jsonl", "--svg", "out").out
     assert len(elements(Path("out/line-1.svg").read_text(), "fault")) == 2
     assert "valid plan: sum of costs 6, optimum 6" in Path("out/line-2.svg").read_text()
+
+
+def test_an_episodes_picture_shows_the_moves_that_were_legal(cli):
+    actions = ["right, wait", "left, up, up", "up, down", "right, right", "wait, right"]
+    turns = [{"response": f"<answer>{action}</answer>"} for action in actions]
+    line = {"env": "mapf", "problem": BOARD, **turns[-1], "turns": turns}
+    Path("in.jsonl").write_text(json.dumps(line))
+    assert "suboptimal" in cli("show", "in.jsonl", "--svg", "out").out
+    svg = Path("out/line-1.svg").read_text()
+    places = elements(svg, "agent")[0][0].get("values").split(";")
+    assert list(dict.fromkeys(places)) == ["20 100", "60 100", "60 60", "100 60"]
+    assert "valid plan: sum of costs 7" in svg
+    assert "no readable plan" not in gym_core.make("mapf", mode="steps").svg(mapf.load(BOARD), "")

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from run_folders import ROOT, events, read_lines
+import gym_core
+from run_folders import ROOT, events, read_lines, snapshot
 from verl_runs import COMMAND, WARM_START, config, on_local, saved_step, train, weights
 
 
@@ -83,6 +84,30 @@ def test_a_run_that_errors_stop_on_a_cluster_goes_on_with_one_rank_and_equals_th
     on_local(written, "local", steps=3)
     assert_same_as_local()
     assert events("run", "step")[-1]["groups"] > 5
+
+
+def test_a_kept_checkpoint_is_branched_exported_and_evaluated_as_on_the_local_trainer(warm):
+    trainer = {"steps": 3, "prompts": 4, "rollouts": 4, "learning_rate": 1e-4, "save_every": 1}
+    written = config(warm, {"kind": "static", "levels": 0}, {**trainer, "keep": {"last": 3, "best": 1}})
+    written["eval"]["every"] = 1
+    changes = {"trainer.learning_rate": 2e-4, "trainer.kl": 0.1}
+    on_local(written, "local_parent")
+    gym_core.train("local_parent/config.yaml", out="local", parent="local_parent@1", overrides=changes)
+    gym_core.train(written, out="parent")
+    before = snapshot("parent")
+    gym_core.train(written, out="run", parent="parent@1", overrides=changes | {"trainer.cpu_ranks": 1})
+    assert_same_as_local(["rollouts.jsonl"])
+    assert events("run", "step")[-1]["kl"] > 0
+
+    command = [sys.executable, "-m", "gym_core"]
+    for run in ("parent", "local_parent"):
+        train(*command, "export", f"{run}@2", f"--out={run}_2")
+    torch.testing.assert_close(weights("parent_2"), weights("local_parent_2"), rtol=0, atol=2e-5)
+    train(*command, "eval", "parent@2", "--out=eval", "--set=trainer.cpu_ranks=1")
+    asked = {line["seed"]: line["response"] for line in read_lines("eval/responses.jsonl")}
+    logged = read_lines("parent/evals/step-000002.jsonl")
+    assert asked == {line["seed"]: line["response"] for line in logged}
+    assert snapshot("parent") == before
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

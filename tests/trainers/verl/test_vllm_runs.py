@@ -101,15 +101,16 @@ def test_an_engineer_designs_under_its_schema_dapo_gives_up_and_a_signal_saves_a
         {**ON_VLLM, "prompts": 2, "rollouts": 2, "max_response_tokens": 1},
     )
 
-    def both(pid):
+    def every(pid):
         """Together they count as one. Ray has a handler of its own for SIGTERM."""
         os.kill(pid, signal.SIGSTOP)
         os.killpg(pid, signal.SIGINT)
+        os.killpg(pid, signal.SIGHUP)
         os.kill(pid, signal.SIGTERM)
         os.kill(pid, signal.SIGCONT)
 
-    code, children = stop(3, both)
-    assert code in (130, 143)
+    code, children = stop(3, every)
+    assert code in (129, 130, 143)
     assert saved_step() == steps_logged()
     wait_until(lambda: not running(children), 30)
     assert not list(Path("run").glob("*.partial"))

@@ -1,0 +1,110 @@
+"""Which checkpoints a run keeps, and which one `RUN`, `RUN@STEP` or `RUN@best` names."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from gym_core.contracts.trainer_settings import Keep
+from gym_core.errors import InputError
+from gym_core.records.reader import CONFIG, METRICS, StoredRun
+
+
+def best_of(steps: Collection[int], scores: Mapping[int, float], count: int) -> list[int]:
+    """By held-out accuracy. Of equals, the earlier wins."""
+    return sorted((s for s in steps if s in scores), key=lambda s: (-scores[s], s))[:count]
+
+
+def kept_of(steps: Collection[int], scores: Mapping[int, float], keep: Keep) -> set[int]:
+    return {*sorted(steps)[-keep.last :], *best_of(steps, scores, keep.best)}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A checkpoint as the user names it. It may not exist."""
+
+    run: Path
+    which: str = "last"
+
+    @classmethod
+    def of(cls, text: str | os.PathLike[str]) -> Self:
+        text = os.fspath(text)
+        path, _, which = text.rpartition("@")
+        if not path or Path(text).expanduser().is_dir():
+            folder = Path(text).expanduser()
+            if folder.parent.name == "checkpoint" and folder.name.startswith("step-"):
+                return cls.of(f"{folder.parents[1]}@{folder.name}")
+            return cls(folder)
+        if not (found := re.fullmatch(r"best|last|(?:step-)?0*([0-9]{1,12})", which.lower())):
+            raise InputError(f"after @ comes a step, `best` or `last`, and not {which[:40]!r}")
+        return cls(Path(path).expanduser(), found[1] or found[0])
+
+    @classmethod
+    def in_place_of_a_model(cls, text: str | None) -> Self | None:
+        """None for a model's own name or folder. No name on the hub has an @."""
+        if not text or ("@" not in text and not Path(text).expanduser().is_dir()):
+            return None
+        found = cls.of(text)
+        is_run = all((found.run / name).is_file() for name in (CONFIG, METRICS))
+        return found if is_run or not Path(text).expanduser().is_dir() else None
+
+    def find(self) -> "Checkpoint":
+        run = StoredRun.open(self.run)
+        steps = sorted(run.checkpoints())
+        if not steps:
+            model = f". Its finished model is {run.model}" if run.model.exists() else ""
+            raise InputError(f"{run.path} has no checkpoint{model}")
+        if self.which == "last":
+            return Checkpoint(run, steps[-1])
+        has = f"It has those of {'steps' if steps[1:] else 'step'} {', '.join(map(str, steps))}"
+        if self.which != "best":
+            if int(self.which) not in steps:
+                raise InputError(
+                    f"{run.path} has no checkpoint of step {self.which}. {has}; trainer.keep and "
+                    "trainer.save_every say which are kept"
+                )
+            return Checkpoint(run, int(self.which))
+        scores = run.scores()
+        trained = [step for step in scores if step > run.first_step]
+        best = best_of(steps, scores, 1)
+        for top in best_of(trained, scores, 1):
+            if not best or scores[best[0]] < scores[top]:
+                raise InputError(
+                    f"{run.path} was best at step {top}, and has no checkpoint of it. {has}; "
+                    "`trainer.keep: {best: 1}` keeps the best"
+                )
+        if not best:
+            raise InputError(f"no checkpoint of {run.path} was evaluated. {has}")
+        return Checkpoint(run, best[0])
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    run: StoredRun
+    step: int
+
+    def __str__(self) -> str:
+        return f"{self.run.path}@{self.step}"
+
+    @property
+    def path(self) -> Path:
+        return self.run.checkpoint_path(self.step)
+
+    @cached_property
+    def saved(self) -> Any:
+        """Its `state` and `log_sizes`."""
+        try:
+            return json.loads((self.path / "state.json").read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"the checkpoint {self.path} is damaged: {error}") from None
+
+
+def last_saved(run: StoredRun) -> Any:
+    """The last checkpoint's `state` and `log_sizes`. Both are empty in a new run."""
+    if steps := run.checkpoints():
+        return Checkpoint(run, max(steps)).saved
+    return {"state": {}, "log_sizes": {}}

@@ -1,0 +1,27 @@
+"""Logged rollouts, as they are read back: their groups, their turns and their answers."""
+
+from contextlib import suppress
+
+from gym_core.errors import Unreadable
+from gym_core.parse import answers
+from gym_core.records.reader import Line
+
+
+def group_key(line: Line) -> list[object]:
+    """A group's lines follow each other, and have one step and one task."""
+    return [line.get(key) for key in ("step", "id", "seed", "index")]
+
+
+def responses_in(line: Line) -> list[str]:
+    return [turn["response"] for turn in line.get("turns") or [line]]
+
+
+def answer_of(line: Line) -> str | None:
+    """The answer, if one can be read. An episode's is its actions, one on each line."""
+    found = []
+    with suppress(Unreadable):
+        for response in responses_in(line):
+            found.append(answers.extract(response))
+    if line.get("turns"):
+        return "\n".join(" ".join(action.split()) for action in found)
+    return found[0] if found else None

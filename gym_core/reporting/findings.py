@@ -1,0 +1,138 @@
+"""What a run's page says in words: its gain, each environment's, and the work that it lost."""
+
+from collections import Counter
+from collections.abc import Mapping
+from math import inf
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from gym_core.records.changes import Change, Changes
+from gym_core.records.reader import StoredRun
+from gym_core.reporting.heat_maps import heat_maps
+from gym_core.reporting.history import History
+from gym_core.reporting.pages import Table
+from gym_core.reporting.transcripts import Failures
+
+_MAP_BYTES = 5_000_000
+_NAMED, _MAX_FAILURES = 12, 8
+COLUMNS = (
+    *("environment", "held-out change", "95% interval", "held out", "problems"),
+    *("mean level", "right in training", "rollouts", "errors", "cap"),
+)
+_LOST = {
+    "errors": "Groups left out, since a verifier or a request failed",
+    "failed_requests": "Requests to the model that failed",
+    "generator_errors": "Tasks drawn again, since their generator failed",
+    "unfit": "Tasks drawn again, since their prompts did not fit",
+    "non_finite_updates": "Updates skipped, since their gradient was not finite",
+    "held_out_overlap": "Groups trained on a held-out prompt, since their level has too few",
+}
+
+
+def headline(run: StoredRun, history: History, whole: Changes | None) -> list[str]:
+    """A sentence on the whole run, and one on each part that has a question of its own."""
+    first, last = history.first_eval, history.last_eval
+    if not (first and last and whole):
+        return ["There is no change to report until a second evaluation."]
+    if not (change := whole.of()):
+        return ["The first and last evaluations have no graded problem in common."]
+    said = [_sentence(f"From step {first['step']:,} to step {last['step']:,}", change)]
+    starts = {history.reinforcement.first - 1: "Since RL began", run.first_step: "Since the branch"}
+    for step, since in sorted(starts.items()):
+        if first["step"] < step < last["step"] and (part := Changes(run, step, last["step"]).of()):
+            said.append(_sentence(f"{since} at step {step:,}", part))
+    return said
+
+
+def _sentence(when: str, change: Change) -> str:
+    low, high = change.interval
+    ends = f"from {change.before:.1%} to {change.after:.1%}"
+    moved = f"went {ends}" if change.size else f"stayed at {change.after:.1%}"
+    verdict = "a gain" if low > 0 else "a loss" if high < 0 else None
+    return (
+        f"{when}, held-out accuracy {moved}: a change of {_points(change.size)} points on the same "
+        f"{change.problems:,} problems (95% interval {_points(low)} to {_points(high)}), which is "
+        f"{f'{verdict} beyond noise' if verdict else 'within noise'}."
+    )
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:+.1f}"
+
+
+def lost_work(history: History, state: Mapping[str, Any]) -> list[str]:
+    said = [f"{text}: {history.lost[key]:,}" for key, text in _LOST.items() if history.lost[key]]
+    if unfit := (history.last_eval or {}).get("unfit"):
+        said.append(f"Held-out prompts left out, since they did not fit: {unfit:,}")
+    named = {"errors": "Errors, by environment", "caps": "Capped at the last level that fits"}
+    for key, text in named.items():
+        if counts := Counter(state.get(key, {})):
+            listed = ", ".join(f"{id} {count:,}" for id, count in counts.most_common(_NAMED))
+            said.append(f"{text}: {listed}{', …' * (len(counts) > _NAMED)}")
+    return said
+
+
+class Row(NamedTuple):
+    id: str
+    cells: list[tuple[str, float | None]]
+    """Each one's text, and the number by which it is sorted."""
+    heat_map: Markup | None
+    failures: Table
+
+
+def environment_rows(
+    ids: list[str],
+    history: History,
+    changes: Changes | None,
+    state: Mapping[str, Any],
+    failures: Mapping[str, Failures],
+) -> list[Row]:
+    """Those that learned least come first."""
+    maps, tested = heat_maps(history.cells), (history.last_eval or {}).get("levels", {})
+    found = {id: changes.of(id) if changes else None for id in (*ids, *maps, *tested)}
+    rows, room = [], _MAP_BYTES
+    for id, change in sorted(found.items(), key=lambda each: each[1].size if each[1] else inf):
+        cells = _held_out(change, tested.get(id, {}))
+        figure = None
+        if drawn := maps.get(id):
+            right, total, levels = (
+                drawn.total("correct"),
+                drawn.total("rollouts"),
+                drawn.mean_levels(),
+            )
+            cells.append((" → ".join(f"{n:.1f}" for n in levels), levels[-1] if levels else None))
+            cells += [(f"{right / total:.0%}", right / total), (f"{total:,}", total)]
+            if room > 0:
+                room -= len(figure := drawn.figure())
+        else:
+            cells += [("", None), ("", None), ("0", 0)]
+        errors, cap = state.get("errors", {}).get(id, 0), state.get("caps", {}).get(id)
+        cells += [(f"{errors:,}", errors), ("" if cap is None else str(cap), cap)]
+        rows.append(Row(id, cells, figure, _failures(id, failures)))
+    return rows
+
+
+def _held_out(change: Change | None, levels: Mapping[str, Any]) -> list[tuple[str, float | None]]:
+    if change:
+        return [
+            (_points(change.size), change.size),
+            (" to ".join(map(_points, change.interval)), change.interval[0]),
+            (f"{change.before:.0%} → {change.after:.0%}", change.after),
+            (f"{change.problems:,}", change.problems),
+        ]
+    right, total = (sum(cell[key] for cell in levels.values()) for key in ("correct", "rollouts"))
+    accuracy = (f"{right / total:.0%}", right / total) if total else ("", None)
+    return [("", None), ("", None), accuracy, (f"{total:,}", total)]
+
+
+def _failures(id: str, sources: Mapping[str, Failures]) -> Table:
+    present = {title: each for title, each in sources.items() if each.responses[id]}
+    shares = {
+        name: [each.counts[id][name] / each.responses[id] for each in present.values()]
+        for source in present.values()
+        for name in source.counts[id]
+    }
+    names = sorted(shares, key=lambda name: (-max(shares[name]), name))[:_MAX_FAILURES]
+    rows = [[name, *(f"{share:.1%}" for share in shares[name])] for name in names]
+    return Table("Failures, as shares of responses", ("failure", *present), rows)

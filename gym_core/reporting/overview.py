@@ -1,0 +1,130 @@
+"""The charts and tables of a run as a whole."""
+
+from collections.abc import Iterable
+
+from gym_core.contracts.verdict import STATUSES
+from gym_core.records.rates import share_interval, with_interval
+from gym_core.reporting.charts import Chart, Series
+from gym_core.reporting.history import Bins, History
+from gym_core.reporting.pages import Table
+
+_STATUS_COLOURS = {"suboptimal": 0, "wrong": 1, "correct": 2, "invalid": 3, "malformed": 4}
+_MAX_ROWS = 15
+
+
+def learning(history: History, branched: int = 0) -> list[Chart]:
+    if not history.evals:
+        return []
+    start = history.reinforcement.first - 1
+    marks = (
+        [(start, "RL begins")]
+        if history.evals[0]["step"] < start <= history.evals[-1]["step"]
+        else []
+    )
+    if history.evals[0]["step"] < branched <= history.evals[-1]["step"]:
+        marks = [*(mark for mark in marks if mark[0] != branched), (branched, "branch")]
+    charts = [Chart("Held-out accuracy", "step", _held_out(history, "step"), marks=marks)]
+    if history.tokens:
+        label = "generated tokens, discarded groups included"
+        charts.append(Chart("Held-out accuracy, by tokens", label, _held_out(history, "tokens")))
+    loss = _ratio(history.imitation, "loss", "steps")
+    return _drawn([*charts, Chart("Imitation loss", "step", [loss], shares=False)])
+
+
+def training(history: History) -> list[Chart]:
+    bins = history.reinforcement
+    shares = {"Effective prompt ratio": "effective_prompt_ratio", "Training accuracy": "accuracy"}
+    means = {
+        "Mean level drawn": ("level", "levelled"),
+        "Mean reward": ("reward", "groups"),
+        "Tokens in a rollout": ("tokens", "rollouts"),
+    }
+    return _drawn(
+        [Chart(title, "step", [_share(bins, key)]) for title, key in shares.items()]
+        + [Chart(title, "step", [_ratio(bins, *keys)], False) for title, keys in means.items()]
+        + [Chart("Rollouts cut off at the token limit", "step", [_share(bins, "cut_off")])]
+    )
+
+
+def verdicts(history: History) -> list[Chart]:
+    bins = history.reinforcement
+    series = [_ratio(bins, ("status", name), "rollouts", name) for name in STATUSES]
+    seen = [each for each in series if any(y for _, y in each.points)]
+    return _drawn([Chart("Verdicts in training", "step", seen, colours=dict(_STATUS_COLOURS))])
+
+
+def _held_out(history: History, x: str) -> list[Series]:
+    evals = list({each[x]: each for each in history.evals}.values())
+    both = any(each["valid_rate"] != each["accuracy"] for each in evals)
+    kinds = [("correct" * both, "accuracy", "interval"), ("valid", "valid_rate", "valid_interval")]
+    return [
+        Series(name, [(e[x], e[rate]) for e in evals], [(e[x], *e[interval]) for e in evals])
+        for name, rate, interval in kinds[: 1 + both]
+    ]
+
+
+def _ratio(bins: Bins, above: object, below: str, name: str = "") -> Series:
+    return Series(name, [(step, sums[above] / sums[below]) for step, sums in bins if sums[below]])
+
+
+def _share(bins: Bins, key: str) -> Series:
+    """The interval counts groups, since the rollouts of one are not independent."""
+    counts = [(step, sums[key], sums["groups"]) for step, sums in bins if sums["groups"]]
+    band = [(step, *share_interval(min(right, total), total)) for step, right, total in counts]
+    return Series("", [(step, right / total) for step, right, total in counts], band)
+
+
+def _drawn(charts: Iterable[Chart]) -> list[Chart]:
+    return [chart for chart in charts if any(series.points for series in chart.series)]
+
+
+def levels(history: History) -> Table:
+    """All environments together."""
+    evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
+    cells: dict[str, dict[int, tuple[int, int]]] = {}
+    for step, event in evals.items():
+        for each in event["levels"].values():
+            for level, cell in each.items():
+                right, total = cells.setdefault(level, {}).get(step, (0, 0))
+                cells[level][step] = right + cell["correct"], total + cell["rollouts"]
+    ordered = sorted((level for level in cells if level != "none"), key=int)
+    size = max(1, -(-len(ordered) // _MAX_ROWS))
+    rows = []
+    for part in (ordered[start : start + size] for start in range(0, len(ordered), size)):
+        row = ["–".join(dict.fromkeys((part[0], part[-1])))]
+        for step in evals:
+            counts = [cells[level].get(step, (0, 0)) for level in part]
+            right, total = map(sum, zip(*counts, strict=True))
+            row.append(with_interval(right / total, share_interval(right, total)) if total else "–")
+        rows.append(row)
+    return Table("Held-out accuracy by level", ("level", *(f"step {s:,}" for s in evals)), rows)
+
+
+def failures(history: History) -> Table:
+    rollouts = sum(sums["rollouts"] for _, sums in history.reinforcement)
+    evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
+    columns = {"in training": (history.failures, rollouts)} if rollouts else {}
+    columns |= {f"held out, step {s:,}": (e["failures"], e["problems"]) for s, e in evals.items()}
+    shares = {
+        name: [counts.get(name, 0) / total for counts, total in columns.values()]
+        for counts, _ in columns.values()
+        for name in counts
+    }
+    names = sorted(shares, key=lambda name: -max(shares[name]))
+    rows = [[name[:60], *(f"{share:.1%}" for share in shares[name])] for name in names[:_MAX_ROWS]]
+    title = f"The {_MAX_ROWS} commonest failures" if names[_MAX_ROWS:] else "Failures"
+    return Table(f"{title}, as shares of all responses", ("failure", *columns), rows)
+
+
+def times(history: History) -> list[tuple[str, str, float]]:
+    """Each part's name, its time in words, and its share."""
+    total = history.seconds.total()
+    parts = history.seconds.most_common(_MAX_ROWS) if total > 0 else []
+    return [(name, _duration(seconds), seconds / total) for name, seconds in parts]
+
+
+def _duration(seconds: float) -> str:
+    for size, unit in ((3600, "h"), (60, "min"), (1, "s")):
+        if seconds >= size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds * 1000:.3g} ms"

@@ -1,0 +1,89 @@
+"""Environments' pictures of logged rollouts. A plugin that draws badly costs only its pictures."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from threading import Event, Thread
+from typing import Any
+
+from gym_core.contracts.environment import Environment, Environments
+from gym_core.plugins import loader
+from gym_core.records.logged import answer_of
+from gym_core.records.reader import Line
+from gym_core.reporting.pages import visible
+from gym_core.reporting.transcripts import Place, Shown
+
+SECONDS = 10.0
+"""For all of a page's pictures together."""
+_MAX_BYTES, _PAGE_BYTES, _MOST, _PATIENCE = 200_000, 2_000_000, 200, 3
+
+Picture = dict[str, str]
+"""`svg`, or else `why_none`."""
+
+
+class Painter:
+    """It remembers what it drew for the last page, and which environments failed."""
+
+    def __init__(self, config: Mapping[str, Any], built: Environments) -> None:
+        listed = (*config["environments"], *(config["eval"].get("environments") or ()))
+        self._settings = {entry["id"]: entry["settings"] for entry in listed}
+        self._environments = dict(built)
+        self._drawn: dict[Place, Picture] = {}
+        self._failures: Counter[str] = Counter()
+        self._plain: set[str] = set()
+        self._late: Picture | None = None
+
+    def pictures(self, groups: Sequence[Shown]) -> dict[Place, Picture]:
+        """For the first groups whose environments draw."""
+        found: dict[Place, Picture] = {}
+        places, over = [(each.id, place) for each in groups for place in each.places], Event()
+
+        def work() -> None:
+            room = _PAGE_BYTES
+            for id, place in places:
+                if over.is_set() or len(found) == _MOST:
+                    return
+                if picture := self._drawn.get(place) or self._picture(id, place):
+                    if (room := room - len(picture.get("svg", "").encode())) < 0:
+                        return
+                    found[place] = picture
+
+        # A worker is killed when it overruns. A `bounded` plugin has none, and is left behind.
+        if not self._late:
+            (thread := Thread(target=work, daemon=True)).start()
+            thread.join(SECONDS)
+            over.set()
+            self._drawn = dict(found)
+            if thread.is_alive():
+                self._late = {"why_none": f"drawing took over {SECONDS:g} seconds"}
+        late = [place for id, place in places if self._late and id not in self._plain][:_MOST]
+        return {**dict.fromkeys(late, self._late or {}), **self._drawn}
+
+    def _picture(self, id: str, place: Place) -> Picture | None:
+        if id in self._plain or self._failures[id] >= _PATIENCE:
+            return None
+        try:
+            line = place.read()
+            if id not in self._environments:
+                settings = self._settings.get(id, {})
+                self._environments[id] = loader.build_environment(line["env"], settings, {}, id)
+            if type(environment := self._environments[id]).svg is Environment.svg:
+                self._plain.add(id)
+                return None
+            return _drawn(environment, line)
+        except (Exception, SystemExit) as error:
+            self._failures[id] += 1
+            return {"why_none": visible(f"{type(error).__name__}: {error}"[:300])}
+
+
+def _drawn(environment: Environment[Any, Any], line: Line) -> Picture | None:
+    if isolation := environment.isolation:
+        svg = isolation.call(SECONDS, _svg, line["problem"], answer_of(line))
+    else:
+        svg = _svg(environment, line["problem"], answer_of(line))
+    if svg and len(svg.encode(errors="replace")) > _MAX_BYTES:
+        return {"why_none": f"it is over {_MAX_BYTES:,} bytes; use `gym-core show --svg`"}
+    return {"svg": visible(svg)} if svg else None
+
+
+def _svg(environment: Environment[Any, Any], problem: Line, answer: str | None) -> str | None:
+    return environment.svg(environment.load(problem), answer)
