@@ -37,7 +37,7 @@ lint: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt tests/rlve-requirement.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-		--editable ".[bridges,mapf,math,parquet,reasoning-core,train,dev]"
+		--editable ".[bridges,datasets,mapf,math,parquet,reasoning-core,train,dev]"
 	$(BIN)/python -m pip install --quiet --no-deps --require-hashes --upgrade \
 		--target .venv/rlve --requirement tests/rlve-requirement.txt
 	touch $@

@@ -19,7 +19,7 @@ from gym_core.records.reader import METRICS, ROLLOUTS, StoredRun, lines
 from gym_core.reporting.report import Page
 
 ENVIRONMENTS, STEPS, GROUPS = 500, 10_000, 128
-WORDS = "so first we compare the two numbers, then check that <this> order holds. ".split()
+TEXT = "so first we compare the two numbers, then check that <this> order holds."
 
 
 def write_run(folder: Path) -> None:
@@ -37,15 +37,18 @@ def write_run(folder: Path) -> None:
         for number in range(1, STEPS + 1):
             levels = {
                 entry["id"]: {
-                    str(number // 300 + rng.randrange(8)): {"correct": rng.randrange(9), "rollouts": 8}
+                    str(number // 300 + rng.randrange(8)): {
+                        "correct": rng.randrange(9),
+                        "rollouts": 8,
+                    }
                 }
                 for entry in rng.sample(entries, GROUPS)
             }
             event = step | {"step": number, "levels": levels, "tokens": 10**6 * number}
             print(json.dumps(event), file=metrics)
-            line = rng.choice(samples) | {"step": number}
+            line = {**rng.choice(samples), "step": number}
             for _ in range(8):
-                response = " ".join(rng.choices(WORDS, k=300)) + line["response"]
+                response = " ".join(rng.choices(TEXT.split(), k=300)) + line["response"]
                 print(json.dumps(line | {"response": response}), file=rollouts)
         print(json.dumps(last | {"step": STEPS}), file=metrics)
 

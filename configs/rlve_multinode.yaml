@@ -8,7 +8,13 @@ model: ./ProRL-1.5B-v2
 environments: [sorting, multiplication, sudoku]     # for the paper's 400, see rlve_scaling_400.yaml
 curriculum: {kind: sliding_window, threshold: 0.9, window: 4}
 reward: {kind: rlve}
-eval: {every: 20, problems: 50, levels: [0, 4], temperature: 1}
+eval:
+  every: 20
+  problems: 50
+  levels: [0, 4]
+  temperature: 1
+  benchmarks:                     # RLVE's five, with its samples and top_p; needs GYM_CORE_RLVE_PATH
+    - {name: rlve/benchmarks, temperature: 0.6, max_tokens: 32768}
 
 trainer:
   kind: verl

@@ -8,7 +8,12 @@ model: ./ProRL-1.5B-v2
 environments: [rlve/set_1]
 curriculum: {kind: sliding_window, threshold: 0.9, window: 4}
 reward: {kind: rlve}
-eval: {every: 100, benchmark: rlve/held_out/test, temperature: 1}
+eval:
+  every: 100
+  benchmark: rlve/held_out/test
+  temperature: 1
+  benchmarks:                     # RLVE's five, with its samples and top_p; needs GYM_CORE_RLVE_PATH
+    - {name: rlve/benchmarks, temperature: 0.6, max_tokens: 32768}
 
 trainer:
   kind: verl

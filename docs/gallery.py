@@ -32,7 +32,9 @@ def native() -> list[gym_core.PluginSpec]:
     specs = [
         spec
         for spec in registry.specs()
-        if spec.kind == "environment" and re.split("[.:]", spec.target)[0] in PACKAGES
+        if spec.kind == "environment"
+        and not spec.rows
+        and re.split("[.:]", spec.target)[0] in PACKAGES
     ]
     return sorted(specs, key=lambda spec: (family_of(spec), spec.name))
 

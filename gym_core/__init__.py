@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         Imitate,
         Reinforce,
     )
+    from gym_core.contracts.dataset import Dataset, Row
     from gym_core.contracts.dynamics import Dynamics, Episode, StepSettings
     from gym_core.contracts.environment import Environment
     from gym_core.contracts.levels import Mix, StartLevels
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         Unsolved,
     )
     from gym_core.integrations import to_gymnasium
+    from gym_core.plugins.graders import grader, graders
     from gym_core.plugins.loader import make
     from gym_core.plugins.registry import PluginSpec, hookimpl
     from gym_core.rollouts.session import Session, session
@@ -45,6 +47,7 @@ __all__ = [
     "Context",
     "Curriculum",
     "CurriculumSettings",
+    "Dataset",
     "DeadEnd",
     "Demonstration",
     "Dynamics",
@@ -70,6 +73,7 @@ __all__ = [
     "Request",
     "Reward",
     "Rollout",
+    "Row",
     "Run",
     "RunError",
     "Session",
@@ -84,6 +88,8 @@ __all__ = [
     "Unreadable",
     "Unsolved",
     "Verdict",
+    "grader",
+    "graders",
     "hookimpl",
     "make",
     "parse",
@@ -96,6 +102,7 @@ __all__ = [
 _HOMES = {
     "cli.train": "train",
     "contracts.curriculum": "Context Curriculum CurriculumSettings Imitate Reinforce",
+    "contracts.dataset": "Dataset Row",
     "contracts.dynamics": "Dynamics Episode StepSettings",
     "contracts.environment": "Environment",
     "contracts.levels": "Mix StartLevels",
@@ -111,6 +118,7 @@ _HOMES = {
     "endpoint.settings": "EndpointSettings",
     "errors": "DeadEnd Illegal InputError OutOfBudget OverLimit RunError Unreadable Unsolved",
     "integrations": "to_gymnasium",
+    "plugins.graders": "grader graders",
     "plugins.loader": "make",
     "plugins.registry": "PluginSpec hookimpl",
     "rollouts.session": "Session session",

@@ -35,6 +35,24 @@ def test_the_examples_of_sessions_and_formulas_run(code):
     exec(code, {})  # noqa: S102
 
 
+def test_the_grader_example_grades(cli, tmp_path):
+    (tmp_path / "words.py").write_text(*blocks("graders", "python"))
+    problem = {"question": "?", "answer": "a b", "grader": "same_words"}
+    lines = ({"env": "dataset", "problem": problem, "response": f"#### {r}"} for r in ("b a", "a"))
+    (tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    result = cli("--plugin", "words.py", "score", "lines.jsonl", "--json")
+    assert [line["status"] for line in result.lines] == ["correct", "wrong"]
+
+
+@pytest.mark.parametrize("page", ["data", "benchmarks"])
+def test_the_examples_with_files_are_valid_configs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "train.csv").write_text("problem,gold\n1 + 1?,2\n")
+    (tmp_path / "test.jsonl").write_text('{"question": "2 + 2?", "answer": 4}')
+    base = {"environments": "sorting", "curriculum": "static", "trainer": "simulated"}
+    assert "test" in resolve(expand(base | yaml.safe_load(*blocks(page, "text")))).benchmarks
+
+
 def test_the_plugin_example_trains(cli, tmp_path):
     (code,) = blocks("plugins", "python")
     (tmp_path / "all_or_nothing.py").write_text(code)

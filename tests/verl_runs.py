@@ -67,6 +67,7 @@ def saved_step():
 
 def stop(after, send):
     """Start the run, and signal it after that step. Gives its exit code and its processes."""
+
     # A background job's children inherit a deafness to Ctrl-C.
     def listen():
         for number in (signal.SIGINT, signal.SIGHUP):

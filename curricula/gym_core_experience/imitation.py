@@ -1,4 +1,5 @@
 import logging
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from random import Random
@@ -10,6 +11,7 @@ from gym_core import (
     Context,
     Curriculum,
     CurriculumSettings,
+    Dataset,
     Demonstration,
     Environment,
     Imitate,
@@ -45,6 +47,7 @@ class Imitation(Curriculum):
     ) -> None:
         super().__init__(settings, environments)
         self._levels = {id: each.levels(*settings.levels) for id, each in environments.items()}
+        self._turns: dict[int, tuple[list[int], Counter[tuple[str, int]]]] = {}
         self._recorded = self._read_file()
         if not self._recorded:
             self.ids = self._with_solvers()
@@ -63,9 +66,21 @@ class Imitation(Curriculum):
         return Imitate(context.steps, batch, self.settings.learning_rate)
 
     def task(self, context: Context, index: int) -> Task:
-        rng = Random(f"{context.seed}:{index}")
+        id, level = self._chosen(context.seed, index)
+        if isinstance(
+            self.environments[id], Dataset
+        ):  # counted by themselves, its rows fill epochs
+            turns, counts = self._turns.setdefault(context.seed, ([], Counter()))
+            while len(turns) <= index:
+                turns.append(counts[chosen := self._chosen(context.seed, len(turns))])
+                counts[chosen] += 1
+            index = turns[index]
+        return Task(id, level, index=index)
+
+    def _chosen(self, seed: int, index: int) -> tuple[str, int]:
+        rng = Random(f"{seed}:{index}")
         id = rng.choice(self.ids)
-        return Task(id, rng.choice(self._levels[id]), index=index)
+        return id, rng.choice(self._levels[id])
 
     def trajectories(self, context: Context) -> tuple[Callable[[int], Trajectory], int]:
         """The fixed set's episodes by number, and their count. A smaller set is a prefix."""

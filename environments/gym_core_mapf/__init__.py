@@ -18,6 +18,17 @@ def gym_core_plugins() -> list[PluginSpec]:
             extra="gym-core[mapf]",
         ),
         PluginSpec(
+            "movingai",
+            "environment",
+            "gym_core_mapf.movingai:MovingAi",
+            "MAPF boards from MovingAI's .map and .scen files.",
+            family="data",
+            bounded=True,
+            interactive=True,
+            extra="gym-core[mapf]",
+            rows=True,
+        ),
+        PluginSpec(
             "adaptive_length",
             "reward",
             "gym_core_mapf.reward:AdaptiveLength",

@@ -1,8 +1,9 @@
 """Run every inspection on an environment, in workers of the checker's own."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from gym_core.checking import inspections
+from gym_core.checking import inspections, rows
 from gym_core.checking.trial import (
     FAULTS,
     Fault,
@@ -14,6 +15,7 @@ from gym_core.checking.trial import (
     Trial,
     solved,
 )
+from gym_core.contracts.dataset import Dataset
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
@@ -32,19 +34,29 @@ class Checker:
         trial, wanted = Trial(subject, self._pool, self._limits), set(subject.faults)
         levels, cut_short = inspections.draw(trial), False
         determinism = partial(inspections.determinism, others=self._others, new=self._new_pool)
-        for inspect, finds in (
+        steps: Sequence[tuple[Callable[[Trial, Levels], None], set[str]]] = (
             (inspections.duplicates, {"duplicates"}),
             (inspections.growth, {"flat"}),
             (inspections.references, {"reference", *_ANY_ANSWER}),
             (determinism, {"nondeterministic"}),
-            (inspections.execution, _ANY_ANSWER),
+            (inspections.execution, {*_ANY_ANSWER}),
             (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
             (inspections.spelling, {"spelling", *_ANY_ANSWER}),
             (inspections.guessing, {"guessable", "credit", *_ANY_ANSWER}),
             (inspections.declared, {"shortcut", *_ANY_ANSWER}),
             (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER}),
-            (inspections.robustness, _ANY_ANSWER),
-        ):
+            (inspections.robustness, {*_ANY_ANSWER}),
+        )
+        if isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
+            own = (
+                inspections.references,
+                inspections.execution,
+                inspections.hedging,
+                inspections.robustness,
+            )
+            found = {"duplicates", "conflicts", "reference", "guessable"}
+            steps = [(rows.inspect, found), *(step for step in steps if step[0] in own)]
+        for inspect, finds in steps:
             if wanted & finds:
                 try:
                     inspect(trial, levels)

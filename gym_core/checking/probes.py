@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict, best_verdict, required_text, verdict_of_error
+from gym_core.contracts.verdict import Verdict, required_text, verdict_of_error
 from gym_core.errors import Unreadable
 from gym_core.parse import answers
 from gym_core.workers.isolation import judge
@@ -91,7 +91,7 @@ def _verdict(environment: Environment[Any, Any], problem: Any, answer: str, whol
         return Verdict.exact(verify(problem, answer).status == "correct")
     try:
         response = answer if whole else answers.wrap(answer)
-        return best_verdict(verify, problem, response, verbatim=environment.verbatim)
+        return environment._graded(verify, problem, response)
     except Unreadable as error:
         return verdict_of_error(error)
 

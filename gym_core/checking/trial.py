@@ -34,6 +34,7 @@ Fault = Literal[
     "nondeterministic",
     "json",
     "duplicates",
+    "conflicts",
     "flat",
     "slow",
 ]
@@ -165,7 +166,10 @@ class Trial:
         task = self.environment.task(level, seed=self.subject.seed, split="check", index=index)
         call, seconds = (pool or self.pool).call, self._limits.generate_seconds
         try:
-            made = call(self._remote, seconds, probes.make, task, global_seed)
+            if self.environment._is_made_here():
+                made = probes.make(self.environment, task, global_seed)
+            else:
+                made = call(self._remote, seconds, probes.make, task, global_seed)
         except Overrun as error:
             self.report("slow", level, f"the generator {error}")
             raise Halted from None
@@ -203,6 +207,7 @@ class Trial:
     ) -> list[Verdict]:
         """Verdicts, with any fault of the verifier itself reported on the way."""
         call, seconds = (pool or self.pool).call, self._limits.verify_seconds
+        seconds += len(tried) * self.environment.seconds_to_verify(case.made.problem)
         try:
             results = call(self._remote, seconds, probes.grade, case.made.problem, tried, whole)
         except (Overrun, Crashed) as error:

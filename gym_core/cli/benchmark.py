@@ -10,6 +10,7 @@ import typer
 from gym_core.cli import terminal
 from gym_core.cli.lines import Line, breakdown_table, problem_of, response_of, sample_record
 from gym_core.cli.terminal import AsJson, print_json
+from gym_core.config.yaml_text import assignment
 from gym_core.contracts.environment import Environment
 from gym_core.errors import InputError
 from gym_core.plugins import loader
@@ -29,10 +30,14 @@ def command(
             metavar="FILE", help="Grade the benchmark's lines, each with a response added."
         ),
     ] = None,
+    knobs: Annotated[
+        list[str] | None,
+        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a setting, such as path."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write an environment's fixed test set, or grade responses to it."""
-    environment = loader.make(name)
+    environment = loader.make(name, **dict(map(assignment, knobs or ())))
     if score is not None:
         if out is not None:
             raise InputError("--out writes the benchmark and --score grades it; give one of them")
@@ -41,7 +46,7 @@ def command(
         for instance in environment.benchmark():
             print_json(sample_record(environment, *instance))
     else:
-        _write(environment, out or Path(f"{environment.id}-benchmark.jsonl"))
+        _write(environment, out or Path(f"{environment.id.replace('/', '-')}-benchmark.jsonl"))
 
 
 def _write(environment: Environment[Any, Any], path: Path) -> None:
@@ -65,7 +70,8 @@ def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None
         own, problem = problem_of(line)
         if own.id != environment.id:
             raise InputError(f"this is a problem of {own.id}, not of {environment.id}")
-        params = environment.task(None, field(line, "params", dict, "a JSON object")).params
+        params = field(line, "params", dict, "a JSON object")
+        params = environment.task(None, params).params if environment.breakdown else params
         if missing := [name for name in environment.breakdown if name not in line["params"]]:
             raise InputError(f"params has no {missing[0]!r}")
         verdict = environment.score(problem, response_of(line))

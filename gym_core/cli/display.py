@@ -63,6 +63,8 @@ class Display(Observer):
             )
             differs = event["valid_rate"] != event["accuracy"]
             self.say(f"{line}, valid {valid_text(event)}" if differs else line, "cyan")
+            for id, result in event.get("sets", {}).items():
+                self.say(f"{'':9}  {id} {accuracy_text(result)} of {result['problems']}", "cyan")
         elif event["event"] == "round":
             self._show_round(event)
         elif event["event"] == "step" and self._bar:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import typer
 from rich import box
@@ -20,12 +21,12 @@ from gym_core.contracts.rollout import Request
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation.evaluate import Evaluation
+from gym_core.evaluation.sets import evaluations
 from gym_core.evaluation.subject import Subject
 from gym_core.plugins import loader, registry
 from gym_core.records.files import field, map_lines
 from gym_core.records.rates import with_interval
 from gym_core.rollouts.prompts import request_for
-from gym_core.rollouts.session import Session
 
 Row = Mapping[str, Any]
 _MAX_DETAILED = 5  # with more environments than this, each gets one row
@@ -49,8 +50,15 @@ def command(
         str | None, typer.Option("--file", metavar="FILE", help="Lines with env and problem.")
     ] = None,
     samples: Annotated[
-        int, typer.Option("--samples", "-k", min=1, max=4096, help="Responses to each problem.")
-    ] = 1,
+        int | None,
+        typer.Option(
+            "--samples", "-k", min=1, max=4096, help="Responses to each problem.", show_default="1"
+        ),
+    ] = None,
+    top_p: Annotated[
+        float | None,
+        typer.Option(help="The share of probability to sample from.", show_default="1"),
+    ] = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="KNOB", help="Break the results down by this.")
     ] = None,
@@ -78,32 +86,55 @@ def command(
     names = given["names"]
     if sum(map(bool, (names or levels or count, benchmark, file))) > 1:
         raise InputError("give one of: environments with -d and -n, --benchmark, or --file")
-    if samples > 1 and dict(map(assignment, body or ())).get("temperature", temperature) == 0:
+    several = (samples or 1) > 1
+    if several and dict(map(assignment, body or ())).get("temperature", temperature) == 0:
         raise InputError("greedy responses are all the same; with --samples, raise --temperature")
+    typed = {
+        "samples": samples,
+        "temperature": temperature,
+        "top_p": top_p,
+        "max_tokens": max_tokens,
+    }
     keys: dict[str, Any] = {"eval.levels": level_range(levels), "eval.problems": count}
-    keys["eval.temperature"] = 1.0 if temperature is None and samples > 1 else temperature
-    if names or benchmark:  # these replace whatever a config evaluates on
-        given["changes"] = ["eval.environments=null", "eval.benchmark=null", *(changes or ())]
-    if benchmark:
+    keys |= {"eval.top_p": top_p, "eval.samples": 1 if samples else None}
+    keys["eval.temperature"] = 1.0 if temperature is None and several else temperature
+    chosen = [name for each in names or filter(None, [benchmark]) for name in registry.match(each)]
+    whole = bool(chosen) and not (levels or count)
+    whole = whole and all(registry.find("environment", name).rows for name in chosen)
+    if chosen or file:  # these replace whatever a config evaluates on
+        replaced = ("benchmarks", "environments", "benchmark")[: 3 if chosen else 1]
+        given["changes"] = [*(f"eval.{key}=null" for key in replaced), *(changes or ())]
+    if whole:
+        given["names"] = chosen
+    elif benchmark:
         given["changes"].append(f"eval.benchmark={registry.find('environment', benchmark).name}")
         given["names"] = [benchmark] if knobs or not config else None
+    parts: dict[str | None, Evaluation] = {}
     if file:
         subject, requests = _from_file(file, given, keys)
+        parts[None] = Evaluation(subject, requests, samples or 1, by or ())
     else:
         subject = options.open_subject(given, keys)
         with terminal.console(stderr=True).status("making the problems"):
-            requests = Session(subject.scope).held_out
-    with shown("responses") as progress:
-        summary = Evaluation(subject, requests, samples, by or ()).run(out, progress)
+            stated = {key: value for key, value in typed.items() if value is not None}
+            parts = evaluations(subject, stated, by or (), whole=whole, named=bool(chosen))
+    summaries = {}
+    for id, evaluation in parts.items():
+        inner = out and out / "sets" / quote(id, safe="") if id and len(parts) > 1 else out
+        with shown(id or "responses") as progress:
+            summaries[id] = evaluation.run(inner, progress)
     if as_json:
-        print_json(summary)
-    else:
+        sets = {id: each for id, each in summaries.items() if id}
+        main = summaries.get(None) or (next(iter(sets.values())) if len(sets) == 1 else {})
+        print_json({**main, **({"sets": sets} if sets else {})})
+    for summary in () if as_json else summaries.values():
         show(summary)
-    if failed := summary["failed_requests"]:
-        raise RunError(
-            f"{failed} requests failed, and count in no rate. {summary['folder']}/failed.jsonl "
-            "says why, and the same command asks for them again"
-        )
+    for summary in summaries.values():
+        if failed := summary["failed_requests"]:
+            raise RunError(
+                f"{failed} requests failed, and count in no rate. {summary['folder']}/failed.jsonl "
+                "says why, and the same command asks for them again"
+            )
 
 
 def _from_file(
@@ -116,7 +147,7 @@ def _from_file(
         raise InputError(f"{file} holds no problems")
     names = list(dict.fromkeys(task.environment for task, _ in lines))
     own = given["knobs"] or not given["config"]
-    subject = options.open_subject({**given, "names": names if own else None}, keys)
+    subject = options.open_subject({**given, "names": names if own else None}, keys, drawing=False)
     scope = _with_only(subject.scope, names)
     requests = [
         request_for(scope, replace(task, index=index), problem, "file", index)

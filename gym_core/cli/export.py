@@ -123,7 +123,10 @@ def _scope(
     if knobs and not patterns:
         raise InputError("-p goes with environments named on the command line")
     overrides = {key: value for key, value in keys.items() if value is not None}
-    source = open_source(config or {}, overrides | {"eval.levels": 0, "eval.benchmark": None})
+    source = open_source(
+        config or {},
+        overrides | {"eval.levels": 0, "eval.benchmark": None, "eval.benchmarks": None},
+    )
     data = {**source.data, "curriculum": [{}], "trainer": {}}
     if patterns:
         for file in data.get("plugins", ()):

@@ -66,7 +66,9 @@ OpensThink = Annotated[
 ]
 
 
-def open_subject(options: Mapping[str, Any], keys: Mapping[str, Any]) -> Subject:
+def open_subject(
+    options: Mapping[str, Any], keys: Mapping[str, Any], *, drawing: bool = True
+) -> Subject:
     """`options` are the command's own, and `keys` the config keys that it sets from the others."""
     names, model = options["names"] or (), options["model"]
     reference = None if options["url"] else Reference.in_place_of_a_model(model)
@@ -85,7 +87,7 @@ def open_subject(options: Mapping[str, Any], keys: Mapping[str, Any]) -> Subject
         raise InputError("name the environments, or a config with --config")
     data = fitted(source.data, checkpoint) if checkpoint else source.data
     with source.located():
-        scope = resolve_scope({**data, "curriculum": [{}]})
+        scope = resolve_scope({**data, "curriculum": [{}]}, drawing=drawing)
     return Subject(source, scope, _endpoint(options, scope.config.model), checkpoint)
 
 

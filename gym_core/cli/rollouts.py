@@ -17,7 +17,7 @@ from gym_core.cli.terminal import AsJson, print_json
 from gym_core.contracts.verdict import STATUSES
 from gym_core.errors import InputError, canonical, unknown
 from gym_core.records.logged import group_key, responses_in
-from gym_core.records.reader import ERRORS, ROLLOUTS, Line, StoredRun, lines, step_of
+from gym_core.records.reader import ERRORS, ROLLOUTS, Line, StoredRun, lines
 from gym_core.records.writer import EvalFolder
 
 Test = Callable[[Line], bool]
@@ -101,8 +101,7 @@ def _logged(path: Path, held_out: bool, errors: bool) -> Iterator[Line]:
         return lines(evaluation.responses)
     run = StoredRun.open(path)
     if held_out:
-        results = sorted(run.path.glob("evals/step-*.jsonl"), key=step_of)
-        return (line for each in results for line in lines(each))
+        return (line for each in run.every_result() for line in lines(each))
     return lines(run.path / (ERRORS if errors else ROLLOUTS))
 
 

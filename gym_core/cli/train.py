@@ -22,6 +22,7 @@ from gym_core.contracts.task import Task
 from gym_core.errors import InputError, unknown
 from gym_core.integrations import trackers
 from gym_core.records.logged import responses_in
+from gym_core.records.rates import with_interval
 from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
 from gym_core.reporting.report import LivePage
 from gym_core.rollouts.prompts import Unmade, made
@@ -170,6 +171,14 @@ def _show(summary: Mapping[str, Any]) -> None:
         for row in evals:
             table.add_row(_LABELS[row["after"]], str(row["step"]), text(row), _change(row, change))
         console.print(table)
+    for id, last in evals[-1].get("sets", {}).items():
+        sizes = [str(last["samples"])] * (last["samples"] > 1)
+        table = Table(id, "accuracy", *(f"pass@{k}" for k in sizes), box=box.SIMPLE_HEAD)
+        for row in evals:
+            result = row["sets"][id]
+            passes = (with_interval(*result["pass_at"][k].values()) for k in sizes)
+            table.add_row(_LABELS[row["after"]], accuracy_text(result), *passes)
+        console.print(table)
     for id, rows in evals[-1]["breakdown"].items():
         console.print(breakdown_table(f"{id}, at the end", rows))
 
@@ -191,6 +200,13 @@ def _show(summary: Mapping[str, Any]) -> None:
         "Last levels drawn from": windows_text(summary["envs"]),
         "Highest levels whose prompts fit": _by_id(summary.get("caps", {})),
         "Groups left out for errors": _by_id(summary.get("errors", {})),
+        "Rows left out, since they match an evaluation set": _by_id(
+            {
+                id: each["left_out"]
+                for id, each in summary.get("data", {}).items()
+                if each["left_out"]
+            }
+        ),
         "Run folder": f"{summary['run']} (open its report.html, or try `gym-core rollouts`)",
         "Model": summary["model"],
     }

@@ -34,6 +34,9 @@ def config_schema() -> Schema:
             form = _one_or_more({"type": "array", "items": form, "minItems": 1})
         keys[kind] = {"description": keys[kind]["description"], **form}
     definitions["EnvironmentEntry"] = _entry(definitions["EnvironmentEntry"], definitions)
+    definitions["BenchmarkEntry"] = _named_or(
+        _ref("environment_name"), definitions["BenchmarkEntry"], []
+    )
     for key, form in keys.items():
         keys[key] = {"description": form.pop("description"), "anyOf": [form, _NULL]}
     keys |= {key: {"description": "Written by a run, and ignored."} for key in STAMPS}

@@ -1,13 +1,13 @@
 """Resolve a config into plugins. Every fault in it is found here, before any model loads."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gym_core.config.schema import Block, Config, EnvironmentEntry
+from gym_core.config.schema import BenchmarkEntry, Block, Config, EnvironmentEntry, Eval
 from gym_core.config.source import template_text
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.environment import Environment, Environments
@@ -35,10 +35,12 @@ class Scope:
     """The plugin's name behind each environment id."""
     curricula: Sequence[Curriculum] = ()
     reward: Reward | None = None
+    benchmarks: Environments = field(default_factory=dict)
+    """Those of `eval.benchmarks`."""
 
     @cached_property
     def all_environments(self) -> Environments:
-        return {**self.eval_environments, **self.environments}
+        return {**self.eval_environments, **self.benchmarks, **self.environments}
 
     def setup(self, folder: Path) -> Setup:
         config, environments = self.config, self.all_environments
@@ -75,7 +77,13 @@ def resolve(data: Mapping[str, Any]) -> Plan:
     config = scope.config.model_copy(update=blocks)
     problems = (scope.environments, scope.eval_environments, scope.names)
     return Plan(
-        config, *problems, curricula, reward=reward, trainer=trainer, trainer_settings=settings
+        config,
+        *problems,
+        curricula,
+        benchmarks=scope.benchmarks,
+        reward=reward,
+        trainer=trainer,
+        trainer_settings=settings,
     )
 
 
@@ -132,7 +140,8 @@ def resolve_trainer(config: Config) -> tuple[type[Trainer], TrainerSettings, Blo
     return trainer, settings, block
 
 
-def resolve_scope(data: Mapping[str, Any]) -> Scope:
+def resolve_scope(data: Mapping[str, Any], *, drawing: bool = True) -> Scope:
+    """Unless it is for `drawing` problems, no data set's file is read."""
     with explained():
         config = Config.model_validate(data)
 
@@ -144,7 +153,7 @@ def resolve_scope(data: Mapping[str, Any]) -> Scope:
         config = config.model_copy(update={"chat": chat})
 
     with under("environments"):
-        entries, environments = _environments(config.environments, {}, config.limits)
+        entries, environments = _environments(config.environments, {}, config.limits, drawing)
     evaluation, eval_environments = config.eval, environments
     names = {id: entry.name for id, entry in entries.items()}
     if evaluation.benchmark is not None:
@@ -157,15 +166,74 @@ def resolve_scope(data: Mapping[str, Any]) -> Scope:
     elif evaluation.environments is not None:
         with under("eval", "environments"):
             listed, eval_environments = _environments(
-                evaluation.environments, entries, config.limits
+                evaluation.environments, entries, config.limits, drawing
             )
         evaluation = evaluation.model_copy(update={"environments": list(listed.values())})
         names |= {id: entry.name for id, entry in listed.items()}
     with under("eval", "levels"):
-        for environment in eval_environments.values():
+        for environment in eval_environments.values() if drawing else ():
             environment.levels(*evaluation.levels)
+    with under("eval", "benchmarks"):
+        sets, benchmarks = _benchmarks(config, names)
+    names |= {str(entry.id): entry.name for entry in sets}
+    with under("eval"):
+        evaluation = evaluation.model_copy(update={**_sampling(config.eval), "benchmarks": sets})
     update = {"plugins": files, "environments": list(entries.values()), "eval": evaluation}
-    return Scope(config.model_copy(update=update), environments, eval_environments, names)
+    resolved = config.model_copy(update=update)
+    return Scope(resolved, environments, eval_environments, names, benchmarks=benchmarks)
+
+
+def _benchmarks(
+    config: Config, taken: Collection[str]
+) -> tuple[list[BenchmarkEntry], Environments]:
+    entries: list[BenchmarkEntry] = []
+    built: dict[str, Environment[Any, Any]] = {}
+    for position, written in enumerate(config.eval.benchmarks):
+        with under(position):
+            for name in registry.match(written.name, written.allow):
+                id = written.id or (f"{name}-benchmark" if name in taken else name)
+                if id in taken or id in built:
+                    raise InputError(f"the id {id!r} is taken; give this entry its own `id`")
+                entry = written.model_copy(update={"name": name, "id": id})
+                # One that is only named waits for the run, which a dry run or a session is not.
+                built[id] = made = _built(
+                    entry, config.limits, drawing=any(entry.settings.values())
+                )
+                if type(made).benchmark is Environment.benchmark:
+                    raise InputError(f"{name} has no benchmark; name it in eval.environments")
+                own = entry.model_dump(
+                    include={"samples", "temperature", "top_p"}, exclude_none=True
+                )
+                sampling = _sampling(config.eval, getattr(made, "sampling", {}), own)
+                settings = made.settings.model_dump(mode="json")
+                entries.append(entry.model_copy(update={"settings": settings, **sampling}))
+    return entries, built
+
+
+def _sampling(
+    block: Eval, usual: Mapping[str, Any] | None = None, own: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """A set's `own` values come first, then those that the block states, then the set's `usual`."""
+    keys = {"samples", "temperature", "top_p"}
+    given = {
+        **(usual or {}),
+        **block.model_dump(include=keys & block.model_fields_set),
+        **(own or {}),
+    }
+    several = given.get("samples", 1) > 1
+    if several and given.get("temperature") == 0:
+        raise InputError(
+            "greedy responses are all the same; raise it, or take 1 sample", ("temperature",)
+        )
+    return {"samples": 1, "temperature": float(several), "top_p": 1.0, **given}
+
+
+def _built(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> Environment[Any, Any]:
+    terms = (entry.name, entry.settings, entry.params, entry.id)
+    made = loader.build_environment(*terms, allow=entry.allow, limits=limits, span=entry.levels)
+    if drawing:
+        made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
+    return made
 
 
 def _plugin(kind: registry.Kind, block: Block) -> tuple[Any, Any, Block]:
@@ -200,7 +268,10 @@ def _benchmark(
 
 
 def _environments(
-    entries: Sequence[EnvironmentEntry], trained: Mapping[str, EnvironmentEntry], limits: Limits
+    entries: Sequence[EnvironmentEntry],
+    trained: Mapping[str, EnvironmentEntry],
+    limits: Limits,
+    drawing: bool,
 ) -> tuple[dict[str, EnvironmentEntry], Environments]:
     """Resolved entries and their environments, by id. A bare name may be an id in `trained`."""
     resolved: dict[str, EnvironmentEntry] = {}
@@ -208,15 +279,7 @@ def _environments(
     for position, written in enumerate(entries):
         with under(position):
             for entry in _expand(written, trained):
-                made = loader.build_environment(
-                    entry.name,
-                    entry.settings,
-                    entry.params,
-                    entry.id,
-                    allow=entry.allow,
-                    limits=limits,
-                    span=entry.levels,
-                )
+                made = _built(entry, limits, drawing=drawing)
                 settings = made.settings.model_dump(mode="json")
                 entry = entry.model_copy(update={"id": made.id, "settings": settings})
                 if made.id in built or trained.get(made.id, entry) != entry:

@@ -65,17 +65,31 @@ class EnvironmentEntry(Settings):
     )
 
 
+class BenchmarkEntry(EnvironmentEntry):
+    samples: int | None = Field(None, ge=1, le=4096, description="In place of eval.samples.")
+    temperature: float | None = Field(None, ge=0, le=100, description="In place of eval's.")
+    top_p: float | None = Field(None, gt=0, le=1, description="In place of eval's.")
+    max_tokens: int | None = Field(
+        None, ge=1, le=2**24, description="In a response; by default, the trainer's limit."
+    )
+
+
 class Eval(Settings):
     every: int = Field(
         10, ge=0, le=10**9, description="Steps between evaluations; 0 for the ends of stages only."
     )
     problems: int = Field(64, ge=1, le=100_000, description="For each environment.")
     levels: Levels = Field((0, 4), description="One level, or [lowest, highest].")
-    temperature: float = Field(0.0, ge=0, le=100, description="0 is greedy.")
+    temperature: float = Field(0.0, ge=0, le=100, description="0 is greedy; 1 with samples.")
+    top_p: float = Field(1.0, gt=0, le=1, description="The share of probability to sample from.")
+    samples: int = Field(1, ge=1, le=4096, description="Responses to each problem.")
     environments: list[EnvironmentEntry] | None = Field(
         None, min_length=1, description="By default, those trained on."
     )
     benchmark: str | None = Field(None, description="An environment whose benchmark is the set.")
+    benchmarks: list[BenchmarkEntry] = Field(
+        default_factory=list, description="Named sets, each scored whole beside that one."
+    )
 
 
 class Config(Settings):
@@ -123,8 +137,11 @@ def expand(data: Mapping[str, Any]) -> dict[str, Any]:
         full["curriculum"] = _listed(full["curriculum"], "kind")
     if "environments" in full:
         full["environments"] = _listed(full["environments"], "name")
-    if isinstance(section := full.get("eval"), Mapping) and section.get("environments"):
-        full["eval"] = {**section, "environments": _listed(section["environments"], "name")}
+    for key in ("environments", "benchmarks"):
+        if isinstance(section := full.get("eval"), Mapping) and section.get(key):
+            full["eval"] = {**section, key: _listed(section[key], "name")}
+    if isinstance(section, Mapping) and section.get("benchmarks", ()) is None:
+        full["eval"] = {**section, "benchmarks": []}
     return full
 
 

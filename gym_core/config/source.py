@@ -101,7 +101,26 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
     typed = any(key in (("chat",), ("chat", "template")) for key in overridden)
     if path and not typed and isinstance(chat, Mapping) and names_a_file(chat.get("template")):
         data["chat"] = {**chat, "template": _beside(path, chat["template"])}
+    if path:
+        data = _with_files_beside(path, data, overridden)
     return Source(path.stem if path else "run", data, path, document.lines, overridden)
+
+
+def _with_files_beside(config: Path, data: dict[str, Any], typed: list[Key]) -> dict[str, Any]:
+    """An environment's `path` is looked for beside the config, and then in the working folder."""
+    tested = data["eval"] if isinstance(data.get("eval"), Mapping) else {}
+    lists: dict[Key, Any] = {("environments",): data.get("environments")}
+    lists |= {("eval", name): tested.get(name) for name in ("environments", "benchmarks")}
+    for above, entries in lists.items():
+        for place, entry in enumerate(entries or ()):
+            settings = entry.get("settings") if isinstance(entry, Mapping) else None
+            written = settings.get("path") if isinstance(settings, Mapping) else None
+            key = (*above, place, "settings", "path")
+            if isinstance(written, str) and not any(key[: len(each)] == each for each in typed):
+                near = _beside(config, written)
+                if os.path.isfile(near) or (os.path.isdir(near) and not os.path.exists(written)):  # noqa: PTH110, PTH112, PTH113
+                    data = assign(data, key, near)
+    return data
 
 
 def _beside(config: Path, file: Any) -> Any:

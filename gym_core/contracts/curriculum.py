@@ -129,6 +129,10 @@ class Curriculum:
         """The next task of a reinforcement stage."""
         raise NotImplementedError(f"{type(self).__name__} gave a Reinforce stage but no sample()")
 
+    def keeps(self, task: Task, rng: Random) -> bool:
+        """Whether to train on a data set's row, `task.params["row"]`, or skip it in this epoch."""
+        return True
+
     def observe(self, group: Group) -> None:
         """See a group, before any filtering."""
 

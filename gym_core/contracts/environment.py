@@ -60,7 +60,7 @@ class Isolation(Protocol):
     def call(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any: ...
     def make(self, occasion: str, function: Callable[..., Any], *arguments: Any) -> Any: ...
     def solve(self, problem: Any) -> str | None: ...
-    def verify(self, problem: Any, answer: str) -> Verdict: ...
+    def verify(self, problem: Any, answer: str, more: float) -> Verdict: ...
     def dynamics(self, partly_observed: bool) -> Dynamics[Any, Any]: ...
 
 
@@ -94,6 +94,9 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
     The answer is then verified with each layer of it and without, and the best verdict counts.
     """
+
+    instruction: str = answers.INSTRUCTION
+    """The line that follows each prompt, and says how to mark the answer."""
 
     _recipe: Callable[..., Callable[[], "Environment[Any, Any]"]] | None = None
     """Set by the core: from an environment to what builds it again in another process."""
@@ -161,6 +164,25 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         """A reference answer; None where there is no solver. Raise `Unsolved` if it finds none."""
         return None
 
+    def worked(self, problem: ProblemT) -> str | None:
+        """A whole response to imitate, where that is more than the reference answer."""
+        return None
+
+    def context(self, problem: ProblemT) -> Sequence[Mapping[str, str]]:
+        """Chat messages that come before the prompt. A system message replaces the config's."""
+        return ()
+
+    def extract(self, response: str) -> str:
+        """The answer in a response. If you override this, `verify` gets just what it gives.
+
+        It runs in the run's own process, so it must take time linear in the response.
+        """
+        return answers.extract(response)
+
+    def seconds_to_verify(self, problem: ProblemT) -> float:
+        """What a verifier that bounds its own time may need, beyond `limits.verify_seconds`."""
+        return 0.0
+
     def cheap_answers(self, problem: ProblemT) -> Iterable[tuple[str, str]]:
         """What a lazy solver would try, each after the name of its rule.
 
@@ -206,8 +228,7 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
                 return True
             return False
 
-        last = MAX_LEVEL if self.max_difficulty is None else self.max_difficulty
-        top = min(last, self.span[1]) - self.span[0]
+        top = min(self._last_level(), self.span[1]) - self.span[0]
         if self.pinned:  # a pin may rule out some levels and not those above them
             return next((level - 1 for level in range(1, top + 1) if refused(level)), top)
         return bisect_left(range(1, top + 1), True, key=refused)
@@ -238,6 +259,7 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
             if len(self._rungs) < _REMEMBERED:
                 self._rungs[key] = knobs
         stream = derive_seed(seed, split, self.id, index)
+        knobs = self._placed(knobs, seed, split, index)
         return Task(self.id, level, knobs.model_dump(mode="json"), index, stream)
 
     @final
@@ -245,7 +267,7 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         """The problem that a whole task stands for."""
         if task.seed is None:
             raise InputError("the task has no seed: make it with Environment.task")
-        if self.isolation:
+        if self.isolation and not self._is_made_here():
             made: ProblemT = self.isolation.make(f"on {task}", Environment.problem, task)
             return made
         try:
@@ -261,12 +283,13 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     @final
     def question(self, problem: ProblemT) -> str:
         """The whole prompt that a model sees; in steps, that of the first turn."""
-        if self.isolation and not self.in_steps:
+        if self.isolation and not (self.in_steps or self._is_made_here()):
             return str(self.isolation.make("on a prompt", Environment.question, problem))
         try:
             if self.in_steps:
                 return self.episode(problem).prompt
-            return f"{required_text(self.prompt(problem), 'prompt')}\n{answers.INSTRUCTION}"
+            prompt = required_text(self.prompt(problem), "prompt")
+            return f"{prompt}\n{self.instruction}" if self.instruction else prompt
         except (InputError, RunError, MemoryError):
             raise
         except Exception as error:
@@ -287,6 +310,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     @final
     def reference(self, problem: ProblemT) -> str | None:
         """A whole response that scores 1; None where there is no solver."""
+        if (response := self.worked(problem)) is not None:
+            return response
         answer = self.isolation.solve(problem) if self.isolation else self.solve(problem)
         return None if answer is None else answers.wrap(answer)
 
@@ -312,7 +337,7 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         if not hasattr(problem, "__dataclass_fields__") and isinstance(problem, Mapping):
             loaded = self.load(problem)
         try:
-            return best_verdict(self._judge, loaded, response, verbatim=self.verbatim)
+            return self._graded(self._judge, loaded, response)
         except Exception as error:
             return verdict_of_error(error)
 
@@ -345,9 +370,32 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
                 if getattr(cls, name) is getattr(Environment, name):
                     setattr(cls, name, getattr(Environment, f"_{name}_plan"))
 
+    def _chat(self, problem: ProblemT, question: str, system: str | None) -> list[dict[str, str]]:
+        earlier = [dict(message) for message in self.context(problem)]
+        if system is not None and all(message["role"] != "system" for message in earlier):
+            earlier.insert(0, {"role": "system", "content": system})
+        return [*earlier, {"role": "user", "content": question}]
+
+    def _last_level(self) -> int:
+        return MAX_LEVEL if self.max_difficulty is None else self.max_difficulty
+
+    def _is_made_here(self) -> bool:
+        """Whether problems are made in the run's own process, even where there are workers."""
+        return False
+
+    def _placed(self, knobs: ParamsT, seed: int, split: str, index: int) -> ParamsT:
+        """The params of a stream's problem number `index`."""
+        return knobs
+
+    def _graded(self, judge: Callable[[Any, str], Verdict], problem: Any, response: str) -> Verdict:
+        if type(self).extract is Environment.extract:
+            return best_verdict(judge, problem, response, verbatim=self.verbatim)
+        answers.check_length(response)
+        return judge(problem, self.extract(response))
+
     def _judge(self, problem: ProblemT, answer: str) -> Verdict:
         if self.isolation:
-            return self.isolation.verify(problem, answer)
+            return self.isolation.verify(problem, answer, self.seconds_to_verify(problem))
         if type(verdict := self.verify(problem, answer)) is not Verdict:
             required_verdict(verdict)
         if 0 < verdict.score < 1 and (floor := self._floor(problem)) > _NEGLIGIBLE:

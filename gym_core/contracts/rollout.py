@@ -34,6 +34,8 @@ class Request:
     """The game of which this is a turn."""
     id: int | None = None
     """Its number among a session's draws. The later turns of an episode keep it."""
+    top_p: float = 1.0
+    """Sample from the likeliest tokens that hold this much probability. Only evaluations set it."""
 
     def at(self, episode: Episode, sample: int = 0) -> Self:
         """The request for a later state of the same game. It holds no earlier turn."""

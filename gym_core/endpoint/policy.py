@@ -70,6 +70,7 @@ class Endpoint(Policy):
             "model": self._settings.model,
             "messages": [dict(message) for message in request.messages],
             "temperature": temperature,
+            "top_p": request.top_p if request.top_p < 1 else None,
             "max_tokens": request.max_tokens or self._max_tokens,
             "seed": request.seed % 2**31,
             "chat_template_kwargs": self._template_kwargs or None,

@@ -36,6 +36,11 @@ class Evaluation:
     requests: Sequence[Request]
     samples: int
     by: Sequence[str]
+    max_tokens: int | None = None
+
+    @property
+    def _limit(self) -> int:
+        return self.max_tokens or self.subject.settings.max_response_tokens
 
     def run(self, out: Path | None, progress: Progress) -> dict[str, Any]:
         self._check_knobs()
@@ -102,10 +107,11 @@ class Evaluation:
         folder: EvalFolder,
         progress: Callable[[int], None],
     ) -> None:
-        scope, limit = self.subject.scope, self.subject.settings.max_response_tokens
+        scope = self.subject.scope
+        sampling: dict[str, Any] = {"max_tokens": self._limit, "top_p": scope.config.eval.top_p}
         label = {"simulated": True} if self.subject.simulated else {}
         requests = (
-            replace(request, seed=sample_seed(request.seed, sample), max_tokens=limit)
+            replace(request, seed=sample_seed(request.seed, sample), **sampling)
             for index, sample in jobs
             for request in [self.requests[index]]
         )
@@ -175,7 +181,8 @@ class Evaluation:
         return {
             **self.subject.identity(),
             "temperature": scope.config.eval.temperature,
-            "max_tokens": self.subject.settings.max_response_tokens,
+            **({"top_p": top_p} if (top_p := scope.config.eval.top_p) < 1 else {}),
+            "max_tokens": self._limit,
             "problems": len(self.requests),
             "problems_digest": digest.hexdigest(),
         }

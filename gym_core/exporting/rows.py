@@ -135,7 +135,6 @@ def _draw(order: Order, source: Source, level: int, index: int, failures: list[s
 
 def _row(order: Order, source: Source, task: Task, problem: Any, question: str) -> Row:
     environment = source.environment
-    system = [] if order.system is None else [{"role": "system", "content": order.system}]
     # What differs in shape between environments is JSON text: Arrow needs one type for a column,
     # and would round an integer of more than 64 bits.
     row = {
@@ -148,7 +147,7 @@ def _row(order: Order, source: Source, task: Task, problem: Any, question: str) 
         "seed": task.seed,
         "settings": json.dumps(environment.settings.model_dump(mode="json", exclude_defaults=True)),
         "problem": json.dumps(environment.dump(problem)),
-        "prompt": [*system, {"role": "user", "content": question}],
+        "prompt": environment._chat(problem, question, order.system),
     }
     if order.references:
         try:

@@ -68,6 +68,9 @@ def scalars(event: Event) -> dict[str, float]:
     if event.get("kind") == "imitate":  # its loss is on another scale than RL's
         found["imitate/loss"] = found.pop("train/loss", None)
     found |= {f"time/{name}": seconds for name, seconds in event.get("time", {}).items()}
+    for id, result in event.get("sets", {}).items():
+        found[f"sets/{id}/accuracy"] = result["accuracy"]
+        found |= {f"sets/{id}/pass_at_{k}": each["rate"] for k, each in result["pass_at"].items()}
     if len(envs := event.get("envs", {})) <= _MAX_ENVIRONMENTS:
         found |= {f"envs/{id}/{k}": v for id, each in envs.items() for k, v in each.items()}
     elif tops := [each["high"] for each in envs.values() if "high" in each]:

@@ -38,8 +38,7 @@ def extract(response: str) -> str:
 
 def readings(response: str) -> list[str]:
     """That answer as it was written, and then with each layer of decoration taken off."""
-    if len(response) > MAX_RESPONSE_CHARS:
-        raise OverLimit(f"the response is longer than {MAX_RESPONSE_CHARS:,} characters")
+    check_length(response)
     start = response.rfind("</think>") + 8 if response.startswith("<think>") else 0
     if usual := _USUAL.fullmatch(response, start if start != 7 else 0):
         return [usual[1]]
@@ -54,6 +53,11 @@ def readings(response: str) -> list[str]:
     while len(layers) <= _MAX_LAYERS and (inner := peeled(answer)) != answer:
         layers.append(answer := inner.strip())
     return layers
+
+
+def check_length(response: str) -> None:
+    if len(response) > MAX_RESPONSE_CHARS:
+        raise OverLimit(f"the response is longer than {MAX_RESPONSE_CHARS:,} characters")
 
 
 def plainer(answer: str, *, wholly: bool) -> list[str]:

@@ -13,10 +13,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self, TypeVar
 
+from gym_core.contracts.dataset import Dataset
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.settings import explained
 from gym_core.errors import InputError, under
-from gym_core.plugins import registry
+from gym_core.plugins import graders, registry
 from gym_core.plugins.registry import Kind, Permit, PluginSpec, Span
 from gym_core.workers.isolation import InWorkers
 from gym_core.workers.limits import Limits
@@ -47,8 +48,10 @@ def add_file(path: Path) -> Path:
             for kind in registry.KINDS
             for plugin in classes(module, _contract(kind))
         ]
-    if not provided:
-        raise InputError(f"{path} defines no environment, curriculum, reward or trainer")
+    if not provided and all(f.__module__ != module.__name__ for f in graders.declared.values()):
+        raise InputError(
+            f"{path} defines no environment, curriculum, reward or trainer, nor a grader"
+        )
     registry.claims().add(str(path), provided)
     return path
 
@@ -61,6 +64,7 @@ def spec_of(plugin: type, kind: Kind) -> PluginSpec:
         f"{plugin.__module__}:{plugin.__qualname__}",
         (plugin.__doc__ or "").strip().partition("\n")[0],
         interactive=bool(getattr(plugin, "dynamics", None)),
+        rows=issubclass(plugin, Dataset),
     )
 
 
@@ -110,9 +114,8 @@ class _Recipe:
                 _execute(name, path)
                 imported[name] = path
         if self.limits:
-            return isolated(self.spec, self.settings, self.pinned, self.id, self.limits, self.span)[
-                0
-            ]
+            terms = (self.settings, self.pinned, self.id, self.limits, self.span)
+            return isolated(self.spec, *terms)[0]
         return _construct(self.spec, self.settings, self.pinned, self.id, self.span)
 
 
@@ -138,7 +141,8 @@ def _construct(
             reason = f"{id} has levels 0 to {plugin.max_difficulty}, not {span[0]}"
             raise InputError(reason, ("levels",))
         environment.span = span
-    environment.task(0)  # refuses a bad pin now, rather than at the first draw
+    if not isinstance(environment, Dataset):  # which reads its file only if it is drawn from
+        environment.task(0)  # refuses a bad pin now, rather than at the first draw
     environment._recipe = partial(_Recipe.of, spec, None)
     return environment
 

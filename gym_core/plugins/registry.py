@@ -56,6 +56,8 @@ class PluginSpec:
     suites: tuple[str, ...] = ()
     """Names that stand for a list of environments, this one among them."""
     api: int = API
+    rows: bool = False
+    """It is a `Dataset`, with no problems but those of a file. Globs leave it out."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -165,7 +167,9 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
     matches = [
         name
         for name in sorted(every)
-        if name.count("/") == pattern.count("/") and fnmatchcase(canonical(name), glob)
+        if name.count("/") == pattern.count("/")
+        and fnmatchcase(canonical(name), glob)
+        and not every[name].rows
     ]
     if not matches:
         suites = {suite for spec in every.values() for suite in spec.suites}

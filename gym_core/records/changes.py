@@ -1,55 +1,68 @@
 """The change between two of a run's evaluations, paired by problem."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from math import fsum
+from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from gym_core.contracts.verdict import VALID
+from gym_core.records.logged import group_key
 from gym_core.records.rates import change_interval
-from gym_core.records.reader import Line, StoredRun, lines
+from gym_core.records.reader import StoredRun, lines
+
+Statuses = tuple[str, ...]
 
 
 class Change(NamedTuple):
     before: float
     after: float
+    size: float
     interval: tuple[float, float]
     problems: int
-
-    @property
-    def size(self) -> float:
-        return self.after - self.before
 
 
 class Changes:
     """A problem on which either evaluation had an error is left out."""
 
-    def __init__(self, run: StoredRun, before: int, after: int) -> None:
-        was = {_problem(line): line["status"] for line in lines(run.results(before))}
-        self._pairs: defaultdict[str | None, Counter[tuple[str, str]]] = defaultdict(Counter)
-        for line in lines(run.results(after)):
-            if "error" not in (pair := (was.get(_problem(line), "error"), line["status"])):
-                self._pairs[None][pair] += 1
-                self._pairs[line["id"]][pair] += 1
+    def __init__(self, run: StoredRun, before: int, after: int, *, sets: bool = False) -> None:
+        was = {key: each for key, _, each in _results(run.results(before, sets=sets))}
+        self._pairs: defaultdict[str | None, Counter[tuple[Statuses, Statuses]]] = defaultdict(
+            Counter
+        )
+        for key, id, now in _results(run.results(after, sets=sets)):
+            if key in was:
+                self._pairs[None][was[key], now] += 1
+                self._pairs[id][was[key], now] += 1
 
     def of(self, id: str | None = None, counted: tuple[str, ...] = ("correct",)) -> Change | None:
         """In one environment, or in all. None if the two share no problem."""
-        moves: Counter[tuple[bool, bool]] = Counter()
-        for (old, new), count in self._pairs[id].items():
-            moves[old in counted, new in counted] += count
-        if not (total := moves.total()):
+        pairs = [
+            (*(fmean(status in counted for status in side) for side in pair), count)
+            for pair, count in self._pairs[id].items()
+        ]
+        if not (total := self._pairs[id].total()):
             return None
-        kept, gained, lost = moves[True, True], moves[False, True], moves[True, False]
-        interval = change_interval(gained, lost, total)
-        return Change((kept + lost) / total, (kept + gained) / total, interval, total)
+        before, after = (fsum(pair[side] * pair[2] for pair in pairs) for side in (0, 1))
+        squares = fsum((new - old) ** 2 * count for old, new, count in pairs)
+        interval = change_interval(after, before, total, squares)
+        return Change(before / total, after / total, (after - before) / total, interval, total)
 
     def fields(self) -> dict[str, Any]:
         """As a run's summary has them."""
         found: dict[str, Any] = {}
         for name, change in (("change", self.of()), ("valid_change", self.of(None, VALID))):
             if change:
-                size = round(change.size * change.problems) / change.problems
-                found |= {name: size, f"{name}_interval": list(change.interval)}
+                found |= {name: change.size, f"{name}_interval": list(change.interval)}
         return found
 
 
-def _problem(line: Line) -> int:
-    return hash((line["id"], line["seed"], repr(line["problem"])))
+def _results(file: Path) -> Iterator[tuple[int, str, Statuses]]:
+    """Each problem's key, its environment, and the statuses of its samples."""
+    for _, members in groupby(lines(file), group_key):
+        samples = list(members)
+        statuses, line = tuple(sorted(each["status"] for each in samples)), samples[0]
+        if "error" not in statuses:
+            yield hash((line["id"], line["seed"], repr(line["problem"]))), line["id"], statuses

@@ -9,7 +9,7 @@ from gym_core.records.reader import Line
 
 def group_key(line: Line) -> list[object]:
     """A group's lines follow each other, and have one step and one task."""
-    return [line.get(key) for key in ("step", "id", "seed", "index")]
+    return [line.get(key) for key in ("step", "id", "seed", "index", "prompt")]
 
 
 def responses_in(line: Line) -> list[str]:

@@ -35,7 +35,7 @@ def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
 
 
 def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[str, Any]:
-    """For groups of one rollout. A failed one counts only in `errors`."""
+    """A problem is the unit, with the mean of its samples. A failed one counts only in `errors`."""
     overall = Breakdown(())
     breakdowns = {
         id: Breakdown(environment.breakdown)
@@ -43,15 +43,35 @@ def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[s
         if environment.breakdown
     }
     for group in groups:
-        params, verdict = group.task.params, group.rollouts[0].verdict
-        overall.add(params, verdict)
+        params, verdicts = group.task.params, [each.verdict for each in group.rollouts]
+        overall.add(params, *verdicts)
         if breakdown := breakdowns.get(group.task.environment):
-            breakdown.add(params, verdict)
+            breakdown.add(params, *verdicts)
     return {
         **overall.whole(),
+        **(_passes(groups) if groups and groups[0].rollouts[1:] else {}),
         **_details(groups),
         "breakdown": {id: breakdown.rows() for id, breakdown in breakdowns.items()},
     }
+
+
+def set_measures(groups: Sequence[Group]) -> dict[str, Any]:
+    """Those of one benchmark."""
+    measures = eval_measures(groups, {})
+    names = ("accuracy", "interval", "problems", "errors", "cut_off", "statuses")
+    return {**{name: measures[name] for name in names}, **_passes(groups)}
+
+
+def _passes(groups: Sequence[Group]) -> dict[str, Any]:
+    samples = len(groups[0].rollouts)
+    counts = [(sum(r.correct for r in g.rollouts), samples) for g in groups if not g.failed]
+    return {"samples": samples, "pass_at": _pass_rates(counts, samples)}
+
+
+def _pass_rates(counts: Sequence[tuple[int, int]], samples: int) -> dict[str, Any]:
+    """From each problem's right and graded responses."""
+    sizes = sorted({samples, *(2**power for power in range(samples.bit_length()))})
+    return {str(k): _share([pass_at(k, *each) for each in counts if each[1] >= k]) for k in sizes}
 
 
 def _details(groups: Sequence[Group]) -> dict[str, Any]:
@@ -88,11 +108,14 @@ class Breakdown:
         self._all: Counter[str] = Counter()
         self._by: dict[str, dict[Any, Counter[str]]] = {p: defaultdict(Counter) for p in params}
 
-    def add(self, params: Mapping[str, Any], verdict: Verdict) -> None:
-        """Count a verdict, unless the verifier failed."""
-        if verdict.status != "error":
+    def add(self, params: Mapping[str, Any], *verdicts: Verdict) -> None:
+        """Count a problem's samples, unless the verifier failed on one."""
+        if all(verdict.status != "error" for verdict in verdicts):
+            shares = {
+                name: fmean(getattr(v, name) for v in verdicts) for name in ("valid", "correct")
+            }
             for counts in [self._all, *(self._by[name][params[name]] for name in self._params)]:
-                counts.update(problems=1, valid=verdict.valid, right=verdict.status == "correct")
+                counts.update({"problems": 1, **shares})
 
     def whole(self) -> dict[str, Any]:
         return _rates(self._all)
@@ -109,7 +132,7 @@ class Breakdown:
 
 
 def _rates(counts: Counter[str]) -> dict[str, Any]:
-    right, valid, total = counts["right"], counts["valid"], counts["problems"]
+    right, valid, total = counts["correct"], counts["valid"], counts["problems"]
     return {
         "accuracy": right / total if total else None,
         "interval": list(share_interval(right, total)) if total else None,
@@ -154,7 +177,6 @@ def rates(tallies: Sequence[Tally], samples: int) -> dict[str, Any]:
     failures = sum((tally.failures for tally in tallies), Counter[str]())
     right = _share([tally.statuses["correct"] / tally.graded for tally in graded])
     valid = _share([(t.statuses["correct"] + t.statuses["suboptimal"]) / t.graded for t in graded])
-    sizes = sorted({samples, *(2**power for power in range(samples.bit_length()))})
     return {
         "problems": len(graded),
         "responses": statuses.total(),
@@ -163,12 +185,7 @@ def rates(tallies: Sequence[Tally], samples: int) -> dict[str, Any]:
         "interval": right["interval"],
         "valid_rate": valid["rate"],
         "valid_interval": valid["interval"],
-        "pass_at": {
-            str(k): _share(
-                [pass_at(k, t.statuses["correct"], t.graded) for t in graded if t.graded >= k]
-            )
-            for k in sizes
-        },
+        "pass_at": _pass_rates([(t.statuses["correct"], t.graded) for t in graded], samples),
         "statuses": dict(statuses),
         "failures": {
             name: {"count": count, **_share([t.failures[name] / t.graded for t in graded])}
@@ -199,7 +216,7 @@ def varying(tallies: Sequence[Tally]) -> list[str]:
             cells[knob][repr(value)].append(place)
     splits: dict[tuple[tuple[int, ...], ...], str] = {}
     for knob, by_value in cells.items():
-        if 1 < len(by_value) <= _MAX_VALUES:
+        if 1 < len(by_value) <= _MAX_VALUES and knob != "row":
             splits.setdefault(tuple(map(tuple, by_value.values())), knob)
     return list(splits.values())
 
@@ -230,11 +247,16 @@ def with_interval(share: float | None, interval: Sequence[float]) -> str:
     return f"{share:.1%} [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
 
 
-def change_interval(gained: float, lost: float, total: int) -> tuple[float, float]:
-    """Agresti and Min's interval for the change in a proportion measured twice on one set."""
-    pairs = total + 2
+def change_interval(
+    gained: float, lost: float, total: int, squares: float | None = None
+) -> tuple[float, float]:
+    """Agresti and Min's interval for the change in a proportion measured twice on one set.
+
+    Where a problem's result is a mean over samples, `squares` sums the squares of the changes.
+    """
+    pairs, squares = total + 2, gained + lost if squares is None else squares
     centre = (gained - lost) / pairs
-    margin = _Z * sqrt(gained + lost + 1 - (gained - lost) ** 2 / pairs) / pairs
+    margin = _Z * sqrt(squares + 1 - (gained - lost) ** 2 / pairs) / pairs
     return max(-1.0, centre - margin), min(1.0, centre + margin)
 
 

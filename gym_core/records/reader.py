@@ -59,8 +59,14 @@ class StoredRun:
     def events(self) -> Iterator[Line]:
         return lines(self.path / METRICS)
 
-    def results(self, step: int) -> Path:
-        return self.path / "evals" / f"step-{step:06d}.jsonl"
+    def results(self, step: int, *, sets: bool = False) -> Path:
+        """Those on the held-out problems, or on the benchmarks."""
+        return self.path / ("evals/sets" if sets else "evals") / f"step-{step:06d}.jsonl"
+
+    def every_result(self) -> list[Path]:
+        return sorted(
+            self.path.glob("evals/**/step-*.jsonl"), key=lambda f: (step_of(f), len(f.parts))
+        )
 
     def held_out(self) -> list[Line]:
         """The first release stored them only with their responses."""

@@ -100,9 +100,10 @@ class RunFolder(StoredRun):
                 files.write(self.path / name, wanted(name, size))
         _remove(self.path / "evals")
         (self.path / "evals").mkdir()
-        for results in run.path.glob("evals/step-*.jsonl") if evaluations else ():
+        for results in run.every_result() if evaluations else ():
             if step_of(results) <= parent.step:
-                shutil.copyfile(results, self.results(step_of(results)))
+                (copy := self.path / results.relative_to(run.path)).parent.mkdir(exist_ok=True)
+                shutil.copyfile(results, copy)
         for stage in range(parent.saved["state"]["stage"] + 1):
             if (run.path / (name := f"rounds/stage-{stage}")).exists():
                 shutil.copytree(run.path / name, self.path / name, dirs_exist_ok=True)
@@ -117,11 +118,15 @@ class RunFolder(StoredRun):
         for name, text in texts.items():
             files.write(folder / name, text)
 
-    def write_eval(self, step: int, records: Iterable[Mapping[str, Any]]) -> None:
-        files.write(self.results(step), (files.json_lines([record]) for record in records))
+    def write_eval(
+        self, step: int, records: Iterable[Mapping[str, Any]], *, sets: bool = False
+    ) -> None:
+        (path := self.results(step, sets=sets)).parent.mkdir(exist_ok=True)
+        files.write(path, (files.json_lines([record]) for record in records))
 
-    def write_held_out(self, scope: Scope, requests: Iterable[Request]) -> None:
-        records = ({**problem_fields(scope, each), "sampling": each.seed} for each in requests)
+    def write_held_out(self, plan: Plan, requests: Iterable[Request]) -> None:
+        label = {"simulated": True} if plan.trainer.simulated else {}
+        records = ({**label, **problem_fields(plan, r), "sampling": r.seed} for r in requests)
         files.write(self.path / HELD_OUT, (files.json_lines([record]) for record in records))
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
@@ -188,7 +193,7 @@ class RunFolder(StoredRun):
             if (log := self.path / name).exists():
                 os.truncate(log, sizes.get(name, 0))
         (self.path / "evals").mkdir(exist_ok=True)
-        for results in self.path.glob("evals/step-*.jsonl"):
+        for results in self.every_result():
             if step_of(results) > step:
                 results.unlink()
         _remove(self.curriculum)
@@ -239,7 +244,9 @@ class EvalFolder:
 
 def as_sent(record: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:
     """The record, with the values that an endpoint's `body` sends in place of its own."""
-    sent = {name: body[name] for name in ("model", "temperature", "max_tokens") if name in body}
+    sent = {
+        name: body[name] for name in ("model", "temperature", "top_p", "max_tokens") if name in body
+    }
     if body.get("max_completion_tokens"):
         sent["max_tokens"] = body["max_completion_tokens"]
     return {name: sent.get(name, value) for name, value in record.items()}

@@ -30,7 +30,8 @@ def compare(
     against: str | None = None,
     tokens: int | None = None,
 ) -> Record:
-    every = [Curve.of(run) for run in find_runs(paths)]
+    each_runs = [Curve.all_of(run) for run in find_runs(paths)]
+    every = [own[0] for own in each_runs]
     trained = any(curve.points and curve.end for curve in every)
     curves = [curve for curve in every if curve.points and (curve.end or not trained)]
     if not curves:
@@ -47,7 +48,9 @@ def compare(
             f"The runs fall into {len(panels)} panels, since they have different held-out sets or "
             "only some are simulated. Nothing is compared across panels."
         )
-    made = [_panel(title, each, by, against, tokens) for title, each in sorted(panels.items())]
+    sets = panels_of([curve for own in each_runs if own[0] in curves for curve in own[1:]])
+    ordered = [*sorted(panels.items()), *sets.items()]
+    made = [_panel(title, each, by, against, tokens) for title, each in ordered]
     names = {group["name"] for panel in made for group in panel["groups"]}
     if against is not None and not any(panel["against"] for panel in made):
         raise InputError("--against: " + unknown("group", against, names))
@@ -73,6 +76,7 @@ def _panel(
     pairs = [pair for pair in combinations(arms, 2) if not chosen or chosen in pair]
     return {
         "title": title,
+        **({"benchmark": id} if (id := curves[0].benchmark) else {}),
         "simulated": curves[0].simulated,
         "tokens": budget,
         "against": chosen and chosen.name,

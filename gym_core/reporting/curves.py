@@ -33,16 +33,26 @@ class Curve:
     run: StoredRun
     points: list[Point]
     simulated: bool
+    benchmark: str | None = None
+    """Its id, or None for the held-out problems."""
 
     @classmethod
     def of(cls, run: StoredRun) -> "Curve":
+        return cls.all_of(run)[0]
+
+    @classmethod
+    def all_of(cls, run: StoredRun) -> list["Curve"]:
         """Of evaluations at equal tokens, as before and after a warm start, the last counts."""
-        points, tokens, simulated = {}, 0, False
+        points: dict[str | None, dict[int, Point]] = {None: {}}
+        tokens, simulated = 0, False
         for event in run.events():
             tokens, simulated = event.get("tokens", tokens), event.get("simulated", simulated)
-            if event.get("event") == "eval" and event["accuracy"] is not None:
-                points[tokens] = Point(tokens, event["step"], event["accuracy"], _noise(event))
-        return cls(run, list(points.values()), simulated)
+            results = {None: event, **event.get("sets", {})} if event.get("event") == "eval" else {}
+            for id, each in results.items():
+                if each["accuracy"] is not None:
+                    point = Point(tokens, event["step"], each["accuracy"], _noise(each))
+                    points.setdefault(id, {})[tokens] = point
+        return [cls(run, list(each.values()), simulated, id) for id, each in points.items()]
 
     @property
     def seed(self) -> int:
@@ -85,13 +95,17 @@ class Curve:
             if problem in sides[-1][0]
         }
 
-    def _solved(self, step: int) -> dict[Problem, bool]:
-        solved = {}
-        for line in lines(self.run.results(step)):
-            if line["status"] != "error":
+    def _solved(self, step: int) -> dict[Problem, float]:
+        statuses = defaultdict(list)
+        for line in lines(self.run.results(step, sets=bool(self.benchmark))):
+            if self.benchmark in (None, line["id"]):
                 problem = line["id"], line["difficulty"], hash((line["seed"], line["prompt"]))
-                solved[problem] = line["status"] == "correct"
-        return solved
+                statuses[problem].append(line["status"])
+        return {
+            problem: each.count("correct") / len(each)
+            for problem, each in statuses.items()
+            if "error" not in each
+        }
 
 
 def sampling_variance(squares: Iterable[float], problems: int) -> float:
@@ -102,10 +116,15 @@ def sampling_variance(squares: Iterable[float], problems: int) -> float:
     return (sum(squares) + 1) / problems**2
 
 
-def _noise(event: Line) -> float:
-    cells = (cell for levels in event["levels"].values() for cell in levels.values())
+def _noise(result: Line) -> float:
+    problems, samples = result["problems"], result.get("samples", 1)
+    if "levels" not in result:
+        return sampling_variance(
+            [problems * result["accuracy"] * (1 - result["accuracy"])], problems
+        )
+    cells = (cell for levels in result["levels"].values() for cell in levels.values())
     squares = (cell["correct"] * (1 - cell["correct"] / cell["rollouts"]) for cell in cells)
-    return sampling_variance(squares, event["problems"])
+    return sampling_variance((each / samples for each in squares), problems)
 
 
 def across_seeds(curves: Sequence[Curve], tokens: float) -> Estimate:

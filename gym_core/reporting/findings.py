@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from gym_core.records.changes import Change, Changes
+from gym_core.records.rates import with_interval
 from gym_core.records.reader import StoredRun
 from gym_core.reporting.heat_maps import heat_maps
 from gym_core.reporting.history import History
@@ -61,10 +62,36 @@ def _points(share: float) -> str:
     return f"{100 * share:+.1f}"
 
 
+def benchmarks(run: StoredRun, history: History) -> Table:
+    first, last, rows = history.first_eval or {}, history.last_eval or {}, []
+    twice = "sets" in last and first["step"] != last["step"]
+    changes = Changes(run, first["step"], last["step"], sets=True) if twice else None
+    for id, result in last.get("sets", {}).items():
+        ends = [
+            with_interval(e["sets"][id]["accuracy"], e["sets"][id]["interval"])
+            for e in (first, last)
+        ]
+        change, best = changes and changes.of(id), result["pass_at"][str(result["samples"])]
+        moved = (
+            f"{_points(change.size)} [{', '.join(map(_points, change.interval))}]"
+            if change
+            else "–"
+        )
+        counts = [f"{result['problems']:,}", str(result["samples"])]
+        rows.append([id, *counts, *ends, moved, with_interval(best["rate"], best["interval"])])
+    head = ("benchmark", "problems", "k", "at the start", "now", "change, in points", "pass@k now")
+    return Table("", head, rows)
+
+
 def lost_work(history: History, state: Mapping[str, Any]) -> list[str]:
     said = [f"{text}: {history.lost[key]:,}" for key, text in _LOST.items() if history.lost[key]]
     if unfit := (history.last_eval or {}).get("unfit"):
         said.append(f"Held-out prompts left out, since they did not fit: {unfit:,}")
+    for id, each in state.get("data", {}).items():
+        if each["left_out"]:
+            said.append(
+                f"Rows of {id} left out, since they match an evaluation set: {each['left_out']:,}"
+            )
     named = {"errors": "Errors, by environment", "caps": "Capped at the last level that fits"}
     for key, text in named.items():
         if counts := Counter(state.get(key, {})):
@@ -91,9 +118,9 @@ def environment_rows(
     """Those that learned least come first."""
     maps, tested = heat_maps(history.cells), (history.last_eval or {}).get("levels", {})
     found = {id: changes.of(id) if changes else None for id in (*ids, *maps, *tested)}
-    rows, room = [], _MAP_BYTES
+    rows, room, samples = [], _MAP_BYTES, (history.last_eval or {}).get("samples", 1)
     for id, change in sorted(found.items(), key=lambda each: each[1].size if each[1] else inf):
-        cells = _held_out(change, tested.get(id, {}))
+        cells = _held_out(change, tested.get(id, {}), samples)
         figure = None
         if drawn := maps.get(id):
             right, total, levels = (
@@ -113,7 +140,9 @@ def environment_rows(
     return rows
 
 
-def _held_out(change: Change | None, levels: Mapping[str, Any]) -> list[tuple[str, float | None]]:
+def _held_out(
+    change: Change | None, levels: Mapping[str, Any], samples: int
+) -> list[tuple[str, float | None]]:
     if change:
         return [
             (_points(change.size), change.size),
@@ -123,7 +152,7 @@ def _held_out(change: Change | None, levels: Mapping[str, Any]) -> list[tuple[st
         ]
     right, total = (sum(cell[key] for cell in levels.values()) for key in ("correct", "rollouts"))
     accuracy = (f"{right / total:.0%}", right / total) if total else ("", None)
-    return [("", None), ("", None), accuracy, (f"{total:,}", total)]
+    return [("", None), ("", None), accuracy, (f"{total // samples:,}", total)]
 
 
 def _failures(id: str, sources: Mapping[str, Failures]) -> Table:

@@ -64,8 +64,13 @@ def _under(key: str, wanted: str) -> bool:
 
 def _test_of(curve: Curve) -> Flat:
     config = curve.run.config
-    block = {k: v for k, v in config["eval"].items() if not k.startswith("every")}
-    flat = _flat({**block, "environments": block.get("environments") or config["environments"]})
+    # A key at its default counts as absent, as it is from a run of the first release.
+    block = {k: v for k, v in config["eval"].items() if k not in ("every", "benchmarks")}
+    block = {k: v for k, v in block.items() if (k, v) not in (("samples", 1), ("top_p", 1))}
+    entries = block.get("environments") or config["environments"]
+    if curve.benchmark:
+        block, entries = {}, [e for e in config["eval"]["benchmarks"] if e["id"] == curve.benchmark]
+    flat = _flat({**block, "environments": entries})
     flat = {key: value for key, value in flat.items() if not key.endswith(".allow")}
     return {**flat, "simulated": json.dumps(curve.simulated)}
 

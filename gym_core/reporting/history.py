@@ -96,7 +96,9 @@ class History:
             return
         self.first_eval, self.last_eval = self.first_eval or event, event
         if self._eval_count % self._eval_stride == 0:
-            self._evals.append({key: event[key] for key in (*_EVAL, "tokens")})
+            self._evals.append(
+                {key: event[key] for key in (*_EVAL, "tokens", "sets") if key in event}
+            )
         self._eval_count += 1
         if len(self._evals) > _MAX_EVALS:
             self._evals, self._eval_stride = self._evals[::2], 2 * self._eval_stride

@@ -31,6 +31,24 @@ def learning(history: History, branched: int = 0) -> list[Chart]:
     return _drawn([*charts, Chart("Imitation loss", "step", [loss], shares=False)])
 
 
+def benchmarks(history: History) -> list[Chart]:
+    charts = []
+    for id in (history.last_eval or {}).get("sets", ()):
+        results = [(e["step"], e["sets"][id]) for e in history.evals if e["sets"][id]["problems"]]
+        k = str(history.evals[-1]["sets"][id]["samples"])
+        kinds = {"mean" * (k != "1"): "1", **({f"pass@{k}": k} if k != "1" else {})}
+        series = [
+            Series(
+                name,
+                [(step, each["pass_at"][size]["rate"]) for step, each in results],
+                [(step, *each["pass_at"][size]["interval"]) for step, each in results],
+            )
+            for name, size in kinds.items()
+        ]
+        charts.append(Chart(id, "step", series))
+    return _drawn(charts)
+
+
 def training(history: History) -> list[Chart]:
     bins = history.reinforcement
     shares = {"Effective prompt ratio": "effective_prompt_ratio", "Training accuracy": "accuracy"}
@@ -95,7 +113,9 @@ def levels(history: History) -> Table:
         for step in evals:
             counts = [cells[level].get(step, (0, 0)) for level in part]
             right, total = map(sum, zip(*counts, strict=True))
-            row.append(with_interval(right / total, share_interval(right, total)) if total else "–")
+            k = evals[step].get("samples", 1)
+            interval = share_interval(right / k, total // k) if total else ()
+            row.append(with_interval(right / total, interval) if total else "–")
         rows.append(row)
     return Table("Held-out accuracy by level", ("level", *(f"step {s:,}" for s in evals)), rows)
 
@@ -104,7 +124,10 @@ def failures(history: History) -> Table:
     rollouts = sum(sums["rollouts"] for _, sums in history.reinforcement)
     evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
     columns = {"in training": (history.failures, rollouts)} if rollouts else {}
-    columns |= {f"held out, step {s:,}": (e["failures"], e["problems"]) for s, e in evals.items()}
+    columns |= {
+        f"held out, step {s:,}": (e["failures"], e["problems"] * e.get("samples", 1))
+        for s, e in evals.items()
+    }
     shares = {
         name: [counts.get(name, 0) / total for counts, total in columns.values()]
         for counts, _ in columns.values()

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from threading import Event, Thread
 from typing import Any
 
 from gym_core.contracts.environment import Environment, Environments
-from gym_core.plugins import loader
+from gym_core.plugins import loader, registry
 from gym_core.records.logged import answer_of
 from gym_core.records.reader import Line
 from gym_core.reporting.pages import visible
@@ -24,7 +25,8 @@ class Painter:
     """It remembers what it drew for the last page, and which environments failed."""
 
     def __init__(self, config: Mapping[str, Any], built: Environments) -> None:
-        listed = (*config["environments"], *(config["eval"].get("environments") or ()))
+        tested = (config["eval"].get(key) or () for key in ("environments", "benchmarks"))
+        listed = chain(config["environments"], *tested)
         self._settings = {entry["id"]: entry["settings"] for entry in listed}
         self._environments = dict(built)
         self._drawn: dict[Place, Picture] = {}
@@ -63,13 +65,17 @@ class Painter:
             return None
         try:
             line = place.read()
-            if id not in self._environments:
-                settings = self._settings.get(id, {})
-                self._environments[id] = loader.build_environment(line["env"], settings, {}, id)
-            if type(environment := self._environments[id]).svg is Environment.svg:
+            built = self._environments.get(id)
+            plugin = (
+                type(built) if built else loader.load(registry.find("environment", line["env"]))
+            )
+            if plugin.svg is Environment.svg:
                 self._plain.add(id)
                 return None
-            return _drawn(environment, line)
+            built = built or loader.build_environment(
+                line["env"], self._settings.get(id, {}), {}, id
+            )
+            return _drawn(self._environments.setdefault(id, built), line)
         except (Exception, SystemExit) as error:
             self._failures[id] += 1
             return {"why_none": visible(f"{type(error).__name__}: {error}"[:300])}

@@ -43,7 +43,10 @@ class Page:
         held_out, tested = logs.held_out(*steps) if steps else (Spread(0), Failures())
         groups = {"training": logs.training.groups(), "errors": logs.errors.groups()}
         groups["held out"] = sorted(held_out, key=lambda each: each.places[-1])
+        sets = logs.held_out(steps[0], steps[1], sets=True)[0] if steps else Spread(0)
+        groups["benchmarks"] = sorted(sets, key=lambda each: each.places[-1])
         logged = {"training": logs.training.spread, "errors": logs.errors.spread}
+        logged |= {"held out": held_out, "benchmarks": sets}
         failures = {"logged in training": logs.training.failures, "last evaluation": tested}
         ids = [entry["id"] for entry in run.config["environments"]]
         return render(
@@ -58,6 +61,8 @@ class Page:
             lost=findings.lost_work(history, state),
             checkpoints=run.checkpoints(),
             learning=[*map(charts.figure, overview.learning(history, run.first_step))],
+            benchmarks=findings.benchmarks(run, history),
+            benchmark_charts=[*map(charts.figure, overview.benchmarks(history))],
             training=[*map(charts.figure, overview.training(history))],
             verdicts=[*map(charts.figure, overview.verdicts(history))],
             levels=overview.levels(history),
@@ -67,7 +72,7 @@ class Page:
             columns=findings.COLUMNS,
             rows=findings.environment_rows(ids, history, changes, state, failures),
             ramp=heat_maps.RAMP,
-            held={k: (len(groups[k]), v.seen) for k, v in {**logged, "held out": held_out}.items()},
+            held={k: (len(groups[k]), v.seen) for k, v in logged.items()},
             rollouts=self._rollouts(groups),
         )
 

@@ -12,7 +12,7 @@ from gym_core.records.logged import group_key
 from gym_core.records.reader import ERRORS, ROLLOUTS, Line, StoredRun, lines, lines_with_ends
 from gym_core.reporting.pages import as_json, clipped, visible
 
-_BYTES = {"training": 6_000_000, "held out": 2_500_000, "errors": 500_000}
+_BYTES = {"training": 5_500_000, "held out": 2_000_000, "benchmarks": 1_000_000, "errors": 500_000}
 _RECENT, _RECENT_BYTES = 8, 1_000_000
 _MAX_ROLLOUTS, _MAX_TURNS, _MAX_FAILURES = 64, 100, 30
 _TEXT, _GROUP_TEXT, _LEAST_TEXT = 8000, 100_000, 200
@@ -139,19 +139,24 @@ class Transcripts:
         self.training = Log(run.path / ROLLOUTS, "training")
         self.errors = Log(run.path / ERRORS, "errors")
 
-    def held_out(self, first: int, last: int) -> tuple[Spread, Failures]:
-        """Each problem of one evaluation, beside its response in an earlier one."""
-        earlier = _placed(self._run.results(first)) if first != last else ()
-        before = {(line["id"], line["seed"]): place for place, line, _ in earlier}
-        spread, failures = Spread(_BYTES["held out"]), Failures()
+    def held_out(self, first: int, last: int, *, sets: bool = False) -> tuple[Spread, Failures]:
+        """Each problem of one evaluation, beside its first response in an earlier one."""
+        source, run = "benchmarks" if sets else "held out", self._run
+        earlier = _placed(run.results(first, sets=sets)) if first != last else ()
+        before: dict[tuple[str, int], Place] = {}
+        for place, line, _ in earlier:
+            before.setdefault((line["id"], line["seed"]), place)
+        spread, failures = Spread(_BYTES[source]), Failures()
 
-        def paired(place: Place, line: Line) -> Shown:
-            was = before.get((line["id"], line["seed"]))
-            return _shown("held out", [*([(was, was.read())] if was else []), (place, line)])
+        def paired(group: list[Placed]) -> Shown:
+            was = before.get((group[0][1]["id"], group[0][1]["seed"]))
+            return _shown(source, [*([(was, was.read())] if was else []), *group])
 
-        for place, line, _ in _placed(self._run.results(last)):
-            failures.add(line)
-            spread.offer(line["id"], [line["status"]], partial(paired, place, line))
+        for _, members in groupby(_placed(run.results(last, sets=sets)), lambda p: group_key(p[1])):
+            group = [(place, line) for place, line, _ in members]
+            for _, line in group:
+                failures.add(line)
+            spread.offer(line["id"], (each["status"] for _, each in group), partial(paired, group))
         return spread, failures
 
 

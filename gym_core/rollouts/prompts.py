@@ -10,10 +10,12 @@ from itertools import groupby
 from typing import Any
 
 from gym_core.config.plan import Scope
-from gym_core.contracts.environment import spread
-from gym_core.contracts.rollout import Request, prompt_of, task_of
+from gym_core.contracts.dataset import Dataset, question_key
+from gym_core.contracts.environment import Environments, spread
+from gym_core.contracts.rollout import Refusal, Request, prompt_of, task_of
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.errors import InputError, RunError, under
+from gym_core.rollouts.decks import Deck, held_out_tasks
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +49,10 @@ def made(scope: Scope, task: Task, split: str) -> Request:
 
 
 def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) -> Request:
-    system = scope.config.chat.system
     environment = scope.all_environments[task.environment]
     episode = environment.episode(problem) if environment.in_steps else None
     question = episode.prompt if episode else environment.question(problem)
-    messages = [] if system is None else [{"role": "system", "content": system}]
-    messages.append({"role": "user", "content": question})
+    messages = environment._chat(problem, question, scope.config.chat.system)
     seed = derive_seed(scope.config.seed, "sampling", split, task.environment, index)
     return Request(tuple(messages), seed, task, problem, episode=episode)
 
@@ -83,11 +83,7 @@ class Prompts:
     def held_out(self) -> list[Request]:
         environments = self._scope.eval_environments
         if self._config.eval.benchmark:
-            return [
-                request_for(self._scope, *each, "benchmark", index)
-                for environment in environments.values()
-                for index, each in enumerate(environment.benchmark())
-            ]
+            return self._whole(environments)
         ids = list(environments)
         if len(ids) >= self._config.limits.pool_size:
             choices = spread(lambda id: self._choose(id, spreading=False), ids, environments.get)
@@ -111,6 +107,18 @@ class Prompts:
         return requests
 
     @cached_property
+    def benchmarks(self) -> list[Request]:
+        """Of every set in `eval.benchmarks`."""
+        return self._whole(self._scope.benchmarks)
+
+    @cached_property
+    def decks(self) -> dict[str, Deck]:
+        """For each data set that is trained on."""
+        trained = {id: e for id, e in self._scope.environments.items() if isinstance(e, Dataset)}
+        keys = set(map(self._question_key, (*self.held_out, *self.benchmarks))) if trained else ()
+        return {id: Deck(dataset, keys) for id, dataset in trained.items()}
+
+    @cached_property
     def reserved(self) -> set[str]:
         """The prompts that are not for training."""
         validation = (each for tasks in self._validation for each in self.for_validation(tasks))
@@ -124,9 +132,9 @@ class Prompts:
         `unfit` has the seeds of the requests that no evaluation asks.
         """
         try:
-            drawn = self.held_out
+            drawn = [*self.held_out, *self.benchmarks]
         except (InputError, RunError):
-            if set(ids) != set(self._scope.eval_environments):
+            if set(ids) != {*self._scope.eval_environments, *self._scope.benchmarks}:
                 raise
             drawn = []
         now: defaultdict[str, list[Request]] = defaultdict(list)
@@ -146,6 +154,7 @@ class Prompts:
                 changed.append(id)
         if changed:
             self.held_out = [each for id in self._scope.eval_environments for each in now[id]]
+            self.benchmarks = [each for id in self._scope.benchmarks for each in now[id]]
             self._failures = [f for f in self._failures if f.task.environment not in changed]
             log.warning(
                 "%s would now give other held-out problems, so the run keeps those that it stored",
@@ -184,6 +193,10 @@ class Prompts:
 
     def for_training(self, task: Task, split: str, index: int, patience: int = 1) -> Request:
         """Raises `Unmade` once the generator has failed `patience` times."""
+        if deck := self.decks.get(task.environment):
+            if "row" not in task.params:
+                task = deck.task(task.level or 0, index, self._config.seed, split)
+            return self.build(task, split, index)
         fallback = None
         for request in self._tries(task, split, index, patience):
             if prompt_of(request) not in self.reserved:
@@ -204,10 +217,15 @@ class Prompts:
     def is_held_out(self, request: Request) -> bool:
         return prompt_of(request) in self._held_out_prompts
 
-    def indexed(self, task: Task, split: str) -> Request:
+    def indexed(self, task: Task, split: str, refusal: Refusal | None = None) -> Request:
+        """A data set's row that is refused, as for its length, gives way to another."""
         if task.index is None:
             raise RunError("a task to demonstrate needs an index")
-        return self.for_training(task, split, task.index, FAILURES)
+        for attempt in range(ATTEMPTS):
+            request = self.for_training(task, split, task.index + attempt * _INDEX_STRIDE, FAILURES)
+            if not (task.environment in self.decks and refusal and refusal(request)):
+                break
+        return request
 
     def pose(self, id: str, problem: Any) -> Request | None:
         request = request_for(self._scope, Task(id, 0), problem, "given", 0)
@@ -216,7 +234,20 @@ class Prompts:
 
     @cached_property
     def _held_out_prompts(self) -> set[str]:
-        return set(map(prompt_of, self.held_out))
+        """A data set's rows are kept from those of other data sets, by `decks`."""
+        generated = any(not isinstance(each, Dataset) for each in self._scope.benchmarks.values())
+        return set(map(prompt_of, (*self.held_out, *(self.benchmarks if generated else ()))))
+
+    def _whole(self, environments: Environments) -> list[Request]:
+        return [
+            request_for(self._scope, *each, "benchmark", index)
+            for environment in environments.values()
+            for index, each in enumerate(environment.benchmark())
+        ]
+
+    def _question_key(self, request: Request) -> int:
+        instruction = self._environments[task_of(request).environment].instruction
+        return question_key(prompt_of(request).removesuffix(instruction))
 
     def _tries(self, task: Task, split: str, index: int, patience: int) -> Iterator[Request]:
         for attempt in range(ATTEMPTS):
@@ -248,6 +279,10 @@ class Prompts:
             return spread(attempt, indices, lambda _: environment if spreading else None)
 
         levels = environment.levels(*self._config.eval.levels)
+        if isinstance(environment, Dataset):
+            terms = (levels, self._config.eval.problems, self._config.seed)
+            tasks = held_out_tasks(environment, *terms, trained=id in self._scope.environments)
+            return Choice({str(t.index): self.build(t, "eval", t.index or 0) for t in tasks})
         return choose(levels, self._config.eval.problems, make)
 
 

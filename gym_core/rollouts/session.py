@@ -37,7 +37,7 @@ from gym_core.workers.pool import release_idle_workers
 
 log = logging.getLogger(__name__)
 
-_MAX_LOST_IN_A_ROW = 1000
+_MAX_LOST_IN_A_ROW = _MOST_SKIPPED = 1000
 _STREAMED = 1024  # episodes move a turn at a time, so an interruption may lose this many
 
 
@@ -94,7 +94,10 @@ class Session:
             raise InputError(f"cannot draw {count} requests")
         requests: list[Request] = []
         lost = 0
-        _ = self.prompts.reserved  # made here, rather than by several threads at once
+        _ = (
+            self.prompts.reserved,
+            self.prompts.decks,
+        )  # made here, rather than by several threads at once
         # Tasks are chosen, and their results weighed, in order: workers change only the speed.
         while missing := count - len(requests):
             jobs = [self._choose() for _ in range(missing)]
@@ -181,6 +184,24 @@ class Session:
         self.curriculum.end_step()
         return step
 
+    def take_stock(self) -> None:
+        """Note each data set's rows, and refuse one whose rows are not those that were dealt."""
+        for id, deck in self.prompts.decks.items():
+            now = {"rows": deck.rows, "digest": deck.digest}
+            was = self._state.data.get(id, now)
+            if was["digest"] != deck.digest:
+                counts = f"it had {was['rows']:,} rows, and has {deck.rows:,}"
+                cause = "rows were edited or moved" if was["rows"] == deck.rows else counts
+                raise InputError(
+                    f"the file of {id} has changed since training began: {cause}. Put it back, or "
+                    "go on in a branch, with --from"
+                )
+            held_out = sum(task_of(each).environment == id for each in self.prompts.held_out)
+            matched = max(0, deck.left_out - held_out)
+            if matched and was is now:
+                log.warning("%s: %d rows match an evaluation set, and are left out", id, matched)
+            self._state.data[id] = {**now, "held_out": held_out, "left_out": matched}
+
     def next_curriculum(self) -> None:
         self._state.position, self._state.first_draw = self._state.position + 1, self._next_id
 
@@ -206,9 +227,28 @@ class Session:
         )
         if self._above_cap(task):
             task = replace(task, level=self._state.caps[task.environment])
+        if (
+            task.environment in self.prompts.decks
+            and task.index is None
+            and "row" not in task.params
+        ):
+            task = self._deal(task, Random(derive_seed(self._scope.config.seed, "rows", id)))
         index = drawn.get(task.environment, 0)
         drawn[task.environment], self._next_id = index + 1, id + 1
         return task, index if task.index is None else task.index, id
+
+    def _deal(self, task: Task, rng: Random) -> Task:
+        """The level's next row that the curriculum keeps."""
+        deck = self.prompts.decks[task.environment]
+        level = deck.level_near(task.level or task.params.get("level", 0))
+        counts = self._state.dealt.setdefault(task.environment, {})
+        for _ in range(_MOST_SKIPPED):
+            index = counts.get(str(level), 0)
+            counts[str(level)] = index + 1
+            task = replace(deck.task(level, index, self._scope.config.seed, "train"), index=None)
+            if self.curriculum.keeps(task, rng):
+                break
+        return task
 
     def _make(self, job: tuple[Task, int, int]) -> Request | Unmade:
         task, index, id = job
@@ -293,7 +333,12 @@ class Session:
         """Keep the environment below the task's level, if that made the prompt too long."""
         id, caps = task.environment, self._state.caps
         rung = self._environment(task).task(task.level).params
-        if task.level and all(rung.get(knob) == value for knob, value in task.params.items()):
+        # One long row says nothing of the others of its level.
+        if (
+            task.level
+            and id not in self.prompts.decks
+            and all(rung.get(knob) == value for knob, value in task.params.items())
+        ):
             caps[id] = min(caps.get(id, task.level), task.level - 1)
             news = f"is capped at level {task.level - 1}, and lower if need be"
             self._warn((id, "capped"), f"{id} {news}: {reason}")
@@ -322,4 +367,6 @@ def session(config: ConfigLike, state: Mapping[str, Any] | None = None) -> Sessi
     source = open_source(config, {})
     with source.located():
         scope = without_a_trainer(source.data)
-    return Session(scope, None if state is None else restored(state, scope.outline))
+    opened = Session(scope, None if state is None else restored(state, scope.outline))
+    opened.take_stock()
+    return opened

@@ -36,6 +36,10 @@ class SessionState:
     errors_in_a_row: dict[str, int] = field(default_factory=dict)
     recent: list[list[int]] = field(default_factory=list)
     """For each of the last steps, its groups with an error, and all of its groups."""
+    dealt: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For each data set and level, how many rows have been dealt."""
+    data: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each data set that is trained on: its `rows`, their `digest`, and those `left_out`."""
 
 
 @dataclass

@@ -9,6 +9,7 @@ from typing import Any
 from gym_core.config.plan import Plan
 from gym_core.config.source import STAMPS
 from gym_core.contracts.curriculum import Curriculum
+from gym_core.contracts.dataset import Dataset
 from gym_core.errors import InputError, Key, dotted, under
 from gym_core.records.checkpoints import Checkpoint, Reference
 from gym_core.records.reader import StoredRun, differences
@@ -60,7 +61,7 @@ class Branch:
         except InputError as error:
             log.warning("the branch gets held-out problems of its own: %s", error)
             ids = []
-        sampled_alike = self._old["eval"]["temperature"] == self._new["eval"]["temperature"]
+        sampled_alike = _sampling(self._old) == _sampling(self._new)
         self._same_test = sampled_alike and set(ids) == set(old) == set(new)
         if not self._same_test:
             state.evaluation_due, state.left_out = True, None
@@ -79,6 +80,12 @@ class Branch:
     def _state(self) -> RunState:
         old, new, state = self._old, self._new, RunState(**self.parent.saved["state"])
         before, after = _entries(old["environments"]), _entries(new["environments"])
+        for id, known in list(state.data.items()):
+            dataset = self._plan.environments.get(id)
+            if not (isinstance(dataset, Dataset) and dataset.table.digest == known["digest"]):
+                before[id] = None  # other rows, so a new epoch
+                state.dealt.pop(id, None)
+                del state.data[id]
         alike = {id for id in after if after[id] == before.get(id)}
         state.caps = {id: cap for id, cap in state.caps.items() if id in alike}
         for counts in (state.errors, state.errors_in_a_row):
@@ -140,11 +147,20 @@ def _entries(entries: list[Dump]) -> dict[str, Any]:
 
 
 def _tested(config: Dump) -> dict[str, Any]:
-    block = config["eval"]
+    block, sets = config["eval"], _entries(config["eval"].get("benchmarks", []))
     if name := block.get("benchmark"):
-        return {f"{name}-benchmark": name}
+        return {f"{name}-benchmark": name, **sets}
     entries = _entries(block.get("environments") or config["environments"])
-    return {id: [entry, block["problems"], block["levels"]] for id, entry in entries.items()}
+    return {id: [entry, block["problems"], block["levels"]] for id, entry in entries.items()} | sets
+
+
+def _sampling(config: Dump) -> list[Any]:
+    """The first release had only the temperature."""
+    blocks = (config["eval"], *config["eval"].get("benchmarks", ()))
+    return [
+        [b["temperature"], b.get("top_p", 1), b.get("samples", 1), b.get("max_tokens")]
+        for b in blocks
+    ]
 
 
 def _has(data: Any, key: Key) -> bool:

@@ -5,11 +5,14 @@ import logging
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from itertools import chain
 from math import isfinite
 from time import perf_counter
 from typing import Any, NoReturn
 
 from gym_core.config.plan import Plan
+from gym_core.config.schema import BenchmarkEntry, Eval
 from gym_core.contracts.curriculum import Context, Imitate, Stage
 from gym_core.contracts.policy import Demonstration, Policy
 from gym_core.contracts.rollout import FAILED_REQUEST, Group, Played, Refusal, Request, task_of
@@ -18,7 +21,7 @@ from gym_core.contracts.trainer import Due, Run, Trainer
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import registry
 from gym_core.records.checkpoints import best_of, last_saved
-from gym_core.records.rates import eval_measures
+from gym_core.records.rates import eval_measures, set_measures
 from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS, HELD_OUT, METRICS, ROLLOUTS
 from gym_core.records.writer import RunFolder, group_lines, task_fields
 from gym_core.rollouts.demonstrations import demonstration
@@ -82,6 +85,8 @@ class LiveRun(Run):
         elif folder.checkpoint():
             self._keep_held_out()
         self._held_out = self.session.held_out  # a fault here should come before any model loads
+        self._sets = self._benchmarks()
+        self.session.take_stock()
         self._label = {"simulated": True} if plan.trainer.simulated else {}
         self._scores: dict[int, float] = {}
         self._adviser, self._signals, self._saved_step = Adviser(), Signals(), state.step
@@ -90,6 +95,12 @@ class LiveRun(Run):
         """From now on the run knows which prompts fit, and can save when it has to stop."""
         self._trainer, self._signals, self.session.refusal = trainer, signals, trainer.refusal
         self._held_out = self._fitting(trainer.refusal)
+        for entry, requests in self._sets:
+            if reasons := [reason for each in requests if (reason := trainer.refusal(each))]:
+                raise InputError(
+                    f"the benchmark {entry.id} is scored whole, and {len(reasons)} of its "
+                    f"{len(requests)} prompts do not fit: {reasons[0]}"
+                )
         signals.unsaved = lambda: self.state.step != self._saved_step
         signals.listen()
 
@@ -98,7 +109,9 @@ class LiveRun(Run):
         folder, keep = self.folder, self.plan.trainer_settings.keep
         folder.start(self.plan.config.model_dump(mode="json"), stamps)
         if not (folder.checkpoint() and (folder.path / HELD_OUT).exists()):
-            folder.write_held_out(self.plan, self.session.held_out)
+            folder.write_held_out(
+                self.plan, [*self.session.held_out, *self.session.prompts.benchmarks]
+            )
         if self._branch:
             self._branch.found(folder)
         self._scores = folder.scores() if keep.best else {}
@@ -153,9 +166,17 @@ class LiveRun(Run):
 
     def evaluate(self, policy: Policy) -> None:
         start, state = perf_counter(), self.state
-        groups = self._attempt(policy, self._held_out)
+        groups = self._attempt(
+            policy, self._held_out, self.plan.config.eval, self.plan.config.eval.samples
+        )
         self.folder.write_eval(state.step, group_lines(self.plan, state.step, groups))
         measures = {**eval_measures(groups, self.plan.eval_environments), "tokens": state.tokens}
+        if sets := {
+            e.id: self._attempt(policy, asked, e, e.samples or 1) for e, asked in self._sets
+        }:
+            results = group_lines(self.plan, state.step, chain(*sets.values()))
+            self.folder.write_eval(state.step, results, sets=True)
+            measures["sets"] = {id: set_measures(each) for id, each in sets.items()}
         if state.left_out:
             measures["unfit"] = len(state.left_out)
         state.evaluation_due = False
@@ -185,7 +206,7 @@ class LiveRun(Run):
         split = f"imitation-{state.position}"
 
         def demonstrate(task: Task) -> Demonstration:
-            request = prompts.indexed(task, split)
+            request = prompts.indexed(task, split, trainer.refusal)
             return demonstration(plan.all_environments[task.environment], request)
 
         def refusal(task: Task) -> str | None:
@@ -207,7 +228,9 @@ class LiveRun(Run):
             environments=plan.environments,
             policy=trainer,
             folder=self.folder.curriculum,
-            evaluate=lambda tasks: self._attempt(trainer, prompts.for_validation(tasks)),
+            evaluate=lambda tasks: self._attempt(
+                trainer, prompts.for_validation(tasks), plan.config.eval
+            ),
             demonstrate=demonstrate,
             request=lambda task: prompts.indexed(task, split),
             validation_requests=prompts.for_validation,
@@ -222,10 +245,27 @@ class LiveRun(Run):
             simulated=plan.trainer.simulated,
         )
 
-    def _attempt(self, policy: Policy, requests: Sequence[Request]) -> list[Group]:
-        """One rollout for each request, outside training."""
+    def _benchmarks(self) -> list[tuple[BenchmarkEntry, list[Request]]]:
+        """With a limit of its own on the response, a prompt need fit only the model."""
+        sets = []
+        for entry in self.plan.config.eval.benchmarks:
+            limit = entry.max_tokens or self.plan.trainer_settings.max_response_tokens
+            own = (r for r in self.session.prompts.benchmarks if task_of(r).environment == entry.id)
+            sets.append((entry, [replace(request, max_tokens=limit) for request in own]))
+        return sets
+
+    def _attempt(
+        self,
+        policy: Policy,
+        requests: Sequence[Request],
+        how: Eval | BenchmarkEntry,
+        samples: int = 1,
+    ) -> list[Group]:
+        """Rollouts outside training."""
         unmade = self._faults.passed_over(self.session.prompts.take_failures())
-        replies = policy.play(requests, temperature=self.plan.config.eval.temperature)
+        if how.top_p and how.top_p < 1:
+            requests = [replace(request, top_p=how.top_p) for request in requests]
+        replies = policy.play(requests, samples=samples, temperature=how.temperature or 0.0)
         groups = self.score_all(requests, replies)
         errors = self._faults.in_groups(groups)
         if cause := self._faults.in_evaluation(errors + unmade, len(groups) + unmade):
@@ -233,7 +273,7 @@ class LiveRun(Run):
         return groups
 
     def _keep_held_out(self) -> None:
-        path, ids = self.folder.path, self.plan.eval_environments
+        path, ids = self.folder.path, [*self.plan.eval_environments, *self.plan.benchmarks]
         way = f"Undo that, or go on with new ones: --from {shlex.quote(str(path))} --out NEW"
         if not (stored := self.folder.held_out()):
             raise InputError(f"{path} has lost its held-out problems, {HELD_OUT}. {way}")

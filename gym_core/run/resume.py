@@ -1,7 +1,7 @@
 """The config with which a stored run goes on, and the changes that it cannot take."""
 
 import reprlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -76,8 +76,8 @@ def _may_change(plan: Plan, given: Mapping[str, Any], key: Key) -> bool:
             return bool(plan.reward.settings.may_change(tuple(inner)))
         case ("environments", int(place), *inner):
             return _entry_may_change(plan, given["environments"][place], inner)
-        case ("eval", "environments", int(place), *inner):
-            return _entry_may_change(plan, given["eval"]["environments"][place], inner)
+        case ("eval", "environments" | "benchmarks" as name, int(place), *inner):
+            return _entry_may_change(plan, given["eval"][name][place], inner)
     return key[:1] in _FREE or key[:2] in _FREE
 
 
@@ -121,23 +121,20 @@ def inherit(plan: Plan, written: Mapping[str, Any], given: Dump, stored: Dump) -
     blocks = zip(plan.curricula, given["curriculum"], stored["curriculum"], strict=False)
     for place, (curriculum, new, old) in enumerate(blocks):
         yield from _block(curriculum.settings, new, old, ("curriculum", place))
-    yield from _entries(plan, config.environments, given, stored, ())
-    if config.eval.environments:
-        yield from _entries(
-            plan, config.eval.environments, given["eval"], stored["eval"], ("eval",)
-        )
+    yield from _entries(plan, config.environments, given, stored, ("environments",))
+    for name in ("environments", "benchmarks"):
+        entries = getattr(config.eval, name) or ()
+        yield from _entries(plan, entries, given["eval"], stored["eval"], ("eval", name))
 
 
 def _entries(
-    plan: Plan, entries: list[EnvironmentEntry], given: Dump, stored: Dump, above: Key
+    plan: Plan, entries: Sequence[EnvironmentEntry], given: Dump, stored: Dump, above: Key
 ) -> Taken:
-    sides = zip(entries, given["environments"], stored["environments"] or (), strict=False)
+    name = str(above[-1])
+    sides = zip(entries, given[name] or (), stored.get(name) or (), strict=False)
     for place, (entry, new, old) in enumerate(sides):
         if (new["name"], new["id"]) == (old["name"], old["id"]):
-            key, settings = (
-                (*above, "environments", place),
-                plan.all_environments[new["id"]].settings,
-            )
+            key, settings = (*above, place), plan.all_environments[new["id"]].settings
             yield from _fields(entry, new, old, key, own=("allow",))
             # Such a setting says where things are on this machine, which the stored one may not.
             free = [name for name in new["settings"] if settings.may_change((name,))]

@@ -32,6 +32,8 @@ def summarise(plan: Plan, folder: RunFolder, state: RunState) -> dict[str, Any]:
     evals: list[dict[str, Any]] = []
     for stage, event in last_evals.items():
         row = {"after": kinds.get(stage), **{name: event[name] for name in _FIGURES}}
+        if "sets" in event:
+            row["sets"] = event["sets"]
         if evals:
             row |= Changes(folder, evals[-1]["step"], event["step"]).fields()
         evals.append(row)
@@ -48,5 +50,6 @@ def summarise(plan: Plan, folder: RunFolder, state: RunState) -> dict[str, Any]:
         "envs": windows,
         "caps": state.caps,
         "errors": state.errors,
+        **({"data": state.data} if state.data else {}),
         "evals": evals,
     }

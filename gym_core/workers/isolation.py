@@ -48,26 +48,30 @@ class InWorkers:
             raise RunError(f"the solver of {self.remote.name} {error}") from None
         return answer
 
-    def verify(self, problem: Any, answer: str) -> Verdict:
+    def verify(self, problem: Any, answer: str, more: float) -> Verdict:
         def control() -> None:
             reference = self.solve(problem) or _STAND_IN
             verdict = self.remote.call(seconds, judge, problem, reference, fresh=True)
             if verdict.status == "error":
                 raise RunError(f"it raised {verdict.message}")
 
-        seconds = self.remote.limits.verify_seconds
+        seconds = self.remote.limits.verify_seconds + more
         try:
-            verdict: Verdict = self.judged(control, judge, problem, answer)
+            verdict: Verdict = self.judged(control, seconds, judge, problem, answer)
         except RunError as error:
             return Verdict("error", message=str(error))
         return verdict
 
     def judged(
-        self, control: Callable[[], object], function: Callable[..., Any], *arguments: Any
+        self,
+        control: Callable[[], object],
+        seconds: float,
+        function: Callable[..., Any],
+        *arguments: Any,
     ) -> Any:
         """A call on model text. An overrun is the text's fault if `control` has none."""
         try:
-            return self.remote.call(self.remote.limits.verify_seconds, function, *arguments)
+            return self.remote.call(seconds, function, *arguments)
         except Overrun as overrun:
             try:
                 control()
@@ -120,10 +124,10 @@ class _IsolatedDynamics(Dynamics[Any, Any]):
     def step(self, state: Any, action: str) -> Any:
         def control() -> None:
             remote, admissible = self.isolation.remote, next(self.actions(state), "")
-            seconds = remote.limits.verify_seconds
             remote.call(seconds, _play, "step", state, admissible, fresh=True)
 
-        return self.isolation.judged(control, _play, "step", state, action)
+        seconds = self.isolation.remote.limits.verify_seconds
+        return self.isolation.judged(control, seconds, _play, "step", state, action)
 
     def solved(self, state: Any) -> bool:
         return bool(self._ask("solved", state))

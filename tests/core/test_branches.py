@@ -154,7 +154,14 @@ def test_a_run_of_the_first_release_is_branched():
 
 
 def test_eval_and_probe_take_a_checkpoint(cli):
-    run(overrides={"trainer.learning_rate": 1, "trainer.skill": 0, "eval.every": 2, "eval.problems": 40})
+    run(
+        overrides={
+            "trainer.learning_rate": 1,
+            "trainer.skill": 0,
+            "eval.every": 2,
+            "eval.problems": 40,
+        }
+    )
     scores = {event["step"]: event["accuracy"] for event in events("run", "eval")}
     assert scores[2] < scores[8]
     for words, step in ((["run@2"], 2), (["--model=run@8"], 8), (["--model=run"], 8)):

@@ -16,6 +16,8 @@ from gym_core.records import files
 from gym_core_simulated.trainer import Simulated
 from run_folders import ROOT, events, rehearse
 
+pytestmark = pytest.mark.slow
+
 ENGINEER = {"kind": "engineer", "rounds": 3, "steps": 2, "validation": 1, "values": [4, 5]}
 CONFIG = {
     "plugins": [str(ROOT / "tests/odd_reward.py")],

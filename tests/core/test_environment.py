@@ -11,7 +11,7 @@ import gym_core
 from gym_core import InputError, Task, Verdict
 from gym_core.plugins import registry
 
-SPECS = [spec for spec in registry.specs() if spec.kind == "environment"]
+SPECS = [spec for spec in registry.specs() if spec.kind == "environment" and not spec.rows]
 each_environment = pytest.mark.parametrize("name", [spec.name for spec in SPECS])
 
 

@@ -322,6 +322,7 @@ def test_rows_from_elsewhere_are_refused_and_never_scored():
         rewards.trl_reward(["<answer>42</answer>"], prompts=["?"])
 
 
+@pytest.mark.slow
 def test_datasets_reads_both_formats_and_stock_trl_takes_a_step_on_each(export):
     for out in ("rows.jsonl", "rows.parquet"):
         export("sorting", "multiplication", "-d", "0-30", "-n", 31, out=out)

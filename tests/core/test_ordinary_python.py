@@ -143,5 +143,5 @@ def test_correct_makes_a_verdict_and_says_whether_one_is_right():
     ],
 )
 def test_a_suggestion_is_close_or_absent(typed, meant):
-    names = [spec.name for spec in registry.specs() if spec.kind == "environment"]
+    names = [spec.name for spec in registry.specs() if spec.kind == "environment" and not spec.rows]
     assert suggestion(typed, names) == (f"did you mean {meant!r}?" if meant else "")

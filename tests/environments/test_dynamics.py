@@ -18,7 +18,7 @@ from gym_core.plugins import loader, registry
 from gym_core_mapf.plans import write_plan
 from gym_core_planning.sokoban import search
 
-NAMES = [spec.name for spec in registry.specs() if spec.interactive]
+NAMES = [spec.name for spec in registry.specs() if spec.interactive and not spec.rows]
 each = pytest.mark.parametrize("name", NAMES)
 
 
@@ -41,7 +41,9 @@ def played(episode, actions):
 def test_the_listing_says_which_are_interactive():
     assert NAMES == ["blocksworld", "household", "mapf", "sokoban", "sudoku"]
     assert [
-        s.name for s in registry.specs() if s.kind == "environment" and loader.load(s).dynamics
+        s.name
+        for s in registry.specs()
+        if s.kind == "environment" and not s.rows and loader.load(s).dynamics
     ] == NAMES
 
 

@@ -15,6 +15,8 @@ import gym_core
 import tiny_model
 from run_folders import ROOT, events, read_lines, rehearse
 
+pytestmark = pytest.mark.slow
+
 FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 

@@ -69,6 +69,7 @@ class Local(StepTrainer):
                     sampling.stream(requests[place].seed, number),
                     self.chat.response_limit(requests[place]),
                     requests[place].schema,
+                    requests[place].top_p,
                 )
                 for place, number in batch
             ]

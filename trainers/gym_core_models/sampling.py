@@ -35,6 +35,7 @@ class Job:
     rng: Random
     max_tokens: int
     schema: Mapping[str, Any] | None = None
+    top_p: float = 1.0
 
 
 def sample(
@@ -62,15 +63,18 @@ def _decode(
     rows = {rollout: row_of_prompt[prompt] for rollout, prompt in enumerate(prompts)}
     ids, mask, cache = _begin(network, list(row_of_prompt), max(job.max_tokens for job in jobs))
     responses: list[list[int]] = [[] for _ in prompts]
+    narrowed = temperature > 0 and any(job.top_p < 1 for job in jobs)
     while True:
         logits, cache = network.next_logits(ids, mask, cache)
         draws = [jobs[rollout].rng.random() for rollout in rows]
         sources = list(rows.values())
-        if any(grammars):  # rollouts that share a row may be under different grammars
+        if any(grammars) or narrowed:  # rollouts that share a row may differ in these
             logits, sources = logits[sources], list(range(len(rows)))
             for place, rollout in enumerate(rows):
                 if grammar := grammars[rollout]:
                     logits[place] = grammar.mask(logits[place])
+            if narrowed:
+                logits = _nucleus(logits, [jobs[rollout].top_p for rollout in rows], temperature)
         tokens = _pick(logits, sources, draws, temperature)
         branches: dict[tuple[int, int], int] = {}
         for (rollout, row), token in zip(list(rows.items()), tokens, strict=True):
@@ -109,6 +113,14 @@ def _begin(network: Network, prompts: Sequence[Ids], limit: int) -> tuple[Tensor
         torch.tensor(mask, device=network.device),
         cache,
     )
+
+
+def _nucleus(logits: Tensor, shares: list[float], temperature: float) -> Tensor:
+    """Of each row, only the fewest likeliest tokens that hold its share of the probability."""
+    chances, order = (logits / temperature).softmax(dim=1).sort(dim=1, descending=True)
+    limits = logits.new_tensor([share if share < 1 else 2 for share in shares])[:, None]
+    beyond = chances.cumsum(dim=1) - chances >= limits
+    return logits.masked_fill(beyond.scatter(1, order, beyond), -torch.inf)
 
 
 def _pick(logits: Tensor, rows: list[int], draws: list[float], temperature: float) -> list[int]:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from gym_core import Environment, Task
+from gym_core import Dataset, Environment, Task
 
 
 def level_of(task: Task, environment: Environment[Any, Any]) -> int:
     """The task's level, else the lowest of the levels whose params are nearest to its own."""
     if task.level is not None:
         return task.level
+    if isinstance(environment, Dataset):
+        return int(task.params.get("level", 0))
     return _nearest(environment, json.dumps(task.params))
 
 

@@ -39,13 +39,19 @@ class Turns(AgentLoopBase):
         return outputs
 
     def _params(self, chat: Chat, request: Request, sample: int) -> dict[str, Any]:
-        params = {
+        params: dict[str, Any] = {
             "max_tokens": chat.response_limit(request),
             "stop_token_ids": sorted(chat.stop_ids),
+            **({"top_p": request.top_p} if request.top_p < 1 else {}),
         }
         schema = request.schema and json.dumps(request.schema)
         if self.rollout_config.name != "vllm":  # vLLM samples seeded requests one at a time
-            return {**params, "stream": (request.seed, sample), "schema": schema}
+            return {
+                **params,
+                "stream": (request.seed, sample),
+                "schema": schema,
+                "top_p": request.top_p,
+            }
         if schema:
             from vllm.sampling_params import StructuredOutputsParams
 

@@ -94,7 +94,10 @@ class TransformersRollout(base.BaseRollout):
     def _decode(self, batch: Sequence[_Waiting], params: dict[str, Any]) -> list[TokenOutput]:
         prompts, temperature = [each.prompt for each in batch], params["temperature"]
         limit, schema = params["max_tokens"], json.loads(params["schema"] or "null")
-        jobs = [sampling.Job(e.prompt, sampling.stream(*e.stream), limit, schema) for e in batch]
+        jobs = [
+            sampling.Job(e.prompt, sampling.stream(*e.stream), limit, schema, params["top_p"])
+            for e in batch
+        ]
         responses = sampling.sample(
             self._network, self.model_config.tokenizer, jobs, temperature, params["stop_token_ids"]
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from gym_core import Curriculum, CurriculumSettings, Environment, Group, StartLevels, Task
+from gym_core import Curriculum, CurriculumSettings, Dataset, Environment, Group, StartLevels, Task
 from gym_core_difficulty.frontier import curve
 
 _EXPLORE = 0.03  # of an environment's prompts, one level above its band
@@ -18,6 +18,8 @@ _EVEN = 0.05  # of all prompts, shared evenly, so that a dead environment can co
 _LEVEL_HALF_LIFE = 32
 _SIGNAL_HALF_LIFE = 8
 _FORGOTTEN = 0.5  # rollouts
+# The chance that a row is drawn in an epoch, after 0, 1 and more groups in a row that all agreed.
+_ROW_CHANCES = (1.0, 0.25, 0.05)
 
 
 class FrontierSettings(CurriculumSettings):
@@ -54,10 +56,19 @@ class Frontier(Curriculum):
             level = rng.randint(first, last)
         return Task(id, min(level, self.top(id)))
 
+    def keeps(self, task: Task, rng: Random) -> bool:
+        streak = (
+            self.state.get("rows", {}).get(task.environment, {}).get(str(task.params["row"]), 0)
+        )
+        return bool(rng.random() < _ROW_CHANCES[abs(streak)])
+
     def observe(self, group: Group) -> None:
         right = sum(rollout.correct for rollout in group.rollouts)
         task = group.task
         self.state["seen"].append([task.environment, task.level, right, len(group.rollouts)])
+        environment = self.environments[task.environment]
+        if isinstance(environment, Dataset) and not environment.highest_level:
+            self._count_row(task, right, len(group.rollouts))
 
     def end_step(self) -> None:
         seen = defaultdict(list)
@@ -74,6 +85,7 @@ class Frontier(Curriculum):
 
     def inherit(self, state: Mapping[str, Any], ids: Sequence[str]) -> None:
         super().inherit(state, ids)
+        self.state.pop("rows", None)  # their numbers may now be those of other rows
         self._share_out()
 
     def describe(self) -> dict[str, dict[str, float]]:
@@ -84,6 +96,13 @@ class Frontier(Curriculum):
             described[id] = {"low": low, "high": high, "share": round(cumulative - before, 5)}
             before = cumulative
         return described
+
+    def _count_row(self, task: Task, right: int, total: int) -> None:
+        """A row's streak is positive while it is always solved, and negative while it never is."""
+        streaks = self.state.setdefault("rows", {}).setdefault(task.environment, {})
+        before, sign = streaks.pop(row := str(task.params["row"]), 0), 1 if right else -1
+        if right in (0, total):
+            streaks[row] = sign * min(max(sign * before, 0) + 1, len(_ROW_CHANCES) - 1)
 
     def _bounds(self, id: str) -> tuple[int, int]:
         spans, top = self.state["envs"][id]["spans"], self.top(id)

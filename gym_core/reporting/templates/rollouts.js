@@ -18,7 +18,7 @@ function turnsOf({ turns }) {
 }
 
 function groupOf(group, wanted = () => true) {
-  const tested = group.source === "held out", { rollouts, size } = group;
+  const tested = ["held out", "benchmarks"].includes(group.source), { rollouts, size } = group;
   const title = [group.source, group.level === null || `level ${group.level}`, tested || `step ${rollouts[0].step}`,
     size === rollouts.length || `the first ${rollouts.length} of ${size} rollouts`];
   const columns = rollouts.map((rollout, place) => {

@@ -8,6 +8,8 @@ import learning
 from gym_core_local import objective
 from run_folders import ROOT
 
+pytestmark = pytest.mark.slow
+
 NIM = {
     "plugins": str(ROOT / "tests/verl_plugins.py"),
     "environments": "nim",

@@ -1,10 +1,11 @@
 from bisect import bisect
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import torch
 from scipy.stats import chisquare
-from transformers import GenerationConfig
+from transformers import GenerationConfig, TopPLogitsWarper
 
 import tiny_model
 from gym_core import InputError, Request, RunError
@@ -143,3 +144,20 @@ def test_what_cannot_be_loaded_is_bad_input(local, tmp_path):
         local(gpus=2)
     with pytest.raises(InputError, match=r"trainer\.lora"):
         local(lora={"modules": ["absent"]})
+
+
+@pytest.mark.parametrize("top_p", [0.1, 0.6, 0.95])
+def test_top_p_samples_from_the_tokens_that_transformers_keeps(local, top_p):
+    trainer = local(max_response_tokens=4)
+    requests = [
+        replace(request, top_p=top_p if n % 2 else 1.0) for n, request in enumerate(REQUESTS)
+    ]
+    sampled = trainer.generate(requests, samples=4, temperature=0.7)
+    for request, replies in zip(requests, sampled, strict=True):
+        for number, reply in enumerate(replies):
+            ids = torch.tensor([reply.prompt_ids + reply.response_ids[:-1]])
+            with torch.no_grad():
+                logits = trainer.network.model(ids).logits[0, len(reply.prompt_ids) - 1 :].double()
+            kept = TopPLogitsWarper(request.top_p)(None, logits / 0.7)
+            rng, ends = sampling.stream(request.seed, number), kept.softmax(-1).cumsum(-1).tolist()
+            assert list(reply.response_ids) == [bisect(row, rng.random()) for row in ends]

@@ -88,14 +88,20 @@ def test_a_run_that_errors_stop_on_a_cluster_goes_on_with_one_rank_and_equals_th
 
 def test_a_kept_checkpoint_is_branched_exported_and_evaluated_as_on_the_local_trainer(warm):
     trainer = {"steps": 3, "prompts": 4, "rollouts": 4, "learning_rate": 1e-4, "save_every": 1}
-    written = config(warm, {"kind": "static", "levels": 0}, {**trainer, "keep": {"last": 3, "best": 1}})
+    written = config(
+        warm, {"kind": "static", "levels": 0}, {**trainer, "keep": {"last": 3, "best": 1}}
+    )
     written["eval"]["every"] = 1
     changes = {"trainer.learning_rate": 2e-4, "trainer.kl": 0.1}
     on_local(written, "local_parent")
-    gym_core.train("local_parent/config.yaml", out="local", parent="local_parent@1", overrides=changes)
+    gym_core.train(
+        "local_parent/config.yaml", out="local", parent="local_parent@1", overrides=changes
+    )
     gym_core.train(written, out="parent")
     before = snapshot("parent")
-    gym_core.train(written, out="run", parent="parent@1", overrides=changes | {"trainer.cpu_ranks": 1})
+    gym_core.train(
+        written, out="run", parent="parent@1", overrides=changes | {"trainer.cpu_ranks": 1}
+    )
     assert_same_as_local(["rollouts.jsonl"])
     assert events("run", "step")[-1]["kl"] > 0
 
