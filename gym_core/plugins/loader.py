@@ -48,7 +48,8 @@ def add_file(path: Path) -> Path:
             for kind in registry.KINDS
             for plugin in classes(module, _contract(kind))
         ]
-    if not provided and all(f.__module__ != module.__name__ for f in graders.declared.values()):
+    grading = set(map(id, graders.declared.values()))
+    if not provided and grading.isdisjoint(map(id, vars(module).values())):
         raise InputError(
             f"{path} defines no environment, curriculum, reward or trainer, nor a grader"
         )

@@ -69,7 +69,8 @@ def test_each_broken_environment_has_its_own_fault_and_no_other(check, plugin, f
 
 
 def test_every_fault_has_a_broken_environment():
-    assert {faults.split()[0] for _, faults, _ in EXPECTED} == set(FAULTS) - {"load"}
+    tested_elsewhere = {"load", "conflicts"}
+    assert {faults.split()[0] for _, faults, _ in EXPECTED} == set(FAULTS) - tested_elsewhere
 
 
 def test_a_generator_that_finishes_is_slow_by_its_cpu_time(check, monkeypatch):

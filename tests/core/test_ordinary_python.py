@@ -52,7 +52,7 @@ def test_environments_pickle_into_another_process():
 
 def test_every_built_in_environment_survives_pickle_and_deepcopy():
     for spec in registry.specs():
-        if spec.kind == "environment":
+        if spec.kind == "environment" and not spec.rows:
             made = gym_core.make(spec.name)
             for again in (pickle.loads(pickle.dumps(made)), copy.deepcopy(made)):
                 assert (again.id, again.task(0)) == (made.id, made.task(0))

@@ -48,7 +48,8 @@ def test_the_committed_schema_is_what_the_command_prints(cli):
 
 
 @pytest.mark.parametrize("name", examples())
-def test_it_accepts_each_bundled_config_as_written_and_as_resolved(name):
+def test_it_accepts_each_bundled_config_as_written_and_as_resolved(name, monkeypatch):
+    monkeypatch.chdir(examples()[name].parent)
     data = read(examples()[name].read_text())
     assert faults(data) == []
     if not needs_rlve(name):

@@ -17,9 +17,8 @@ from gym_core import InputError
 from gym_core_data.code import sandbox
 from run_folders import events, rehearse
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("bwrap") or os.environ.get("CI_RUN")), reason="bubblewrap is not on PATH"
-)
+NO_SANDBOX = not (shutil.which("bwrap") or os.environ.get("CI_RUN"))
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(NO_SANDBOX, reason="bubblewrap is not on PATH")]
 ADD = {
     "question": "Add.",
     "tests": [{"input": "2 3\n", "output": "5"}, {"input": "1 1", "output": "2"}],
@@ -215,7 +214,7 @@ def test_a_file_of_exercises_is_checked_and_trained_on(cli):
     )
     assert set(events(kind="step")[-1]["statuses"]) == {"correct", "wrong"}
     Path("a.json").write_text(json.dumps([rows[0] | {"solution": "print(0)"}, *rows[1:]]))
-    (result,) = cli(
+    ((result,),) = cli(
         "check", "code", "-p", "path=a.json", "-n32", "--fault=reference", "--json"
     ).lines
     assert "gave another result" in result["findings"][0]["message"]
