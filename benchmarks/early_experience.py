@@ -16,7 +16,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 import gym_core
-from gym_core.contracts.dynamics import INSTRUCTION
+from gym_core.contracts.episode import INSTRUCTION
 from gym_core.experience.forks import SYSTEM
 from gym_core.records.rates import change_interval, share_interval
 

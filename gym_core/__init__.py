@@ -14,14 +14,17 @@ if TYPE_CHECKING:
         Reinforce,
     )
     from gym_core.contracts.dataset import Dataset, Row
-    from gym_core.contracts.dynamics import Dynamics, Episode, StepSettings
+    from gym_core.contracts.dynamics import Dynamics, StepSettings
     from gym_core.contracts.environment import Environment
+    from gym_core.contracts.episode import Episode
     from gym_core.contracts.levels import Mix, StartLevels
     from gym_core.contracts.policy import Demonstration, Policy
     from gym_core.contracts.replayed import Replayed
     from gym_core.contracts.rollout import Group, Play, Reply, Request, Reward, Rollout
     from gym_core.contracts.settings import Params, Settings
+    from gym_core.contracts.simulator import Simulator
     from gym_core.contracts.task import Levels, Task
+    from gym_core.contracts.tools import tool
     from gym_core.contracts.trainer import Run, Setup, StepTrainer, Trainer
     from gym_core.contracts.trainer_settings import TrainerSettings
     from gym_core.contracts.verdict import Verdict
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
         Unsolved,
     )
     from gym_core.integrations import to_gymnasium
+    from gym_core.parse.calls import tool_call
     from gym_core.plugins.graders import grader, graders
     from gym_core.plugins.loader import make
     from gym_core.plugins.registry import PluginSpec, hookimpl
@@ -79,6 +83,7 @@ __all__ = [
     "Session",
     "Settings",
     "Setup",
+    "Simulator",
     "StartLevels",
     "StepSettings",
     "StepTrainer",
@@ -95,6 +100,8 @@ __all__ = [
     "parse",
     "session",
     "to_gymnasium",
+    "tool",
+    "tool_call",
     "train",
 ]
 
@@ -103,14 +110,17 @@ _HOMES = {
     "cli.train": "train",
     "contracts.curriculum": "Context Curriculum CurriculumSettings Imitate Reinforce",
     "contracts.dataset": "Dataset Row",
-    "contracts.dynamics": "Dynamics Episode StepSettings",
+    "contracts.dynamics": "Dynamics StepSettings",
+    "contracts.episode": "Episode",
     "contracts.environment": "Environment",
     "contracts.levels": "Mix StartLevels",
     "contracts.policy": "Demonstration Policy",
     "contracts.replayed": "Replayed",
     "contracts.rollout": "Group Play Reply Request Reward Rollout",
     "contracts.settings": "Params Settings",
+    "contracts.simulator": "Simulator",
     "contracts.task": "Levels Task",
+    "contracts.tools": "tool",
     "contracts.trainer": "Run Setup StepTrainer Trainer",
     "contracts.trainer_settings": "TrainerSettings",
     "contracts.verdict": "Verdict",
@@ -118,6 +128,7 @@ _HOMES = {
     "endpoint.settings": "EndpointSettings",
     "errors": "DeadEnd Illegal InputError OutOfBudget OverLimit RunError Unreadable Unsolved",
     "integrations": "to_gymnasium",
+    "parse.calls": "tool_call",
     "plugins.graders": "grader graders",
     "plugins.loader": "make",
     "plugins.registry": "PluginSpec hookimpl",

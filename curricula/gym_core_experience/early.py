@@ -1,4 +1,4 @@
-"""What `iwm` and `self_reflection` share: data from branching at the expert's states."""
+"""What `iwm`, `self_reflection` and `star` share: data that is made at the expert's states."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,11 +13,7 @@ from gym_core_experience.imitation import Imitation, ImitationSettings
 _USUAL_DEMONSTRATIONS = 100
 
 
-class BranchingSettings(ImitationSettings):
-    alternatives: int = Field(3, ge=1, le=64, description="Other actions at each state.")
-    max_illegal: int = Field(1, ge=0, le=10**9, description="How many of them may be illegal.")
-    proposals: Literal["policy", "random"] = Field("policy", description="Where they come from.")
-
+class FixedSetSettings(ImitationSettings):
     @model_validator(mode="before")
     @classmethod
     def _fixed_set(cls, data: Any) -> Any:
@@ -28,11 +24,17 @@ class BranchingSettings(ImitationSettings):
         return data
 
 
-class EarlyExperience(Imitation):
-    settings: BranchingSettings
+class BranchingSettings(FixedSetSettings):
+    alternatives: int = Field(3, ge=1, le=64, description="Other actions at each state.")
+    max_illegal: int = Field(1, ge=0, le=10**9, description="How many of them may be illegal.")
+    proposals: Literal["policy", "random", "admissible"] = Field(
+        "policy", description="Where they come from."
+    )
 
+
+class EarlyExperience(Imitation):
     def __init__(
-        self, settings: BranchingSettings, environments: Mapping[str, Environment[Any, Any]]
+        self, settings: FixedSetSettings, environments: Mapping[str, Environment[Any, Any]]
     ) -> None:
         for id, environment in environments.items():
             if not environment.in_steps:
@@ -52,13 +54,15 @@ class EarlyExperience(Imitation):
         """The named data sets. They are built once, and kept with the checkpoint."""
         settings = self.settings
         folder = context.folder / f"experience-{context.seed + self.state.get('build', 0):x}"
-        asks = settings.proposals == "policy" and not context.simulated
-        recipe = replace(
-            recipe,
-            alternatives=settings.alternatives,
-            max_illegal=settings.max_illegal,
-            proposer=context.policy if asks else None,
-        )
+        if isinstance(settings, BranchingSettings):
+            asks = settings.proposals == "policy" and not context.simulated
+            recipe = replace(
+                recipe,
+                alternatives=settings.alternatives,
+                max_illegal=settings.max_illegal,
+                proposer=context.policy if asks else None,
+                uniform=settings.proposals == "admissible",
+            )
         trajectory, count = self.trajectories(context)
         with context.progress("branching") as progress:
             report = build(folder, trajectory, count, recipe, progress)

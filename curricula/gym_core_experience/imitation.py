@@ -100,9 +100,11 @@ class Imitation(Curriculum):
             raise RunError("every trajectory in the file starts from a held-out problem")
         return kept.__getitem__, min(count or len(kept), len(kept))
 
-    def epochs(self, context: Context, steps: int, examples: Sequence[Demonstration]) -> Imitate:
+    def epochs(
+        self, context: Context, steps: int, examples: Sequence[Demonstration], size: int = 0
+    ) -> Imitate:
         """Pass over the examples again and again, each time in a new order."""
-        size, total = self.settings.batch, len(examples)
+        size, total = size or self.settings.batch, len(examples)
 
         @lru_cache(maxsize=2)
         def order(epoch: int) -> list[Demonstration]:

@@ -1,11 +1,13 @@
 """Implicit world modelling (arXiv 2510.08558)."""
 
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from gym_core import Context, Imitate, InputError, Task, parse
+from gym_core import Context, Demonstration, Imitate, InputError, OutOfBudget, Task, parse
 from gym_core.experience import Recipe, Trajectory, transition
 from gym_core_experience.early import BranchingSettings, EarlyExperience
 
@@ -13,6 +15,21 @@ from gym_core_experience.early import BranchingSettings, EarlyExperience
 class WorldModelSettings(BranchingSettings):
     steps: int = Field(200, ge=2, le=10**9, description="Of both stages together.")
     validation: int = Field(16, ge=0, le=10_000, description="Episodes for next-state accuracy.")
+    share: float | None = Field(
+        None, gt=0, lt=1, description="Mix transitions in, as this share of each batch."
+    )
+    weight: float = Field(1.0, gt=0, le=100, description="Of their loss, beside the actions'.")
+    target: Literal["next", "copy"] = Field(
+        "next", description="`copy` is a control: it repeats the present observation."
+    )
+
+    @model_validator(mode="after")
+    def _can_mix(self) -> Self:
+        if self.share is None and self.weight != 1:
+            raise ValueError("`weight` is for mixing, so give a `share` too")
+        if self.share and not 0 < round(self.share * self.batch) < self.batch:
+            raise ValueError("a batch needs room for both kinds; change `share`, or raise `batch`")
+        return self
 
 
 class WorldModelling(EarlyExperience):
@@ -30,9 +47,12 @@ class WorldModelling(EarlyExperience):
         if context.round > self.state.setdefault("measured", 0):
             self.state["measured"] = context.round
             self._measure(context)
-        if context.round > 1:
+        if context.round > (0 if self.settings.share else 1):
             return None
-        transitions = self.examples(context, Recipe(), "iwm")
+        recipe = Recipe(copy=self.settings.target == "copy")
+        transitions = self.examples(context, recipe, "iwm")
+        if self.settings.share:
+            return self._mixed(context, transitions, self.examples(context, recipe, "expert"))
         epoch = -(-len(transitions) // self.settings.batch)
         if epoch >= context.steps:
             raise InputError(
@@ -41,9 +61,24 @@ class WorldModelling(EarlyExperience):
             )
         if context.round == 0:
             return self.epochs(context, epoch, transitions)
-        return self.epochs(
-            context, context.steps - epoch, self.examples(context, Recipe(), "expert")
-        )
+        return self.epochs(context, context.steps - epoch, self.examples(context, recipe, "expert"))
+
+    def _mixed(
+        self, context: Context, transitions: list[Demonstration], expert: list[Demonstration]
+    ) -> Imitate:
+        """Each kind counts by its own mean, or long observations would outweigh short actions."""
+        settings = self.settings
+        size = round((settings.share or 0) * settings.batch)
+        seeing = self.epochs(context, context.steps, transitions, size)
+        acting = self.epochs(context, context.steps, expert, settings.batch - size)
+
+        def batch(step: int) -> list[Demonstration]:
+            seen, acted = seeing.batch(step), acting.batch(step)
+            lengths = [sum(len(each.response) + 1 for each in part) for part in (seen, acted)]
+            weight = settings.weight * lengths[1] / lengths[0]
+            return [*acted, *(replace(each, weight=weight) for each in seen)]
+
+        return Imitate(context.steps, batch, settings.learning_rate)
 
     def _measure(self, context: Context) -> None:
         """Exact matches on new problems, after a random admissible action at each expert state."""
@@ -52,9 +87,9 @@ class WorldModelling(EarlyExperience):
             for request, _ in Trajectory.of_expert(first).turns():
                 assert request.episode
                 dynamics, state = request.episode.dynamics, request.episode.state
-                cases.append(
-                    transition(request, dynamics.random_action(state, Random(request.seed)))
-                )
+                with suppress(OutOfBudget):  # a simulator need not list its actions
+                    action = dynamics.random_action(state, Random(request.seed))
+                    cases.append(transition(request, action))
         if context.simulated or not cases:
             return
         # A token has at least one byte, so this leaves room for the right reply.

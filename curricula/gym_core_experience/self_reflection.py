@@ -1,13 +1,15 @@
-"""Self-reflection (arXiv 2510.08558)."""
+"""Self-reflection (arXiv 2510.08558), and STaR, which is that paper's baseline for it."""
+
+from typing import ClassVar
 
 from pydantic import Field
 
 from gym_core import Context, Endpoint, EndpointSettings, Imitate, InputError
 from gym_core.experience import Recipe
-from gym_core_experience.early import BranchingSettings, EarlyExperience
+from gym_core_experience.early import BranchingSettings, EarlyExperience, FixedSetSettings
 
 
-class ReflectionSettings(BranchingSettings):
+class WriterSettings(FixedSetSettings):
     steps: int = Field(200, ge=1, le=10**9, description="Supervised steps.")
     endpoint: EndpointSettings | None = Field(
         None, description="Writes the reflections; by default the policy does."
@@ -24,11 +26,15 @@ class ReflectionSettings(BranchingSettings):
         return reach or super().may_change(key)
 
 
+class ReflectionSettings(WriterSettings, BranchingSettings):
+    pass
+
+
 class SelfReflection(EarlyExperience):
     """One stage on the expert's actions, mixed with the same actions after an explanation."""
 
-    Settings = ReflectionSettings
-    settings: ReflectionSettings
+    Settings: ClassVar[type[WriterSettings]] = ReflectionSettings
+    settings: WriterSettings
 
     def next_stage(self, context: Context) -> Imitate | None:
         if context.round:
@@ -41,6 +47,13 @@ class SelfReflection(EarlyExperience):
             temperature=settings.temperature,
             max_tokens=settings.max_tokens,
             min_kept=settings.min_kept,
+            star=not isinstance(settings, BranchingSettings),
         )
         examples = self.examples(context, recipe, "expert", "reflection")
         return self.epochs(context, context.steps, examples)
+
+
+class Star(SelfReflection):
+    """The explanations are written from the state alone, and kept if they end in the action."""
+
+    Settings = WriterSettings

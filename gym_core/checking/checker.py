@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from gym_core.checking import inspections, rows
+from gym_core.checking import episodes, inspections, rows
 from gym_core.checking.trial import (
     FAULTS,
     Fault,
@@ -20,6 +20,7 @@ from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
 _ANY_ANSWER: set[Fault] = {"raises", "hangs", "executes"}
+_OF_ANY_GENERATOR = 5  # the first inspections
 
 
 class Checker:
@@ -56,6 +57,9 @@ class Checker:
             )
             found = {"duplicates", "conflicts", "reference", "guessable"}
             steps = [(rows.inspect, found), *(step for step in steps if step[0] in own)]
+        elif trial.environment.simulator:  # its plan is no answer, to be spoiled or respelled
+            played: set[str] = {"guessable", "credit", "nondeterministic", *_ANY_ANSWER}
+            steps = [*steps[:_OF_ANY_GENERATOR], (episodes.inspect, played)]
         for inspect, finds in steps:
             if wanted & finds:
                 try:

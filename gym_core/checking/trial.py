@@ -2,7 +2,7 @@
 
 import reprlib
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from shlex import join
 from typing import Any, Literal, get_args
@@ -194,10 +194,12 @@ class Trial:
             reference = None
         return Case(level, task, made, reference)
 
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self.pool.call(self._remote, self._limits.generate_seconds, function, *arguments)
+
     def cheap_answers(self, case: Case) -> dict[str, str]:
-        seconds, problem = self._limits.generate_seconds, case.made.problem
         try:
-            return dict(self.pool.call(self._remote, seconds, probes.cheap_answers, problem))
+            return dict(self.call(probes.cheap_answers, case.made.problem))
         except (RunError, InputError) as error:
             self.report("raises", case, f"on problem {case.task.index}, cheap_answers {error}")
             raise Halted from None

@@ -68,6 +68,9 @@ def command(
     retries: options.Retries = None,
     body: options.Body = None,
     opens_think: options.OpensThink = False,
+    admissible: Annotated[
+        bool, typer.Option("--admissible", help="Draw them evenly from the admissible actions.")
+    ] = False,
 ) -> None:
     """Write expert, world-model and, given a model, reflection data. Run it again to resume."""
     spec = registry.find("environment", env)
@@ -88,6 +91,7 @@ def command(
     }
     identity |= {"levels": keys["eval.levels"], "trajectories_digest": source}
     identity |= {"alternatives": alternatives, "max_illegal": max_illegal}
+    identity |= {"admissible": True} if admissible else {}
     if model:
         identity |= {**subject.identity(), "max_tokens": max_tokens, "temperature": temperature}
     recipe = data.Recipe(alternatives, max_illegal, None, None, temperature, max_tokens, min_kept)
@@ -98,7 +102,9 @@ def command(
             subject.policy(out) if model else nullcontext() as policy,
             shown("episodes") as progress,
         ):
-            recipe = replace(recipe, proposer=policy, writer=policy)
+            recipe = replace(
+                recipe, proposer=None if admissible else policy, writer=policy, uniform=admissible
+            )
             report = data.build(out, trajectory, episodes or count, recipe, progress)
     if as_json:
         print_json(report)

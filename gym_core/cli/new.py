@@ -30,6 +30,11 @@ _PATHS = {
     "environment.tmpl": "$module/environment.py",
     "test.tmpl": "tests/test_$snake.py",
 }
+_OF_A_SIMULATOR = {"environment.tmpl": "simulator.tmpl", "test.tmpl": "simulator_test.tmpl"}
+_SUMMARIES = (
+    "Find two numbers of a list that add up to a target.",
+    "Find a secret number, with a tool that compares.",
+)
 
 
 def command(
@@ -37,11 +42,14 @@ def command(
         str, typer.Argument(metavar="NAME", help="The environment's name, or a path ending in it.")
     ],
     as_json: AsJson = False,
+    simulator: Annotated[
+        bool, typer.Option("--simulator", help="One with state and tools, played in turns.")
+    ] = False,
 ) -> None:
     """Write a plugin package in ./NAME, with a working environment, its test and a config."""
     if not name:
         raise InputError("the name is empty")
-    package = create(Path(name))
+    package = create(Path(name), simulator=simulator)
     if as_json:
         print_json(asdict(package))
         return
@@ -67,14 +75,16 @@ class Package:
     files: list[str]
 
 
-def create(folder: Path) -> Package:
+def create(folder: Path, *, simulator: bool = False) -> Package:
     """Write a package whose environment is named after the folder, which is new or empty."""
     names = _names(folder.name or folder.resolve().name)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists, and is not an empty folder; choose another name")
     _refuse_taken(names["name"], names["snake"], names["module"])
     written = []
+    names["summary"] = _SUMMARIES[simulator]
     for template, place in _PATHS.items():
+        template = _OF_A_SIMULATOR.get(template, template) if simulator else template
         text = (resources.files(__package__) / "templates" / template).read_text("utf-8")
         path = folder / Template(place).substitute(names)
         try:

@@ -1,5 +1,7 @@
 """`gym-core play`."""
 
+import json
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
@@ -8,8 +10,9 @@ import typer
 from gym_core.cli import terminal
 from gym_core.cli.lines import split_knobs
 from gym_core.config.yaml_text import assignment
-from gym_core.contracts.dynamics import Episode
+from gym_core.contracts.episode import Episode, from_line
 from gym_core.errors import DeadEnd, OutOfBudget
+from gym_core.parse.calls import tool_call
 from gym_core.plugins import loader
 
 _HELP = "Type an action, or one of: actions, hint, undo, quit."
@@ -35,6 +38,8 @@ def command(
         console.print(terminal.printable(text), style=style, soft_wrap=True)
 
     say(history[0].view)
+    for line in _signatures(history[0]):
+        say(line, "cyan")
     say(_HELP, "dim")
     while not (episode := history[-1]).over:
         console.print(f"[{episode.turns + 1}/{episode.limit}] > ", end="")
@@ -55,13 +60,37 @@ def command(
                 del history[max(1, len(history) - 1) :]
                 say(history[-1].observation)
             case _:
-                history.append(episode.act(typed))
+                history.append(episode.act(_action(episode, typed)))
                 say(history[-1].observation, "yellow" if history[-1].refusal else None)
     verdict = episode.verdict()
     result = (
         f"{verdict.status} after {episode.turns} turns, score {verdict.score:g}. {verdict.message}"
     )
     say(result.strip(), "green" if verdict.valid else "yellow")
+
+
+def _signatures(episode: Episode) -> Iterator[str]:
+    for function in (each["function"] for each in episode.tools):
+        names = list(function["parameters"].get("properties", ()))
+        form = (
+            json.dumps(dict.fromkeys(names, "…"), ensure_ascii=False)
+            if names[1:]
+            else "".join(names).upper()
+        )
+        yield f"{function['name']} {form}: {function['description']}"
+
+
+def _action(episode: Episode, typed: str) -> str:
+    """A tool's name is followed by its arguments as JSON, or by the value of its only one."""
+    name, _, rest = typed.partition(" ")
+    functions = {each["function"]["name"]: each["function"] for each in episode.tools}
+    if name not in functions:
+        return from_line(typed) if episode.dynamics.verbatim else typed
+    if rest.startswith("{") or not rest:
+        return f'<tool_call>{{"name": "{name}", "arguments": {rest or "{}"}}}</tool_call>'
+    return tool_call(
+        name, **{next(iter(functions[name]["parameters"].get("properties", ())), "_"): rest}
+    )
 
 
 def _hint(episode: Episode) -> str:

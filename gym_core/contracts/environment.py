@@ -1,5 +1,6 @@
 """The environment contract: a template, a generator and a verifier."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
@@ -22,10 +23,14 @@ from typing import (
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from gym_core.contracts.dynamics import Dynamics, Episode, StepSettings
+from gym_core.contracts.dynamics import Dynamics, StepSettings
+from gym_core.contracts.episode import MAX_LISTED, Episode, as_line
+from gym_core.contracts.live import Live, LiveEpisode
+from gym_core.contracts.replayed import Outside, Replayed
 from gym_core.contracts.settings import Params as BaseParams
 from gym_core.contracts.settings import Settings as BaseSettings
 from gym_core.contracts.settings import explained
+from gym_core.contracts.simulator import Driver, Simulator
 from gym_core.contracts.task import MAX_LEVEL, Task, derive_seed
 from gym_core.contracts.verdict import (
     Verdict,
@@ -51,6 +56,7 @@ _PLAN = "Give all the actions, one on each line. Each must be legal, and the las
 _NEGLIGIBLE = 0.01
 _REMEMBERED = 256
 _FLOOR = "_cheap_floor"
+_HISTORIES: dict[Any, Any] = {"none": 0, "all": None}
 
 
 class Isolation(Protocol):
@@ -61,7 +67,8 @@ class Isolation(Protocol):
     def make(self, occasion: str, function: Callable[..., Any], *arguments: Any) -> Any: ...
     def solve(self, problem: Any) -> str | None: ...
     def verify(self, problem: Any, answer: str, more: float) -> Verdict: ...
-    def dynamics(self, partly_observed: bool) -> Dynamics[Any, Any]: ...
+    def dynamics(self, like: Dynamics[Any, Any]) -> Dynamics[Any, Any]: ...
+    def driver(self) -> Driver: ...
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     """The params by which an evaluation's results are broken down."""
     dynamics: ClassVar[Dynamics[Any, Any] | None] = None
     """Play step by step. With it, `prompt`, `verify` and `solve` may be left out."""
+    simulator: ClassVar[type[Simulator[Any]] | None] = None
+    """In place of `dynamics`, where an episode has state that is no value."""
     guidelines: ClassVar[str] = ""
     """Advice for a model that sets the params: what makes a problem hard, and what to avoid."""
     verbatim: ClassVar[bool] = False
@@ -111,6 +120,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
                 given = dict(zip(vars(origin)["__parameters__"], get_args(base), strict=False))
                 for name in {"Params", "Problem"} - set(vars(cls)):
                     setattr(cls, name, _filled(getattr(origin, name, None), given))
+        if isinstance(cls.simulator, type) and issubclass(cls.simulator, Simulator):
+            cls.dynamics = Live()
         if cls.dynamics:
             cls._adopt_dynamics()
 
@@ -301,11 +312,25 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         dynamics, settings = self.dynamics, self.settings
         if dynamics is None:
             raise InputError(f"{self.id} is not played step by step; see `gym-core list`")
-        if self.isolation:
-            dynamics = self.isolation.dynamics(dynamics.partly_observed)
-        limit = settings.max_turns or dynamics.turns(problem)
+        simulated = isinstance(dynamics, Live)
+        hidden, kind = dynamics.partly_observed, Episode
+        if simulated or (self.isolation and isinstance(dynamics, Replayed)):
+            new = self.isolation.driver if self.isolation else self._driver
+            dynamics, kind = Live(new, waits=bool(self.isolation)), LiveEpisode
+        elif self.isolation:
+            dynamics = self.isolation.dynamics(dynamics)
         start, goal = dynamics.start(problem), required_text(dynamics.goal(problem), "goal")
-        return Episode(dynamics, goal, start, limit, settings.list_actions)
+        history = ("all" if simulated else "none") if settings.history is None else settings.history
+        return kind(
+            dynamics,
+            goal,
+            start,
+            settings.max_turns or dynamics.turns(problem),
+            settings.list_actions,
+            history=_HISTORIES.get(history, history),
+            tools=dynamics.opening.tools if isinstance(dynamics, Live) else (),
+            identity=json.dumps(self.dump(problem)) if hidden else "",
+        )
 
     @final
     def reference(self, problem: ProblemT) -> str | None:
@@ -369,6 +394,16 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
             for name in ("prompt", "verify", "solve"):
                 if getattr(cls, name) is getattr(Environment, name):
                     setattr(cls, name, getattr(Environment, f"_{name}_plan"))
+            verbatim = cls.dynamics and (cls.dynamics.verbatim or isinstance(cls.dynamics, Live))
+            if verbatim and cls.extract is Environment.extract:
+                cls.extract = Environment._extract_plan  # type: ignore[method-assign]
+
+    def _driver(self) -> Driver:
+        listing = (MAX_LISTED + 1) * self.settings.list_actions
+        if isinstance(self.dynamics, Replayed):
+            return Driver(Outside(self.dynamics), listing)
+        assert self.simulator
+        return Driver(self.simulator(self.settings), listing)
 
     def _chat(self, problem: ProblemT, question: str, system: str | None) -> list[dict[str, str]]:
         earlier = [dict(message) for message in self.context(problem)]
@@ -427,9 +462,13 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
     def _solve_plan(self, problem: ProblemT) -> str | None:
         episode = self.episode(problem)
-        if type(episode.dynamics).expert is Dynamics.expert:
+        if not episode.dynamics._has_expert():
             return None
-        return "\n".join(episode.expert_actions())
+        actions = episode.expert_actions()
+        return "\n".join(map(as_line, actions) if episode.dynamics.verbatim else actions)
+
+    def _extract_plan(self, response: str) -> str:
+        return answers.verbatim(response)
 
     def _knobs(self, level: int, params: Mapping[str, Any]) -> ParamsT:
         knobs, given = self.params(level + self.span[0]), {**params, **self.pinned}

@@ -15,6 +15,8 @@ class Demonstration:
 
     request: Request
     response: str
+    weight: float = 1.0
+    """Of each of its tokens, in the batch's mean."""
 
 
 class Policy(ABC):

@@ -1,11 +1,13 @@
 """A rollout from end to end: its request, the loop that plays it, its group and its reward."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-from gym_core.contracts.dynamics import Episode
+from gym_core.contracts.episode import Episode
 from gym_core.contracts.settings import Settings as BaseSettings
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.contracts.verdict import Verdict, verdict_of_error
@@ -15,13 +17,16 @@ PROMPT_LIMIT = "prompt_limit"
 """The failure of an episode that ended because its next prompt did not fit."""
 FAILED_REQUEST = "request"
 """The failure of a rollout to which the policy gave no reply. Its status is `error`."""
+SIDE_BY_SIDE = 1024
+"""Episodes whose steps may be under way at once."""
+_PATIENCE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Request:
     """Chat messages that await a reply. A real model reads neither `task` nor `problem`."""
 
-    messages: tuple[Mapping[str, str], ...]
+    messages: tuple[Mapping[str, Any], ...]
     seed: int = 0
     """All sampling for this request comes from here, so a policy has no random state to save."""
     task: Task | None = None
@@ -36,12 +41,21 @@ class Request:
     """Its number among a session's draws. The later turns of an episode keep it."""
     top_p: float = 1.0
     """Sample from the likeliest tokens that hold this much probability. Only evaluations set it."""
+    tools: tuple[Mapping[str, Any], ...] = ()
+    """Those that the reply may call, in OpenAI's form."""
+    extends: "Reply | None" = field(default=None, compare=False, repr=False)
+    """The last turn, where the messages go on from its own. Its ids need no tokenising again."""
 
     def at(self, episode: Episode, sample: int = 0) -> Self:
-        """The request for a later state of the same game. It holds no earlier turn."""
-        messages = (*self.messages[:-1], {"role": "user", "content": episode.prompt})
+        """The request for a later state of the same game."""
+        own = (
+            1 + sum(len(turn.messages) for turn in self.episode._whole_past())
+            if self.episode
+            else 1
+        )
+        messages = (*self.messages[:-own], *episode.messages)
         seed = derive_seed(self.seed, "turn", sample)
-        return replace(self, messages=messages, seed=seed, episode=episode)
+        return replace(self, messages=messages, seed=seed, episode=episode, extends=None)
 
     def after(self, response: str, sample: int = 0) -> Self | None:
         """The turn that follows this request's response number `sample`, or None at the end."""
@@ -50,7 +64,12 @@ class Request:
 
 
 def prompt_of(request: Request) -> str:
-    return request.messages[-1]["content"]
+    return str(request.messages[-1]["content"])
+
+
+def identity_of(request: Request) -> str:
+    """What tells a first turn's problem from others: its prompt, with any data that this hides."""
+    return prompt_of(request) + (request.episode.identity if request.episode else "")
 
 
 def task_of(request: Request) -> Task:
@@ -110,22 +129,30 @@ class Play(list[Reply]):
             self.observations.append(request.episode.observation)
         if reply.error:
             self.verdict = Verdict("error", failures=(FAILED_REQUEST,), message=reply.error)
+            if request.episode:
+                with suppress(RunError):
+                    request.episode.close()
         elif request.episode:
             episode = request.episode.after(reply.text)
             if episode.over:
                 self._end(episode)
             else:
                 self.request, self._sample = request.at(episode, self._sample), 0
-                if refusal and (reason := refusal(self.request)):
-                    self.stop(reason)
+                if reply.prompt_ids and len(episode.past) == episode.turns:
+                    self.request = replace(self.request, extends=reply)
+                self._fit(refusal)
 
     def stop(self, refused: str | None = None) -> None:
         """End an episode that has turns left, with the reason if its next prompt does not fit."""
         if self.request and self.request.episode:
             self._end(self.request.episode)
-            if refused and self.verdict:
+            if refused and self.verdict and self.verdict.status not in ("error", "correct"):
                 self.verdict = replace(self.verdict, failures=(PROMPT_LIMIT,), message=refused)
         self.request = None
+
+    def _fit(self, refusal: Refusal | None) -> None:
+        if self.request and refusal and (reason := refusal(self.request)):
+            self.stop(reason)
 
     def _end(self, episode: Episode) -> None:
         try:
@@ -134,24 +161,55 @@ class Play(list[Reply]):
             self.verdict = verdict_of_error(error)
 
 
-def play(
-    requests: Sequence[Request], samples: int, ask: Ask, refusal: Refusal
-) -> Iterator[tuple[int, int, Play]]:
-    """Each rollout as it ends, after its request's place and its number. All move in one batch."""
+Slot = tuple[int, int, Play]
+"""A rollout, after its request's place and its number."""
+
+
+def play(requests: Sequence[Request], samples: int, ask: Ask, refusal: Refusal) -> Iterator[Slot]:
+    """Each rollout as it ends. All move in one batch, but for any whose step is slow."""
     asked = [
         (request, [(place, sample, Play(request, sample)) for sample in range(samples)])
         for place, request in enumerate(requests)
     ]
-    while asked:
-        going = []
-        for row, replies in ask([request for request, _ in asked], samples):
-            for (place, sample, rollout), reply in zip(asked[row][1], replies, strict=True):
-                rollout.take(reply, refusal)
-                if rollout.request:
-                    going.append((rollout.request, [(place, sample, rollout)]))
+    threads = ThreadPoolExecutor(SIDE_BY_SIDE, "gym-core")
+    stepping: dict[Future[None], Slot] = {}
+
+    def moved() -> Iterator[Slot]:
+        slow = set(stepping)
+        for row, replies in ask([request for request, _ in asked], samples) if asked else ():
+            request, slots = asked[row]
+            for slot, reply in zip(slots, replies, strict=True):
+                if request.episode and request.episode.dynamics._waits:
+                    stepping[threads.submit(slot[2].take, reply)] = slot
                 else:
-                    yield place, sample, rollout
-        asked, samples = going, 1
+                    slot[2].take(reply)
+                    yield slot
+        for step in _finished(stepping, slow, at_least_one=not asked):
+            step.result()
+            yield stepping.pop(step)
+
+    try:
+        while asked or stepping:
+            going = []
+            for slot in moved():
+                slot[2]._fit(refusal)  # in this thread, since a tokenizer keeps to one
+                if slot[2].request:
+                    going.append((slot[2].request, [slot]))
+                else:
+                    yield slot
+            asked, samples = going, 1
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _finished(steps: Collection[Future[None]], slow: set[Future[None]], *, at_least_one: bool) -> list[Future[None]]:
+    """In order. It waits as long as they keep finishing, so that batches are seldom split."""
+    if steps and at_least_one:
+        wait(steps, return_when=FIRST_COMPLETED)
+    pending = set(steps) - slow
+    while pending and (progress := wait(pending, _PATIENCE_SECONDS)).done:
+        pending = progress.not_done
+    return [step for step in steps if step.done()]
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ class Endpoint(Policy):
         body = {
             "model": self._settings.model,
             "messages": [dict(message) for message in request.messages],
+            "tools": [dict(each) for each in request.tools] or None,
             "temperature": temperature,
             "top_p": request.top_p if request.top_p < 1 else None,
             "max_tokens": request.max_tokens or self._max_tokens,

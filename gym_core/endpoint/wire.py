@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from gym_core.contracts.rollout import Reply
+from gym_core.parse.calls import written
 from gym_core.parse.reasoning import outside_reasoning, reopened
 
 # The API has no field for it. vLLM, llama.cpp and OpenAI use the first words, and others the rest.
@@ -25,7 +27,17 @@ class _Part(BaseModel):
     text: str = ""
 
 
+class _Function(BaseModel):
+    name: str
+    arguments: JsonValue = None
+
+
+class _Call(BaseModel):
+    function: _Function
+
+
 class _Message(BaseModel):
+    tool_calls: list[_Call] | None = None
     content: str | list[_Part] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
@@ -58,7 +70,10 @@ def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_reply(body: str, *, opens_think: bool = False) -> Reply:
-    """Reasoning that came in a field of its own goes back between `<think>` tags."""
+    """Reasoning that came in a field of its own goes back between `<think>` tags.
+
+    Calls of tools go back into the text likewise.
+    """
     try:
         completion = _Completion.model_validate(json.loads(body))
     except (ValidationError, ValueError, RecursionError):
@@ -74,10 +89,19 @@ def read_reply(body: str, *, opens_think: bool = False) -> Reply:
         text = f"<think>{reasoning}</think>{content}"
     else:
         text = reopened(content) if opens_think else content
+    text += "".join(_written(call.function) for call in message.tool_calls or ())
     # JSON can hold half of a surrogate pair, which no tokenizer or later request would take.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     tokens = (completion.usage and completion.usage.completion_tokens) or 0
     return Reply(text, tokens if 0 <= tokens < 2**31 else 0, cut_off=finish == "length")
+
+
+def _written(function: _Function) -> str:
+    """Arguments that are no JSON object stay as they are, for the simulator to refuse."""
+    arguments = function.arguments or {}
+    with suppress(ValueError, RecursionError):
+        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+    return written(function.name, arguments)
 
 
 def answers_in_reasoning(reply: Reply) -> bool:

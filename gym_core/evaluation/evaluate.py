@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from gym_core.contracts.live import LiveEpisode
 from gym_core.contracts.policy import Policy
 from gym_core.contracts.rollout import PROMPT_LIMIT, Request, task_of
 from gym_core.contracts.task import derive_seed, sample_seed
@@ -80,14 +81,18 @@ class Evaluation:
         return summary
 
     def _grade_again(self, folder: EvalFolder) -> None:
-        """The verifier may have been mended since the responses came."""
+        """The verifier may have been mended since the responses came.
+
+        A simulator's verdict stands. An episode that an error cut short is played again.
+        """
         session, changed = Session(self.subject.scope), 0
 
         def graded() -> Iterator[str]:
             nonlocal changed
-            stored = lines(folder.responses)
+            kept = lines(folder.responses)
+            stored = (line for line in kept if not ("turns" in line and line["status"] == "error"))
             while batch := list(islice(stored, _GRADED_AT_ONCE)):
-                whole = [line for line in batch if PROMPT_LIMIT not in line["failures"]]
+                whole = [line for line in batch if self._can_grade_again(line)]
                 requests = [self.requests[line["index"]] for line in whole]
                 groups = session.score_all(requests, [[responses_in(line)] for line in whole])
                 for line, group in zip(whole, groups, strict=True):
@@ -99,6 +104,10 @@ class Evaluation:
         files.write(folder.responses, graded())
         if changed:
             log.warning("%d stored responses get another verdict than they had", changed)
+
+    def _can_grade_again(self, line: Mapping[str, Any]) -> bool:
+        live = isinstance(self.requests[line["index"]].episode, LiveEpisode)
+        return not live and PROMPT_LIMIT not in line["failures"]
 
     def _ask(
         self,

@@ -14,10 +14,9 @@ from gym_core.contracts.rollout import Request
 from gym_core.errors import InputError, RunError
 from gym_core.experience import reflection
 from gym_core.experience.forks import Brancher, Fork, transition
-from gym_core.parse import answers
 from gym_core.records import files
 from gym_core.records.files import field, map_lines
-from gym_core.rollouts.demonstrations import Trajectory
+from gym_core.rollouts.demonstrations import Trajectory, episode_of, imitated
 
 FORMAT = 1
 PROGRESS = "progress.json"
@@ -25,6 +24,8 @@ _CHUNK = 8
 _ENOUGH_TO_JUDGE = 200
 
 Lines = dict[str, list[dict[str, Any]]]
+Turns = Sequence[tuple[Request, str, Sequence[str]]]
+"""Each state, with the expert's action there and all those of its episode."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Recipe:
     temperature: float = 0.7
     max_tokens: int = 256
     min_kept: float = 0.2
+    uniform: bool = False
+    """With no proposer, the alternatives are drawn evenly from the admissible actions."""
+    star: bool = False
+    """The writer reasons from the state alone, and no other action is tried."""
+    copy: bool = False
+    """A control: each transition's target is the observation that its prompt already holds."""
 
 
 def build(
@@ -108,7 +115,7 @@ def read_trajectories(
                 raise InputError(f"step {step}, {action[:80]!r}, is illegal: {episode.refusal}")
         if not (actions and episode.solved):
             raise InputError(f"the goal is not reached after the last step, step {len(actions)}")
-        return Recorded(environment, problem, [" ".join(action.split()) for action in actions])
+        return Recorded(environment, problem, [*map(episode.tidied, actions)])
 
     if recorded := [each for _, each in map_lines(file, replayed)]:
         return recorded
@@ -118,9 +125,14 @@ def read_trajectories(
 def read_examples(path: Path, like: Request) -> list[Demonstration]:
     """A file that `build` wrote. Each example takes the task of `like`."""
     with path.open(encoding="utf-8") as file:
-        chats = [json.loads(line)["messages"] for line in file]
+        chats = [json.loads(line) for line in file]
     return [
-        Demonstration(Request(tuple(chat[:-1]), task=like.task), chat[-1]["content"])
+        Demonstration(
+            Request(
+                tuple(chat["messages"][:-1]), task=like.task, tools=tuple(chat.get("tools", ()))
+            ),
+            chat["messages"][-1]["content"],
+        )
         for chat in chats
     ]
 
@@ -128,23 +140,48 @@ def read_examples(path: Path, like: Request) -> list[Demonstration]:
 def _lines(
     chunk: Sequence[Trajectory], recipe: Recipe, tallies: Mapping[str, Counter[str]]
 ) -> Lines:
-    turns = [(*turn, each.actions) for each in chunk for turn in each.turns()]
+    branching = not recipe.star
+    turns = [(*turn, each.actions) for each in chunk for turn in each.turns(branching=branching)]
+    made = {"expert": [imitated(request, action) for request, action, _ in turns], "iwm": []}
+    if branching:
+        forks = _forks(turns, recipe, tallies["alternatives"])
+        made["iwm"] = [
+            transition(fork.request, action, fork.request.episode if recipe.copy else after)
+            for fork in forks
+            for action, after in fork.outcomes.items()
+        ]
+    if recipe.writer:
+        terms = recipe.writer, recipe, tallies["reflections"]
+        made["reflection"] = _reflect(forks, *terms) if branching else _rationalise(turns, *terms)
+    for request, _, _ in turns:
+        episode_of(request).close()
+    return {name: [*map(_chat, examples)] for name, examples in made.items()}
+
+
+def _forks(turns: Turns, recipe: Recipe, counts: Counter[str]) -> list[Fork]:
     proposals: Sequence[Any] = [None] * len(turns)
     if recipe.proposer:
         requests = [request for request, _, _ in turns]
         proposals = recipe.proposer.generate(requests, samples=recipe.alternatives, temperature=1.0)
-    brancher = Brancher(recipe.alternatives, recipe.max_illegal, tallies["alternatives"])
-    forks = [
+    brancher = Brancher(recipe.alternatives, recipe.max_illegal, counts, recipe.uniform)
+    return [
         brancher.fork(request, action, proposed, list(dict.fromkeys(others)))
         for (request, action, others), proposed in zip(turns, proposals, strict=True)
     ]
-    made = {
-        "expert": [each for trajectory in chunk for each in trajectory.demonstrations()],
-        "iwm": [transition(fork.request, action) for fork in forks for action in fork.outcomes],
-    }
-    if recipe.writer:
-        made["reflection"] = _reflect(forks, recipe.writer, recipe, tallies["reflections"])
-    return {name: [*map(_chat, examples)] for name, examples in made.items()}
+
+
+def _rationalise(
+    turns: Turns, writer: Policy, recipe: Recipe, counts: Counter[str]
+) -> list[Demonstration]:
+    requests = [reflection.ask_for_rationale(request, recipe.max_tokens) for request, _, _ in turns]
+    replies = dict(writer.stream(requests, temperature=recipe.temperature))
+    kept = []
+    for place, (request, action, _) in enumerate(turns):
+        fault = reflection.rationale_fault(request, action, replies[place])
+        counts[fault or "kept"] += 1
+        if not fault:
+            kept.append(imitated(request, action, reflection.explanation(replies[place])))
+    return kept
 
 
 def _reflect(
@@ -158,14 +195,14 @@ def _reflect(
         fault = reflection.fault(fork, replies[place])
         counts[fault or "kept"] += 1
         if not fault:
-            response = f"{reflection.explanation(replies[place])}\n{answers.wrap(fork.action)}"
-            kept.append(Demonstration(fork.request, response))
+            kept.append(imitated(fork.request, fork.action, reflection.explanation(replies[place])))
     return kept
 
 
 def _chat(example: Demonstration) -> dict[str, Any]:
     reply = {"role": "assistant", "content": example.response}
-    return {"messages": [*map(dict, example.request.messages), reply]}
+    tools = {"tools": example.request.tools} if example.request.tools else {}
+    return {"messages": [*map(dict, example.request.messages), reply], **tools}
 
 
 def _check_survivors(counts: Counter[str], recipe: Recipe) -> None:

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from random import Random
 
-from gym_core.contracts.dynamics import Episode
+from gym_core.contracts.episode import Episode
 from gym_core.contracts.policy import Demonstration
 from gym_core.contracts.rollout import Reply, Request
-from gym_core.errors import Unreadable
-from gym_core.parse import answers
+from gym_core.errors import OutOfBudget, Unreadable
 from gym_core.rollouts.demonstrations import episode_of
 
 _DRAWS = 8  # for each alternative; a state may have fewer than are wanted
 _MAX_ILLEGAL_CHARS = 80
+_MOST_LISTED = 100_000
 SYSTEM = "You are the game. Given its state and an action, write what the player observes next."
 
 
@@ -30,6 +32,8 @@ class Brancher:
     alternatives: int
     max_illegal: int
     counts: Counter[str]
+    uniform: bool = False
+    """Every alternative is an admissible action, and each of those is as likely."""
 
     def fork(
         self,
@@ -40,17 +44,23 @@ class Brancher:
     ) -> Fork:
         """With no proposals, the illegal actions are `others`: the expert's at other states."""
         episode, rng = episode_of(request), Random(request.seed)
-        outcomes = {action: episode.act(action)}
-        if proposals is None:
-            misplaced = [other for other in others if episode.act(other).refusal]
-            room = min(len(misplaced), self.max_illegal, self.alternatives - 1)
-            candidates = [("random", each) for each in rng.sample(misplaced, room)]
-        else:
-            candidates = [("policy", each) for each in self._readable(proposals)]
-        drawn = (
-            ("random", episode.dynamics.random_action(episode.state, rng))
-            for _ in range(_DRAWS * self.alternatives)
-        )
+        outcomes = {action: tried(episode, action)}
+        candidates: list[tuple[str, str]] = []
+        if proposals is not None:
+            candidates = [("policy", each) for each in self._readable(episode, proposals)]
+        elif self.uniform:
+            listed = dict.fromkeys(islice(episode.dynamics.actions(episode.state), _MOST_LISTED))
+            listed.pop(action, None)
+            for each in rng.sample([*listed], min(len(listed), self.alternatives)):
+                outcomes[each] = tried(episode, each)
+                self.counts["random"] += 1
+            return Fork(request, action, outcomes)
+        elif room := min(self.max_illegal, self.alternatives - 1):
+            misplaced = [other for other in others if tried(episode, other).refusal]
+            candidates = [
+                ("random", each) for each in rng.sample(misplaced, min(len(misplaced), room))
+            ]
+        drawn = (("random", each) for each in _random(episode, rng, _DRAWS * self.alternatives))
         for group in (candidates, drawn):
             for source, candidate in group:
                 if len(outcomes) > self.alternatives:
@@ -61,7 +71,7 @@ class Brancher:
     def _try(
         self, episode: Episode, outcomes: dict[str, Episode], source: str, action: str
     ) -> None:
-        after, kept = episode.act(action), outcomes.values()
+        after, kept = tried(episode, action), outcomes.values()
         if after.refusal:
             # Its text is the model's own, and goes into a prompt.
             plain = action.isprintable() and len(action) <= _MAX_ILLEGAL_CHARS and "<" not in action
@@ -76,19 +86,32 @@ class Brancher:
         elif source == "policy":
             self.counts[f"dropped_{dropped}"] += 1
 
-    def _readable(self, proposals: Sequence[Reply]) -> Iterator[str]:
+    def _readable(self, episode: Episode, proposals: Sequence[Reply]) -> Iterator[str]:
         for reply in proposals:
             try:
-                yield " ".join(answers.extract(reply.text).split())
+                yield episode.tidied(episode.action_in(reply.text))
             except Unreadable:
                 self.counts["dropped_failed" if reply.error else "dropped_unreadable"] += 1
 
 
-def transition(request: Request, action: str) -> Demonstration:
+def tried(episode: Episode, action: str) -> Episode:
+    """What the action leads to, in a branch that ends there."""
+    after = episode.branch().act(action)
+    after.close()
+    return after
+
+
+def _random(episode: Episode, rng: Random, count: int) -> Iterator[str]:
+    with suppress(OutOfBudget):  # a simulator need not list its actions
+        for _ in range(count):
+            yield episode.dynamics.random_action(episode.state, rng)
+
+
+def transition(request: Request, action: str, after: Episode | None = None) -> Demonstration:
     episode = episode_of(request)
     messages = (
         {"role": "system", "content": SYSTEM},
         {"role": "user", "content": f"{episode.view}\nAction: {action}"},
     )
-    asked = replace(request, messages=messages, episode=None)
-    return Demonstration(asked, episode.act(action).observation)
+    asked = replace(request, messages=messages, episode=None, tools=())
+    return Demonstration(asked, (after or tried(episode, action)).observation)

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from gym_core.contracts.rollout import Reply, Request
 from gym_core.errors import Unreadable
-from gym_core.experience.forks import Fork
-from gym_core.parse import answers
+from gym_core.experience.forks import Fork, tried
+from gym_core.parse import answers, calls
 from gym_core.parse.reasoning import outside_reasoning
 from gym_core.rollouts.demonstrations import episode_of
 
@@ -32,24 +32,47 @@ _TAGGED = re.compile(r"</?answer>|</?think>|\\boxed|<\|")
 def ask(fork: Fork, max_tokens: int) -> Request:
     """The only prompt that shows outcomes. Nothing is trained on it."""
     episode = episode_of(fork.request)
-    tried = [f'After "{action}":\n{after.observation}' for action, after in fork.outcomes.items()]
+    shown = [f'After "{action}":\n{after.observation}' for action, after in fork.outcomes.items()]
     text = "\n\n".join(
         [
             episode.view,
             "Here is what some actions would do.",
-            *tried,
+            *shown,
             f'The best of them is "{fork.action}". Write two or three sentences as the player, '
             f'thinking before acting: say why "{fork.action}" serves the goal better than the '
             'others. Use only what the player can see now. Begin with "I".',
         ]
     )
     messages = ({"role": "user", "content": text},)
-    return replace(fork.request, messages=messages, episode=None, max_tokens=max_tokens)
+    return replace(fork.request, messages=messages, episode=None, tools=(), max_tokens=max_tokens)
+
+
+def ask_for_rationale(request: Request, max_tokens: int) -> Request:
+    """STaR's prompt, which shows neither the expert's action nor any outcome."""
+    *earlier, last = request.messages
+    asked = {**last, "content": f"{last['content']}\nFirst say why, in two or three sentences."}
+    return replace(request, messages=(*earlier, asked), max_tokens=max_tokens)
+
+
+def rationale_fault(request: Request, action: str, reply: Reply) -> str | None:
+    """STaR keeps one that ends in the expert's action, however it reasons."""
+    if reply.error or reply.cut_off:
+        return "failed_request" if reply.error else "cut_off"
+    episode = episode_of(request)
+    with suppress(Unreadable):
+        taken = episode.tidied(episode.action_in(reply.text))
+        if episode.tools and (wanted := calls.calls_in(action)):
+            same = [call[:2] for call in calls.calls_in(taken)] == [call[:2] for call in wanted]
+        else:
+            same = taken.casefold() == action.casefold()
+        if same:
+            return None if explanation(reply) else "no_explanation"
+    return "other_action"
 
 
 def explanation(reply: Reply) -> str:
     """Without the writer's hidden reasoning, or a closing answer."""
-    text = outside_reasoning(reply.text)
+    text = outside_reasoning(reply.text).partition("<tool_call>")[0]
     return (text.rpartition("<answer>")[0] if text.rstrip().endswith("</answer>") else text).strip()
 
 
@@ -66,7 +89,7 @@ def _unusable(fork: Fork, reply: Reply) -> bool:
 def _other_action(fork: Fork, reply: Reply) -> bool:
     """It gives another answer, or its last sentence names only other actions, and as its plan."""
     with suppress(Unreadable):
-        taken = episode_of(fork.request).act(answers.extract(reply.text))
+        taken = tried(episode_of(fork.request), answers.extract(reply.text))
         return bool(taken.refusal) or taken.state != fork.outcomes[fork.action].state
     last = f" {' '.join(_words([*_sentences(explanation(reply))][-1]))} "
     named = {action for action in fork.outcomes if f" {' '.join(_words(action))} " in last}

@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import utils as vector
 
-from gym_core.contracts.dynamics import MAX_ACTION_CHARS, Episode
 from gym_core.contracts.environment import Environment
+from gym_core.contracts.episode import MAX_ACTION_CHARS, Episode
 
 _SHARED_BYTES = 2**18
 

@@ -36,6 +36,15 @@ def extract(response: str) -> str:
     return answer
 
 
+def verbatim(response: str) -> str:
+    """What the last answer tags hold. Lines keep their indentation, and a lone one loses it."""
+    check_length(response)
+    answer = _last_tagged(outside_reasoning(response))
+    if answer is None or not answer.strip():
+        raise Unreadable("no complete <answer></answer> outside the reasoning")
+    return answer.strip("\r\n") if "\n" in answer.strip() else answer.strip()
+
+
 def readings(response: str) -> list[str]:
     """That answer as it was written, and then with each layer of decoration taken off."""
     check_length(response)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, Self
 
-from gym_core.contracts.dynamics import Episode
 from gym_core.contracts.environment import Environment
+from gym_core.contracts.episode import Episode
 from gym_core.contracts.policy import Demonstration
 from gym_core.contracts.rollout import Request
 from gym_core.errors import RunError, Unsolved
-from gym_core.parse import answers
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,23 @@ class Trajectory:
         except Unsolved as error:
             raise RunError(f"the expert cannot finish {request.task}: {error}") from None
 
-    def turns(self) -> list[tuple[Request, str]]:
-        """Each turn's request, with the action taken."""
+    def turns(self, *, branching: bool = False) -> list[tuple[Request, str]]:
+        """Each turn's request, with the action taken. For `branching`, each keeps a simulator."""
         turns, request = [], self.request
         for action in self.actions:
             turns.append((request, action))
-            request = request.at(episode_of(request).act(action))
+            episode = episode_of(request)
+            keeps = branching and episode._is_cheap_to_branch()
+            request = request.at((episode.branch() if keeps else episode).act(action))
         return turns
 
     def demonstrations(self) -> list[Demonstration]:
-        return [Demonstration(request, answers.wrap(action)) for request, action in self.turns()]
+        return [imitated(*turn) for turn in self.turns()]
+
+
+def imitated(request: Request, action: str, reasons: str = "") -> Demonstration:
+    response = episode_of(request).response_for(action)
+    return Demonstration(request, f"{reasons}\n{response}" if reasons else response)
 
 
 def demonstration(environment: Environment[Any, Any], request: Request) -> Demonstration:

@@ -12,7 +12,7 @@ from typing import Any
 from gym_core.config.plan import Scope
 from gym_core.contracts.dataset import Dataset, question_key
 from gym_core.contracts.environment import Environments, spread
-from gym_core.contracts.rollout import Refusal, Request, prompt_of, task_of
+from gym_core.contracts.rollout import Refusal, Request, identity_of, prompt_of, task_of
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.errors import InputError, RunError, under
 from gym_core.rollouts.decks import Deck, held_out_tasks
@@ -54,7 +54,8 @@ def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) 
     question = episode.prompt if episode else environment.question(problem)
     messages = environment._chat(problem, question, scope.config.chat.system)
     seed = derive_seed(scope.config.seed, "sampling", split, task.environment, index)
-    return Request(tuple(messages), seed, task, problem, episode=episode)
+    tools = episode.tools if episode else ()
+    return Request(tuple(messages), seed, task, problem, episode=episode, tools=tools)
 
 
 def as_stored(scope: Scope, line: Mapping[str, Any], index: int) -> Request:
@@ -122,7 +123,7 @@ class Prompts:
     def reserved(self) -> set[str]:
         """The prompts that are not for training."""
         validation = (each for tasks in self._validation for each in self.for_validation(tasks))
-        return self._held_out_prompts | set(map(prompt_of, validation))
+        return self._held_out_prompts | set(map(identity_of, validation))
 
     def keep_held_out(
         self, stored: Sequence[Mapping[str, Any]], unfit: Collection[int], ids: Collection[str]
@@ -183,11 +184,11 @@ class Prompts:
             for request in self._tries(task, "validation", index, FAILURES):
                 if not self.is_held_out(request):
                     chosen = request
-                    if prompt_of(request) not in seen:
+                    if identity_of(request) not in seen:
                         break
             if chosen is None:
                 raise RunError(f"every problem of {_place(task)} is in the evaluation set")
-            seen.add(prompt_of(chosen))
+            seen.add(identity_of(chosen))
             requests.append(chosen)
         return requests
 
@@ -199,7 +200,7 @@ class Prompts:
             return self.build(task, split, index)
         fallback = None
         for request in self._tries(task, split, index, patience):
-            if prompt_of(request) not in self.reserved:
+            if identity_of(request) not in self.reserved:
                 return request
             if self.is_held_out(request):
                 fallback = request
@@ -215,7 +216,7 @@ class Prompts:
         return fallback
 
     def is_held_out(self, request: Request) -> bool:
-        return prompt_of(request) in self._held_out_prompts
+        return identity_of(request) in self._held_out_prompts
 
     def indexed(self, task: Task, split: str, refusal: Refusal | None = None) -> Request:
         """A data set's row that is refused, as for its length, gives way to another."""
@@ -230,13 +231,13 @@ class Prompts:
     def pose(self, id: str, problem: Any) -> Request | None:
         request = request_for(self._scope, Task(id, 0), problem, "given", 0)
         request = replace(request, seed=derive_seed(request.seed, prompt_of(request)))
-        return None if prompt_of(request) in self.reserved else request
+        return None if identity_of(request) in self.reserved else request
 
     @cached_property
     def _held_out_prompts(self) -> set[str]:
         """A data set's rows are kept from those of other data sets, by `decks`."""
         generated = any(not isinstance(each, Dataset) for each in self._scope.benchmarks.values())
-        return set(map(prompt_of, (*self.held_out, *(self.benchmarks if generated else ()))))
+        return set(map(identity_of, (*self.held_out, *(self.benchmarks if generated else ()))))
 
     def _whole(self, environments: Environments) -> list[Request]:
         return [
@@ -315,7 +316,7 @@ def choose(levels: range, wanted: int, make: Make) -> Choice:
                 if isinstance(request, Unmade):
                     choice.failures.append(request)
                     failures += 1
-                elif choice.requests.setdefault(prompt_of(request), request) is request:
+                elif choice.requests.setdefault(identity_of(request), request) is request:
                     missing, repeats, failures = missing - 1, 0, 0
                 else:
                     repeats, failures = repeats + 1, 0

@@ -33,6 +33,7 @@ from gym_core.records.rates import step_measures
 from gym_core.rollouts.faults import Faults
 from gym_core.rollouts.prompts import Prompts, Unmade, made
 from gym_core.rollouts.state import FORMAT, SessionState, restored
+from gym_core.workers.hosts import release_idle_hosts
 from gym_core.workers.pool import release_idle_workers
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         release_idle_workers()
+        release_idle_hosts()
 
     @property
     def curriculum(self) -> Curriculum:

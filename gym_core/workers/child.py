@@ -28,7 +28,8 @@ def call(key: str, function: Callable[..., Any], *arguments: Any) -> Any:
     return function(_built[key], *arguments)
 
 
-def serve(descriptor: int, memory_mb: int) -> None:
+def connect(descriptor: int, memory_mb: int) -> Connection:
+    """Take on a worker's limits, and give the line to the parent."""
     os.set_inheritable(descriptor, False)
     os.dup2(2, 1)  # stdout may be a stream of JSON
     faulthandler.enable()
@@ -36,12 +37,17 @@ def serve(descriptor: int, memory_mb: int) -> None:
     _lower(resource.RLIMIT_CORE, 0)
     # Unlike RLIMIT_AS, this leaves out the address space that libraries reserve and never use.
     _lower(resource.RLIMIT_DATA, memory_mb << 20)
-    connection, worker = Connection(descriptor), os.getpid()
+    connection = Connection(descriptor)
     os.register_at_fork(after_in_child=connection.close)  # or a fork would hide this one's death
+    return connection
+
+
+def serve(descriptor: int, memory_mb: int) -> None:
+    connection, worker = connect(descriptor, memory_mb), os.getpid()
     try:
         while True:
             message = connection.recv_bytes()
-            job, answer = message[:_JOB_BYTES], _answer(message[_JOB_BYTES:], memory_mb)
+            job, answer = message[:_JOB_BYTES], outcome(memory_mb, _timed, message[_JOB_BYTES:])
             if os.getpid() != worker:  # the plugin forked, and both sides have returned
                 os._exit(0)
             connection.send_bytes(job + answer)
@@ -49,13 +55,21 @@ def serve(descriptor: int, memory_mb: int) -> None:
         os.killpg(0, signal.SIGKILL)  # with a plugin's threads, and the processes that it started
 
 
-def _answer(message: bytes, memory_mb: int) -> bytes:
+def _timed(message: bytes) -> Any:
+    seconds, function, arguments = pickle.loads(message)
+    # SIGALRM ends even a loop in C, should the parent be killed while it waits.
+    signal.setitimer(signal.ITIMER_REAL, seconds + _GRACE_SECONDS)
+    try:
+        return function(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def outcome(memory_mb: int, run: Callable[[bytes], Any], message: bytes) -> bytes:
+    """A job's result and its fault, pickled."""
     fault: Exception
     try:
-        seconds, function, arguments = pickle.loads(message)
-        # SIGALRM ends even a loop in C, should the parent be killed while it waits.
-        signal.setitimer(signal.ITIMER_REAL, seconds + _GRACE_SECONDS)
-        return pickle.dumps((function(*arguments), None))
+        return pickle.dumps((run(message), None))
     except MemoryError:
         fault = OutOfMemory(f"needed more than {memory_mb:,} MB")
     except RecursionError:
@@ -64,8 +78,6 @@ def _answer(message: bytes, memory_mb: int) -> bytes:
         fault = Crashed(f"called sys.exit({error.code!r:.100})")
     except BaseException as error:
         fault = _for_the_parent(error)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
     return pickle.dumps((None, fault))
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from gym_core.contracts.dynamics import Dynamics
 from gym_core.contracts.verdict import Verdict, verdict_of_error
 from gym_core.errors import OverLimit, Overrun, RunError, Stopped, Unsolved
+from gym_core.workers.hosts import HostedDriver
 from gym_core.workers.pool import Remote, each
 
 T = TypeVar("T")
@@ -83,8 +84,11 @@ class InWorkers:
         except Stopped as error:
             raise RunError(f"the verifier {error}") from None
 
-    def dynamics(self, partly_observed: bool) -> Dynamics[Any, Any]:
-        return _IsolatedDynamics(self, partly_observed)
+    def dynamics(self, like: Dynamics[Any, Any]) -> Dynamics[Any, Any]:
+        return _IsolatedDynamics(self, like.partly_observed, like.verbatim)
+
+    def driver(self) -> Any:
+        return HostedDriver(self.remote)
 
 
 def judge(environment: Any, problem: Any, answer: str) -> Verdict:
@@ -102,6 +106,8 @@ def judge(environment: Any, problem: Any, answer: str) -> Verdict:
 class _IsolatedDynamics(Dynamics[Any, Any]):
     isolation: InWorkers
     partly_observed: bool
+    verbatim: bool
+    _waits = True
 
     def start(self, problem: Any) -> Any:
         return self._ask("start", problem)

@@ -26,7 +26,7 @@ from gym_core.errors import Crashed, NotStarted, OutOfMemory, Overrun, Stopped
 from gym_core.workers import reaper
 from gym_core.workers.limits import Limits
 
-_SERVE = "from gym_core.workers.child import serve; serve({}, {})"
+_SERVE = "from gym_core.workers.{} import serve; serve({}, {})"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 START_SECONDS = 300
@@ -40,15 +40,15 @@ R = TypeVar("R")
 class Worker:
     """One worker, as its parent sees it."""
 
-    def __init__(self, memory_mb: int, hash_seed: int) -> None:
+    def __init__(self, memory_mb: int, hash_seed: int, module: str = "child") -> None:
         self.built: set[str] = set()
-        self._connection, theirs = Pipe()
+        self.connection, theirs = Pipe()
         python = {"PYTHONHASHSEED": str(hash_seed), "PYTHONPATH": os.pathsep.join(sys.path)}
         owner, own = reaper.variable(), os.urandom(8).hex()
         self._mark, self._jobs = f"{owner}={own}", count()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _SERVE.format(theirs.fileno(), memory_mb)],
+                [sys.executable, "-P", "-c", _SERVE.format(module, theirs.fileno(), memory_mb)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
@@ -65,14 +65,14 @@ class Worker:
         job = next(self._jobs).to_bytes(8)
         message = job + pickle.dumps((seconds, function, arguments))
         try:
-            self._connection.send_bytes(message)
-            if not self._connection.poll(seconds):
+            self.connection.send_bytes(message)
+            if not self.connection.poll(seconds):
                 raise Overrun(f"took more than {seconds:g} s")
-            reply = self._connection.recv_bytes()
+            reply = self.connection.recv_bytes()
             if not reply.startswith(job):
                 raise Crashed("sent a reply that belongs to another job")
         except (EOFError, OSError):
-            raise self._cause_of_death(seconds) from None
+            raise self.cause_of_death(seconds) from None
         except BaseException:
             self.kill()
             raise
@@ -90,7 +90,7 @@ class Worker:
         reaper.kill(self._mark)
         self._process.wait()
 
-    def _cause_of_death(self, seconds: float) -> Exception:
+    def cause_of_death(self, seconds: float) -> Exception:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         code = self._process.returncode

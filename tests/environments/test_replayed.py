@@ -8,7 +8,6 @@ import gymnasium
 import pytest
 
 from gym_core import RunError
-from gym_core.contracts import replayed
 from gym_core.plugins import loader, registry
 from run_folders import ROOT, read_lines
 
@@ -22,9 +21,7 @@ def taxi():
     return loader.load(registry.find("environment", "taxi"))(id="taxi")
 
 
-@pytest.mark.parametrize("live", [1, 64])
-def test_every_branch_shows_what_taxis_own_transition_table_gives(taxi, monkeypatch, live):
-    monkeypatch.setattr(replayed, "_LIVE", live)
+def test_every_branch_shows_what_taxis_own_transition_table_gives(taxi):
     outside, rng = gymnasium.make("Taxi-v4"), Random(0)
     problem = taxi.problem(taxi.task(0))
     reached = [(taxi.episode(problem), outside.reset(seed=problem.seed)[0])]

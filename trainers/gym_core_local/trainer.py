@@ -107,8 +107,9 @@ class Local(StepTrainer):
     @running_out("updating")
     def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
         pairs = [self.chat.pair(demonstration) for demonstration in batch]
-        tokens = sum(len(target) for _, target in pairs)
-        return self._learner.supervise([Term(*pair, weight=1 / tokens) for pair in pairs])
+        weighted = [(*pair, each.weight) for pair, each in zip(pairs, batch, strict=True)]
+        tokens = sum(weight * len(target) for _, target, weight in weighted)
+        return self._learner.supervise([Term(p, t, weight / tokens) for p, t, weight in weighted])
 
     def save(self, folder: Path) -> None:
         self._learner.save(folder)

@@ -1,17 +1,20 @@
 """Between chat messages and token ids, by the model's own template."""
 
+import json
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from gym_core import Demonstration, InputError, Reply, Request, RunError, Setup, TrainerSettings
 from gym_core.parse import reasoning
+from gym_core_models import conversation
 from gym_core_models.loading import Pretrained
 from gym_core_models.tokenizer import load_tokenizer, tokenizer_source
 
 Ids = tuple[int, ...]
+Messages = Sequence[Mapping[str, Any]]
 
 _PROBE = "Probe reply"
 _REMEMBERED = 256
@@ -74,9 +77,9 @@ class Chat:
         self._check_positions(len(prompt), len(target))
         return prompt, target
 
-    def prompt(self, messages: Sequence[Mapping[str, str]]) -> tuple[Ids, str]:
+    def prompt(self, messages: Messages, tools: Messages = ()) -> tuple[Ids, str]:
         """The prompt's ids, and the mark of reasoning that the template leaves open at its end."""
-        return self._prompt(tuple(tuple(message.items()) for message in messages))
+        return self._prompt(json.dumps([messages, tools], default=dict))
 
     def target(self, response: str, opening: str) -> Ids:
         """The ids that a model would sample to give `response` and stop."""
@@ -95,7 +98,7 @@ class Chat:
 
     def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, str]:
         if (key := id(request)) not in self._of_request:
-            self._of_request[key] = self.prompt(request.messages)
+            self._of_request[key] = self._prompt_of(request)
             weakref.finalize(request, self._of_request.pop, key, None).atexit = False
         ids, opening = self._of_request[key]
         if request.max_tokens is None and len(ids) > self._settings.max_prompt_tokens:
@@ -108,6 +111,27 @@ class Chat:
         self._check_positions(len(ids), response_tokens)
         return ids, opening
 
+    def _prompt_of(self, request: Request) -> tuple[Ids, str]:
+        """Earlier turns keep their sampled ids, unless the template has rewritten them."""
+        messages, tools = conversation.messages_of(request), request.tools
+        if tools and not self._knows_tools:
+            messages, tools = conversation.spelt_out(messages, tools), ()
+        if last := request.extends:
+            said = last.response_ids if last.cut_off else last.response_ids[:-1]
+            turn = max(n for n, each in enumerate(messages) if each["role"] == "assistant")
+            before = self._render(messages[:turn], tools) + self._text(said)
+            if (text := self._render(messages, tools)).startswith(before):
+                rest = self._encode(text[len(before) :])
+                return (*last.prompt_ids, *said, *rest), reasoning.left_open(text)
+        return self.prompt(messages, tools)
+
+    @cached_property
+    def _knows_tools(self) -> bool:
+        parameters = {"type": "object", "properties": {}}
+        function = {"name": "probe_tool", "description": "?", "parameters": parameters}
+        tools = [{"type": "function", "function": function}]
+        return "probe_tool" in self._render([{"role": "user", "content": "?"}], tools)
+
     def _check_positions(self, prompt: int, response: int) -> None:
         positions, set_by = self.spec.positions, self.spec.set_by
         if positions and prompt + response > positions:
@@ -117,13 +141,13 @@ class Chat:
                 "on responses, or the levels"
             )
 
-    def _render(self, messages: Sequence[Mapping[str, str]], *, add_generation_prompt: bool) -> str:
+    def _render(self, messages: Messages, tools: Messages = (), *, asking: bool = True) -> str:
         try:
             text: str = self.tokenizer.apply_chat_template(
                 [dict(message) for message in messages],
                 tokenize=False,
-                add_generation_prompt=add_generation_prompt,
-                **self.spec.template_kwargs,
+                add_generation_prompt=asking,
+                **{**self.spec.template_kwargs, **({"tools": list(tools)} if tools else {})},
             )
         except Exception as error:  # a template may raise anything, as for a system message
             if self.spec.template:
@@ -131,8 +155,8 @@ class Chat:
             raise InputError(f"the model's chat template refused the messages: {error}") from None
         return text
 
-    def _tokenise(self, messages: tuple[tuple[tuple[str, str], ...], ...]) -> tuple[Ids, str]:
-        text = self._render([dict(message) for message in messages], add_generation_prompt=True)
+    def _tokenise(self, messages_and_tools: str) -> tuple[Ids, str]:
+        text = self._render(*json.loads(messages_and_tools))
         return self._encode(text), reasoning.left_open(text)
 
     def _decode(self, ids: Ids) -> str:
@@ -146,12 +170,12 @@ class Chat:
     def _find_frame(self) -> tuple[str, int]:
         """The header that a reply must begin with, and the token that closes it: not always eos."""
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _PROBE}]
-        before, _, after = self._render(turns, add_generation_prompt=False).rpartition(_PROBE)
+        before, _, after = self._render(turns, asking=False).rpartition(_PROBE)
         added = self.tokenizer.added_tokens_decoder
         special = [id for id in self._encode(after) if id in added and added[id].special]
         end: int | None = special[0] if special else self.tokenizer.eos_token_id
         if end is None:
             raise InputError("its tokenizer has no token that ends a reply")
         header = reasoning.FINAL_CHANNEL
-        asked = self._render(turns[:1], add_generation_prompt=True)
+        asked = self._render(turns[:1])
         return header if before.endswith(header) and not asked.endswith(header) else "", end

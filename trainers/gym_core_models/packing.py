@@ -2,10 +2,12 @@
 
 Sequences that begin alike form a tree. A row holds one tree in depth-first order, and each token
 keeps its own position and attends only to its ancestors, so it sees what it would have seen alone.
+A sequence that another goes on from, as an episode's earlier turn does, costs nothing at all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -49,12 +51,16 @@ class _Row:
     paths: dict[int, list[int]] = field(default_factory=dict)
     """For each member, the columns of its tokens."""
 
-    def add(self, member: int, sequence: Ids, shared: int) -> None:
-        """Add a sequence whose first `shared` tokens are those of the last one."""
+    def add(self, lengths: Mapping[int, int], sequence: Ids, shared: int) -> None:
+        """Add a sequence whose first `shared` tokens are those of the last one.
+
+        `lengths` has the members that it starts with, and itself last.
+        """
         trunk, start = next(reversed(self.paths.values()), [])[:shared], len(self.ids)
         self.ids += sequence[shared:]
         self.positions += range(shared, len(sequence))
-        self.paths[member] = [*trunk, *range(start, len(self.ids))]
+        path = [*trunk, *range(start, len(self.ids))]
+        self.paths |= {member: path[:length] for member, length in lengths.items()}
 
     def ends(self, width: int) -> list[int]:
         ends = list(range(1, width + 1))
@@ -68,7 +74,7 @@ def pack(pairs: Sequence[tuple[Ids, Ids]], size: int, span: float | None) -> lis
     """Passes that each hold no more tokens, padding included, than `size` of the longest pair.
 
     `span` is the number of keys at which attention costs a token as much as the rest of the model.
-    With None, every pair has a row of its own.
+    With None, no row branches.
     """
     sequences = [(prompt + response)[:-1] for prompt, response in pairs]
     longest = max(map(len, sequences))
@@ -90,10 +96,20 @@ def common_length(first: Ids, second: Ids) -> int:
     return next(differences, min(len(first), len(second)))
 
 
+def _longest(sequences: Sequence[Ids]) -> Iterator[tuple[dict[int, int], Ids]]:
+    """In order, those that no other goes on from, each with the members that it starts with."""
+    ordered, lengths = sorted(enumerate(sequences), key=lambda each: each[1]), {}
+    for (member, sequence), (_, following) in pairwise([*ordered, (0, ())]):
+        lengths[member] = len(sequence)
+        if following[: len(sequence)] != sequence:
+            yield lengths, sequence
+            lengths = {}
+
+
 def _rows(sequences: Sequence[Ids], widest: int, span: float | None) -> list[_Row]:
     rows: list[_Row] = []
     last: Ids = ()
-    for member, sequence in sorted(enumerate(sequences), key=lambda each: each[1]):
+    for lengths, sequence in _longest(sequences):
         shared = common_length(last, sequence) if span else 0
         if span and shared:
             before = len(rows[-1].ids)
@@ -104,7 +120,7 @@ def _rows(sequences: Sequence[Ids], widest: int, span: float | None) -> list[_Ro
                 shared = 0
         if not shared:
             rows.append(_Row())
-        rows[-1].add(member, sequence, shared)
+        rows[-1].add(lengths, sequence, shared)
         last = sequence
     return rows
 

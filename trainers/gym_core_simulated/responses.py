@@ -20,7 +20,7 @@ def reference(environment: Environment[Any, Any], problem: Any) -> str:
 
 
 def next_action(episode: Episode) -> str:
-    return f"<answer>{episode.dynamics.expert(episode.state)}</answer>"
+    return episode.response_for(episode.dynamics.expert(episode.state))
 
 
 def spoiled(environment: Environment[Any, Any], problem: Any, right: str, rng: Random) -> str:

@@ -27,6 +27,7 @@ from gym_core_simulated import responses
 from gym_core_simulated.levels import level_of
 
 _VERL_ONLY = ("rollout", "cpu_ranks", "address", "overrides")
+_GIVING_UP = "I give up."
 _NAMED = 5
 _MODEL_SIZED_RATE = 1e-3
 _MAX_EXPONENT = 200  # past this the power overflows, and the chance is nil anyway
@@ -134,10 +135,11 @@ class Simulated(StepTrainer):
         limit = self.settings.max_response_tokens
         if request.episode:
             # An episode's fate is drawn at its first turn, where a failure gives up.
-            texts = [responses.next_action(request.episode), "I give up."]
-            return [
-                responses.reply(texts[not (s or request.episode.turns)], limit) for s in successes
-            ]
+            episode = request.episode
+            if episode.tools and episode.state.actions[:1] == (_GIVING_UP,):  # that ends nothing
+                return [responses.reply(_GIVING_UP, limit)] * samples
+            texts = [responses.next_action(episode), _GIVING_UP]
+            return [responses.reply(texts[not (s or episode.turns)], limit) for s in successes]
         right = responses.reference(environment, request.problem)
         # One wrong response for the whole group: otherwise partial credit would make a level
         # that the learner never solves look informative.

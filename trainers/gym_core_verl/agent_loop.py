@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
@@ -11,9 +12,11 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutp
 from gym_core import Play, Reply, Request
 from gym_core_models.chat import Chat, Ids
 
+_THREADS = ThreadPoolExecutor(1024, "gym-core")  # asyncio's own are too few for slow simulators
+
 
 class Turns(AgentLoopBase):
-    """Each turn is a sequence of its own, so that only the model's tokens carry loss."""
+    """A turn joins the sequence that its prompt goes on from. Only sampled tokens carry loss."""
 
     def __init__(self, trainer_config: Any, server_manager: Any, **kwargs: Any) -> None:
         # The base class would build a prompt builder for every rollout. That one truncates.
@@ -21,7 +24,7 @@ class Turns(AgentLoopBase):
         self.server_manager = server_manager
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
-        order, sample, outputs = row["order"], row["session_id"], []
+        order, sample, outputs = row["order"], row["session_id"], list[AgentLoopOutput]()
         try:
             chat = _chat(order["chat"])
             play = Play(pickle.loads(order["request"]), sample)  # from the run's own process
@@ -30,9 +33,11 @@ class Turns(AgentLoopBase):
                 own = self._params(chat, request, 0 if play else sample)
                 params = {**sampling_params, **order["params"], **own}
                 output = await self._generate(prompt, params, row["uid"])
-                outputs.append(output)
-                reply = chat.reply(prompt, opening, output.response_ids)
-                await _take(play, Reply(reply.text, reply.tokens, reply.cut_off), chat)
+                await _take(play, chat.reply(prompt, opening, output.response_ids), chat)
+                outputs[-1:] = _joined(outputs[-1], output) if outputs else [output]
+            play[:] = [Reply(turn.text, turn.tokens, turn.cut_off) for turn in play]
+            for output in outputs:
+                output.extra_fields["sampled"] = sum(output.response_mask)
             outputs[-1].extra_fields["play"] = pickle.dumps(play)
         except Exception as error:  # verl would log it here, and train on the rest
             return [_output([0], [0], None, {"error": _described(error)})]
@@ -71,12 +76,25 @@ class Turns(AgentLoopBase):
 async def _take(play: Play, reply: Reply, chat: Chat) -> None:
     """Dynamics in a worker process may hang until their limit, and must not hold up the others."""
     episode = play.request and play.request.episode
-    if episode and hasattr(episode.dynamics, "isolation"):
-        await asyncio.to_thread(play.take, reply)
+    if episode and episode.dynamics._waits:
+        await asyncio.get_running_loop().run_in_executor(_THREADS, play.take, reply)
     else:
         play.take(reply)
     if play.request and (reason := chat.refusal(play.request)):  # a tokenizer keeps to one thread
         play.stop(reason)
+
+
+def _joined(last: AgentLoopOutput, turn: AgentLoopOutput) -> list[AgentLoopOutput]:
+    """One sequence, if the turn's prompt is the last one's ids and then an observation."""
+    before = last.prompt_ids + last.response_ids
+    if turn.prompt_ids[: len(before)] != before:
+        return [last, turn]
+    seen = turn.prompt_ids[len(before) :]
+    last.response_ids = [*last.response_ids, *seen, *turn.response_ids]
+    last.response_mask += [0] * len(seen) + turn.response_mask
+    if last.response_logprobs is not None:
+        last.response_logprobs += [0.0] * len(seen) + turn.response_logprobs
+    return [last]
 
 
 def _described(error: Exception) -> str:

@@ -57,15 +57,13 @@ class CurriculumBuffer:
             if (rows := [key for each in share if id(each) in kept for key in kept[id(each)].tags])
         ]
         tags = {key: tag for each in kept.values() for key, tag in each.tags.items()}
-        turns = [(turn, each) for group in groups for each in group.rollouts for turn in each.turns]
-        self.turn_shares = {
-            key: turn.tokens / rollout.tokens
-            for key, (turn, rollout) in zip(tags, turns, strict=True)
-        }
-        scores = []
-        for turn, rollout in turns:
-            scores.append(torch.zeros(turn.tokens))
-            scores[-1][-1] = settings.shaped_reward(rollout)
+        self.turn_shares, scores = {}, []
+        for group in groups:
+            for rollout, its_rows in zip(group.rollouts, kept[id(group)].rows, strict=True):
+                for key, sampled in its_rows.items():
+                    self.turn_shares[key] = sampled / rollout.tokens
+                    scores.append(torch.zeros(tags[key]["response_len"]))
+                    scores[-1][-1] = settings.shaped_reward(rollout)
         write_rows(list(tags), "rm_scores", scores)
         return tq.KVBatchMeta(partition_id=PARTITION, keys=[*tags], tags=[*tags.values()]), {}
 

@@ -73,19 +73,19 @@ class Imitation(SFTTrainer):
             yield batch
 
     def _collate(self, demonstrations: Sequence[Demonstration]) -> dict[str, Any]:
-        rows = [_row(*self._chat.pair(each)) for each in demonstrations]
+        rows = [_row(*self._chat.pair(each), each.weight) for each in demonstrations]
         # The ranks need equal shares. A row with no target adds nothing to the loss.
-        rows += [_row((0, 0), ())] * (-len(rows) % self._workers.world_size)
+        rows += [_row((0, 0), (), 0.0)] * (-len(rows) % self._workers.world_size)
         batch: dict[str, Any] = SFTTensorCollator(DatasetPadMode.NO_PADDING)(rows)
         return batch
 
 
-def _row(prompt: Ids, target: Ids) -> dict[str, torch.Tensor]:
+def _row(prompt: Ids, target: Ids, weight: float) -> dict[str, torch.Tensor]:
     positions = torch.arange(len(prompt) + len(target))
     return {
         "input_ids": torch.tensor(prompt + target),
         "position_ids": positions,
-        "loss_mask": (positions >= len(prompt)).long(),
+        "loss_mask": (positions >= len(prompt)) * float(weight),
     }
 
 

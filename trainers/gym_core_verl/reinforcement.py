@@ -104,16 +104,16 @@ class Reinforcement(PPOTrainerSync):
         """Also measures how far the sampler is from the trainer. verl compares probabilities."""
         batch = super()._compute_old_log_prob(batch, metrics)
         if self.config.actor_rollout_ref.rollout.calculate_log_probs:
-            fields = ["old_log_probs", "rollout_log_probs"]
+            fields = ["old_log_probs", "rollout_log_probs", "response_mask"]
             rows = tq.kv_batch_get(
                 list(self.replay_buffer.turn_shares), PARTITION, select_fields=fields
             )
-            trained, sampled = (torch.cat(rows[field].unbind()) for field in fields)
-            metrics[_METRICS["rollout_gap"]] = (trained - sampled).abs().max().item()
+            trained, sampled, mask = (torch.cat(rows[field].unbind()) for field in fields)
+            metrics[_METRICS["rollout_gap"]] = (trained - sampled)[mask.bool()].abs().max().item()
         return batch
 
     def _compute_advantage(self, batch: Any, metrics: dict[str, Any]) -> Any:
-        """GRPO averages over a rollout's tokens, and verl over a turn's. The shares make it up."""
+        """GRPO averages over a rollout's tokens, and verl over a row's. The shares make it up."""
         batch, shares = super()._compute_advantage(batch, metrics), self.replay_buffer.turn_shares
         by_row = self.config.actor_rollout_ref.actor.loss_agg_mode == "seq-mean-token-mean"
         if by_row and min(shares.values()) < 1:

@@ -34,6 +34,8 @@ class Finished:
     place: int
     episodes: list[Play]
     tags: dict[str, dict[str, Any]]
+    rows: list[dict[str, int]]
+    """For each rollout, its sequences' keys, with how many of their tokens were sampled."""
 
 
 def unfiltered(temperature: float) -> dict[str, Any]:
@@ -113,7 +115,8 @@ def _read(done: Mapping[str, int], samples: int, tags: Mapping[str, Any]) -> Ite
     tq.kv_clear(list(done), PARTITION)
     for uid, place in done.items():
         episodes = [pickle.loads(extras[turns[-1]]["play"]) for turns in keys[uid]]
-        yield Finished(place, episodes, {key: tags[key] for turns in keys[uid] for key in turns})
+        rows = [{key: extras[key]["sampled"] for key in turns} for turns in keys[uid]]
+        yield Finished(place, episodes, {key: tags[key] for row in rows for key in row}, rows)
 
 
 def _turn_keys(uid: str, sample: int, tags: Mapping[str, Any]) -> Iterator[str]:

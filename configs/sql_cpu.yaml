@@ -1,0 +1,23 @@
+# Multi-turn GRPO with tools, on two CPU cores: a short warm start, then RL on whole conversations.
+seed: 0
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+chat: {system: ""}
+
+environments:
+  - {name: sql, settings: {max_turns: 2}}
+
+curriculum:
+  - {kind: imitation, steps: 10, batch: 8, levels: 0, learning_rate: 1e-4}
+  - {kind: static, levels: 0}
+
+eval: {every: 0, problems: 96, levels: 0}
+
+trainer:
+  kind: local
+  algorithm: grpo
+  steps: 20
+  prompts: 6
+  rollouts: 6
+  learning_rate: 1.5e-5
+  max_response_tokens: 56
+  save_every: 0

@@ -1,0 +1,1 @@
+"""The `sql` environment: its databases, its questions, and the tools that reach them."""

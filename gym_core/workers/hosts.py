@@ -1,0 +1,178 @@
+"""Workers in which simulators live, many to each, from an episode's first turn to its last."""
+
+import atexit
+import os
+import pickle
+import sys
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import Any
+
+from gym_core.errors import Crashed, NotStarted, Overrun, RunError, Stopped
+from gym_core.workers.pool import START_SECONDS, Remote, Worker
+
+_TICK_SECONDS = 0.2
+
+
+class Host:
+    """One whose call has hung takes no new simulator, and is killed once its others have ended."""
+
+    def __init__(self, memory_mb: int) -> None:
+        self._worker = Worker(memory_mb, 0, "host_child")
+        self._numbers, self._building = count(), threading.Lock()
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._waiting: dict[bytes, SimpleQueue[bytes | None]] = {}
+        self._death: Exception | None = None
+        self.lanes: set[bytes] = set()
+        self.retired = False
+        for job in (self._send, self._receive):
+            threading.Thread(target=job, name="gym-core", daemon=True).start()
+
+    def new_lane(self) -> bytes:
+        self.lanes.add(lane := next(self._numbers).to_bytes(8))
+        return lane
+
+    def end_lane(self, lane: bytes) -> None:
+        """The garbage collector may call this at any point, so it takes no lock."""
+        self.lanes.discard(lane)
+        self._outbox.put(None if self.retired and not self.lanes else lane)
+
+    def build(self, lane: bytes, remote: Remote) -> None:
+        from gym_core.workers import child
+
+        with self._building:
+            if remote.key not in self._worker.built:
+                try:
+                    self.ask(lane, START_SECONDS, child.build, remote.key, sys.path, remote.recipe)
+                except Stopped as error:
+                    raise NotStarted(f"starting {remote.name} in a worker {error}") from None
+                self._worker.built.add(remote.key)
+
+    def ask(self, lane: bytes, seconds: float, function: Callable[..., Any], *given: Any) -> Any:
+        """Calls share a core, so each is charged its share of the time that passes."""
+        self._waiting[lane] = replies = SimpleQueue[bytes | None]()
+        self._outbox.put(lane + pickle.dumps((function, given)))
+        left, reply = seconds, None
+        try:
+            while reply is None:
+                if self._death:
+                    raise Crashed(str(self._death))
+                if left <= 0:
+                    self.retired = True
+                    raise Overrun(f"took more than {seconds:g} s")
+                start, sharing = monotonic(), len(self._waiting)
+                with suppress(Empty):
+                    reply = replies.get(timeout=_TICK_SECONDS)
+                left -= (monotonic() - start) / sharing
+        finally:
+            del self._waiting[lane]
+        result, fault = pickle.loads(reply)
+        if fault:
+            self.retired |= isinstance(fault, Overrun)
+            raise fault
+        return result
+
+    def kill(self) -> None:
+        self.retired = True
+        self._worker.kill()
+
+    def _send(self) -> None:
+        with suppress(OSError):
+            while message := self._outbox.get():
+                self._worker.connection.send_bytes(message)
+            self.kill()
+
+    def _receive(self) -> None:
+        with suppress(EOFError, OSError):
+            while reply := self._worker.connection.recv_bytes():
+                if replies := self._waiting.get(reply[:8]):
+                    replies.put(reply[8:])
+        self.retired, self._death = True, self._worker.cause_of_death(0)
+        for queue in (self._outbox, *self._waiting.copy().values()):
+            queue.put(None)
+
+
+class HostedDriver:
+    """The `Driver` of a simulator in a host. Whatever goes wrong there is a `RunError`."""
+
+    def __init__(self, remote: Remote, source: "HostedDriver | None" = None) -> None:
+        from gym_core.workers import host_child
+
+        self._remote, self._hung = remote, False
+        with _lock:
+            self._host: Host = source._host if source else _least_busy(remote)
+            self._lane: bytes = self._host.new_lane()
+        self._end = weakref.finalize(self, self._host.end_lane, self._lane)
+        self._end.atexit = False
+        self._host.build(self._lane, remote)
+        if source:
+            self._ask("copy", host_child.copy_driver, source._lane)
+        else:
+            self._ask("__init__", host_child.open_driver, remote.key)
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        from gym_core.workers import host_child
+
+        return lambda *arguments: self._ask(method, host_child.drive, method, *arguments)
+
+    def copy(self) -> "HostedDriver":
+        return HostedDriver(self._remote, self)
+
+    def close(self) -> None:
+        try:
+            if self._end.alive and not self._hung:
+                self.__getattr__("close")()
+        finally:
+            self._end()
+
+    def _ask(self, method: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        limits = self._remote.limits
+        seconds = limits.verify_seconds if method == "step" else limits.generate_seconds
+        try:
+            return self._host.ask(self._lane, seconds, function, self._lane, *arguments)
+        except Stopped as error:
+            self._hung = isinstance(error, Overrun)
+            raise RunError(f"in {method}, the simulator of {self._remote.name} {error}") from None
+
+
+_hosts: dict[tuple[int, int], list[Host]] = {}
+_lock = threading.Lock()
+
+
+def _least_busy(remote: Remote) -> Host:
+    size, memory_mb = terms = remote.limits.pool_size, remote.limits.memory_mb
+    hosts = _hosts.setdefault(terms, [])
+    hosts[:] = [host for host in hosts if host.lanes or not host.retired]
+    serving = [host for host in hosts if not host.retired]
+    if len(serving) < size and all(host.lanes for host in serving):
+        hosts.append(Host(memory_mb))
+        return hosts[-1]
+    return min(serving, key=lambda host: len(host.lanes))
+
+
+def release_idle_hosts() -> None:
+    with _lock:
+        for host in (each for hosts in _hosts.values() for each in hosts if not each.lanes):
+            host.kill()
+
+
+@atexit.register
+def close_hosts() -> None:
+    while _hosts:
+        for host in _hosts.popitem()[1]:
+            host.kill()
+
+
+def _forget_hosts() -> None:
+    global _lock
+    _hosts.clear()
+    _lock = threading.Lock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_hosts)
