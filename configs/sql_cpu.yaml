@@ -7,7 +7,7 @@ environments:
   - {name: sql, settings: {max_turns: 2}}
 
 curriculum:
-  - {kind: imitation, steps: 10, batch: 8, levels: 0, learning_rate: 1e-4}
+  - {kind: imitation, steps: 4, batch: 8, levels: 0, learning_rate: 1e-4}
   - {kind: static, levels: 0}
 
 eval: {every: 0, problems: 96, levels: 0}
@@ -15,7 +15,7 @@ eval: {every: 0, problems: 96, levels: 0}
 trainer:
   kind: local
   algorithm: grpo
-  steps: 20
+  steps: 24
   prompts: 6
   rollouts: 6
   learning_rate: 1.5e-5

@@ -17,6 +17,7 @@ from gym_core import (
     Reinforce,
     Request,
     Reward,
+    Simulator,
     Task,
     Verdict,
     parse,
@@ -78,6 +79,36 @@ class _Stalling(Taking):
 
 class StallingNim(Nim):
     dynamics = _Stalling()
+
+
+class _Piling(Simulator):
+    def reset(self, problem):
+        self._rules, self._problem, self._left = Taking(), problem, problem.size
+        return str(self._left)
+
+    def goal(self):
+        return self._rules.goal(self._problem)
+
+    def turns(self):
+        return 4
+
+    def step(self, action):
+        self._left = self._rules.step(self._left, action)
+        self.done = not self._left
+        return str(self._left)
+
+    def verdict(self):
+        return Verdict.exact(self.done)
+
+    def actions(self):
+        return self._rules.actions(self._left)
+
+    def expert(self):
+        return self._rules.expert(self._left)
+
+
+class LiveNim(Nim):
+    simulator = _Piling
 
 
 class Echo(Environment[Params, Pile]):

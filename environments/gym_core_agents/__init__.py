@@ -2,6 +2,12 @@
 
 from gym_core import PluginSpec, hookimpl
 
+_PREFIXES = {
+    "bfcl": "The multi-turn tasks of the Berkeley Function Calling Leaderboard.",
+    "scienceworld": "The tasks of ScienceWorld.",
+    "textworld_express": "The games of TextWorldExpress.",
+}
+
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
@@ -14,5 +20,19 @@ def gym_core_plugins() -> list[PluginSpec]:
             family="agents",
             interactive=True,
             max_difficulty=7,
+        ),
+        PluginSpec(
+            "alfworld",
+            "environment",
+            f"{__name__}.alfworld.environment:AlfWorld",
+            "Do a household chore, on ALFWorld's engine.",
+            family="agents",
+            interactive=True,
+            max_difficulty=5,
+            extra="gym-core[alfworld]",
+        ),
+        *(
+            PluginSpec(f"{prefix}/", "environment", f"{__name__}.specs:{prefix}", summary)
+            for prefix, summary in _PREFIXES.items()
         ),
     ]

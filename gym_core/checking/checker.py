@@ -48,7 +48,11 @@ class Checker:
             (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER}),
             (inspections.robustness, {*_ANY_ANSWER}),
         )
-        if isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
+        if trial.environment.simulator:  # its plan is no answer, to be spoiled or respelled
+            played: set[str] = {"guessable", "credit", "nondeterministic", *_ANY_ANSWER}
+            first = 2 * isinstance(trial.environment, Dataset)  # its levels are not generated
+            steps = [*steps[first:_OF_ANY_GENERATOR], (episodes.inspect, played)]
+        elif isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
             own = (
                 inspections.references,
                 inspections.execution,
@@ -57,9 +61,6 @@ class Checker:
             )
             found = {"duplicates", "conflicts", "reference", "guessable"}
             steps = [(rows.inspect, found), *(step for step in steps if step[0] in own)]
-        elif trial.environment.simulator:  # its plan is no answer, to be spoiled or respelled
-            played: set[str] = {"guessable", "credit", "nondeterministic", *_ANY_ANSWER}
-            steps = [*steps[:_OF_ANY_GENERATOR], (episodes.inspect, played)]
         for inspect, finds in steps:
             if wanted & finds:
                 try:

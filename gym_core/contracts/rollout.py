@@ -202,7 +202,9 @@ def play(requests: Sequence[Request], samples: int, ask: Ask, refusal: Refusal) 
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _finished(steps: Collection[Future[None]], slow: set[Future[None]], *, at_least_one: bool) -> list[Future[None]]:
+def _finished(
+    steps: Collection[Future[None]], slow: set[Future[None]], *, at_least_one: bool
+) -> list[Future[None]]:
     """In order. It waits as long as they keep finishing, so that batches are seldom split."""
     if steps and at_least_one:
         wait(steps, return_when=FIRST_COMPLETED)

@@ -122,8 +122,7 @@ class Driver:
     def reset(self, problem: Any) -> Opening:
         simulator = self._simulator
         text = required_text(simulator.reset(problem), "reset")
-        tools = tuple(simulator.tools())
-        self._tools = {each["function"]["name"]: each["function"] for each in tools}
+        tools = self._offered()
         return Opening(
             self._seen(text),
             required_text(simulator.goal(), "goal"),
@@ -166,11 +165,18 @@ class Driver:
         other._tools = self._tools
         return other
 
+    def _offered(self) -> tuple[Schema, ...]:
+        tools = tuple(self._simulator.tools())
+        self._tools = {each["function"]["name"]: each["function"] for each in tools}
+        return tools
+
     def _call(self, call: Call) -> tuple[str, str | None]:
         """Its result, and why it was refused."""
         try:
             if self._simulator.done:
                 return "Not run: the episode is over.", None
+            if call.name not in self._tools:
+                self._offered()  # an observation may have announced it
             if call.name not in self._tools:
                 raise Illegal(f"there is no such tool; the tools are {', '.join(self._tools)}")
             given = _typed(call, self._tools[call.name]) if call.untyped else call.arguments

@@ -247,8 +247,10 @@ class Prompts:
         ]
 
     def _question_key(self, request: Request) -> int:
-        instruction = self._environments[task_of(request).environment].instruction
-        return question_key(prompt_of(request).removesuffix(instruction))
+        environment = self._environments[task_of(request).environment]
+        if isinstance(environment, Dataset):
+            return question_key(environment.prompt(request.problem))
+        return question_key(prompt_of(request).removesuffix(environment.instruction))
 
     def _tries(self, task: Task, split: str, index: int, patience: int) -> Iterator[Request]:
         for attempt in range(ATTEMPTS):

@@ -7,7 +7,6 @@ the logits of every position at once.
 import os
 from bisect import bisect
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -133,7 +132,12 @@ def _padded(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
 def _as_trees(rows: Any, places: Tensor, span: int) -> tuple[dict[str, Tensor], Targets, Tensor]:
     """A CPU spends most of a rehearsal on prompts, so it reads once what a pass's rows share."""
     ids, starts = rows.values().tolist(), rows.offsets().tolist()
-    runs = [run for a, b in pairwise(starts) if len(run := places[(a <= places) & (places < b)])]
+    # A run is one turn's tokens. A row's last token is no place, so none reaches into the next row.
+    runs = [
+        run
+        for run in places.tensor_split((places.diff() > 1).nonzero()[:, 0].cpu() + 1)
+        if len(run)
+    ]
     pairs = []
     for run in runs:
         first, last = int(run[0]) + 1, int(run[-1]) + 2

@@ -50,6 +50,30 @@ def test_uneven_grpo_updates_on_environments_that_hang_equal_the_local_trainers(
     assert {line["id"] for line in lines if "limit" in line["failures"]} == {"stalling_nim", "echo"}
 
 
+def test_a_simulators_conversations_weighted_imitation_and_top_p_equal_the_local_trainers(
+    untrained,
+):
+    Path("test.csv").write_text("question,answer\n1 2,1\n3 4,2\n")
+    benchmark = {"name": "dataset", "settings": {"path": "test.csv"}, "samples": 2, "top_p": 0.5}
+    blocks = {"plugins": [str(ROOT / "tests/verl_plugins.py")], "environments": "live_nim"}
+    blocks["eval"] = {"every": 0, "problems": 4, "levels": 0, "benchmarks": [benchmark]}
+    brief = {**WARM_START, "steps": 14, "batch": 16}
+    warm = on_local(config(untrained, brief, {}, **blocks), "warm")["model"]
+    mixed = {"kind": "iwm", "steps": 2, "levels": 0, "demonstrations": 4, "validation": 0}
+    mixed |= {"proposals": "admissible", "share": 0.5, "weight": 0.3}
+    trainer = {"algorithm": "grpo", "prompts": 4, "rollouts": 4, "steps": 2, "cpu_ranks": 1}
+    trainer |= {"learning_rate": 1e-4, "max_response_tokens": 4}
+    written = config(warm, [mixed, {"kind": "static", "levels": 0}], trainer, **blocks)
+    on_local(
+        written | {"trainer": {k: v for k, v in written["trainer"].items() if k != "cpu_ranks"}},
+        "local",
+    )
+    train()
+    assert_same_as_local(["rollouts.jsonl", "evals/sets/step-000004.jsonl"])
+    assert events("run", "step")[-1]["grad_norm"] > 0
+    assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 2
+
+
 def test_a_run_that_errors_stop_on_a_cluster_goes_on_with_one_rank_and_equals_the_local_trainers(
     warm,
 ):

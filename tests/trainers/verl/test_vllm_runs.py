@@ -143,7 +143,7 @@ def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_skips_a_nan_and_exp
         trainer,
         plugins=PLUGINS,
         chat={"template": tiny_model.TEMPLATE},
-        environments="nim",
+        environments=[{"name": "nim", "settings": {"history": "all"}}],
         eval={"every": 0, "problems": 20, "levels": 0},
     )
     assert json.loads(train().stdout)["non_finite_updates"] == 1
@@ -152,6 +152,8 @@ def test_lora_on_a_tied_head_plays_episodes_logs_both_stages_skips_a_nan_and_exp
     assert "rollout_corr/rollout_is_mean" in Path("run/verl.log").read_text()
     assert len(list(Path("wandb").glob("offline-run-*"))) == 1
     assert [line["step"] for line in read_lines("gym-core/run.jsonl")] == list(range(1, 12))
+    logged = read_lines("gym-core/run.jsonl")
+    assert max(line["data"].get("response_length/max", 0) for line in logged) > 4  # whole episodes
     before, after = weights(start), weights("run/model")
     moved = {name for name in before if not torch.equal(before[name], after[name])}
     assert moved == {name for name in before if "v_proj" in name or "lm_head" in name}

@@ -1,0 +1,64 @@
+"""One JVM in each worker for all of a package's episodes. The package would start one each."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any, Literal
+
+from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
+from pydantic import Field
+
+from gym_core import InputError, OutOfBudget, Settings, Simulator
+
+# With one hash for every object, a set of them has the same order in any process.
+_OPTIONS = ["-Xmx1200m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1"]
+_OPTIONS += ["-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2"]
+_LOCK = Lock()
+
+
+class Folds(Settings):
+    distribution: Literal["in", "out"] = Field(
+        "in", description="`out` is the package's test fold."
+    )
+
+
+def require_java(name: str) -> None:
+    if not shutil.which("java"):
+        raise InputError(f"{name} needs Java: sudo apt-get install default-jre-headless")
+
+
+@contextmanager
+def java(jar: str, seed: int) -> Iterator[Any]:
+    """The JVM's classes. Episodes share its random numbers, so they take turns, and seed them."""
+    with _LOCK:
+        classes, random = _started(jar)
+        random.setSeed(seed)
+        yield classes
+
+
+@cache
+def _started(jar: str) -> tuple[Any, Any]:
+    """It listens on loopback, and wants a token, since whoever reaches it can run any code."""
+    port, token = launch_gateway(
+        classpath=jar, javaopts=_OPTIONS, die_on_exit=True, enable_auth=True, cwd=Path(jar).parent
+    )
+    classes = JavaGateway(gateway_parameters=GatewayParameters(port=port, auth_token=token)).jvm
+    return classes, getattr(getattr(classes.scala.util, "Random$"), "MODULE$").self()
+
+
+class OnAPath(Simulator[Any]):
+    """Its expert is the package's gold path, which says nothing of any state beside it."""
+
+    gold: tuple[str, ...]
+    taken: tuple[str, ...] = ()
+
+    def turns(self) -> int:
+        return 2 * len(self.gold) + 10
+
+    def expert(self) -> str:
+        if self.taken != self.gold[: len(self.taken)] or self.taken == self.gold:
+            raise OutOfBudget("the episode has left the gold path")
+        return self.gold[len(self.taken)]

@@ -1,0 +1,124 @@
+"""TextWorldExpress's eight games (arXiv 2208.01174)."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+from typing import Any, ClassVar
+
+from pydantic import Field
+from textworld_express.constants import JAR_PATH
+
+from gym_core import Environment, Illegal, Params, RunError, Verdict
+from gym_core_agents.jvm import Folds, OnAPath, java, require_java
+from gym_core_agents.specs import GAMES
+
+_LADDERS: dict[str, dict[str, tuple[int, ...]]] = {
+    "cookingworld": {
+        "numLocations": (1, 2, 4, 7, 11),
+        "numIngredients": (1, 1, 2, 3, 4),
+        "numDistractorItems": (0, 2, 4, 7, 10),
+        "includeDoors": (0, 0, 0, 1, 1),
+        "limitInventorySize": (0, 0, 0, 0, 0),
+    },
+    "twc": {
+        "numLocations": (1, 1, 2, 3, 3),
+        "numItemsToPutAway": (1, 2, 3, 3, 4),
+        "includeDoors": (0, 0, 0, 0, 1),
+    },
+    "coin": {
+        "numLocations": (2, 4, 6, 8, 11),
+        "numDistractorItems": (1, 2, 4, 7, 10),
+        "includeDoors": (0, 0, 0, 1, 1),
+    },
+    "mapreader": {"numLocations": (4, 6, 10, 15, 25), "maxDistanceApart": (1, 2, 3, 4, 5)},
+    "simonsays": {"gameLength": (2, 4, 8, 16, 32)},
+}
+
+
+class Rung(Params):
+    level: int = Field(ge=0, le=4, description="The number of rooms and things.")
+
+
+@dataclass(frozen=True)
+class Game:
+    name: str
+    options: str
+    fold: str
+    seed: int
+    gold: tuple[str, ...] = ()
+
+
+def _started(classes: Any, game: Game, *, gold: bool) -> tuple[Any, dict[str, Any]]:
+    server = classes.textworldexpress.runtime.PythonInterface()
+    if fault := server.load(game.name, game.options):
+        raise RunError(fault)
+    return server, json.loads(server.generateNewGameJSON(game.seed, game.fold, gold))
+
+
+class Player(OnAPath):
+    def reset(self, problem: Game) -> str:
+        self.gold, self._seed = problem.gold, problem.seed
+        with java(JAR_PATH, problem.seed) as classes:
+            self._server, self._now = _started(classes, problem, gold=False)
+            self._goal = str(self._server.getTaskDescription())
+        return str(self._now["observation"]).strip()
+
+    def goal(self) -> str:
+        return self._goal
+
+    def actions(self) -> Iterable[str]:
+        return sorted(set(self._now["validActions"]))
+
+    def step(self, action: str) -> str:
+        wanted = " ".join(action.lower().split())
+        if not (known := [each for each in self.actions() if each.lower() == wanted]):
+            raise Illegal("the game does not know it here")
+        with java(JAR_PATH, self._seed):
+            self._now = now = json.loads(self._server.stepJSON(known[0]), strict=False)
+        self.taken += (known[0],)
+        self.done = now["tasksuccess"] or now["taskfailure"] or now["score"] >= 1
+        return str(now["observation"]).strip()
+
+    def verdict(self) -> Verdict:
+        if self._now["taskfailure"]:
+            return Verdict.wrong("failed", "the game is lost")
+        if self.done:
+            return Verdict.correct()
+        return Verdict.wrong("unfinished", "the task is not done", max(0, self._now["score"]))
+
+
+class TextWorldExpress(Environment[Rung, Game]):
+    Settings = Folds
+    simulator = Player
+    game: ClassVar[str]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        require_java(self.id)
+
+    def params(self, difficulty: int) -> Rung:
+        return Rung(level=difficulty)
+
+    def generate(self, params: Rung, rng: Random) -> Game:
+        ladder = _LADDERS.get(self.game, {})
+        options = ",".join(f"{name}={values[params.level]}" for name, values in ladder.items())
+        fold = "train" if self.settings.distribution == "in" else "test"
+        game = Game(self.game, options, fold, rng.getrandbits(30))
+        with java(JAR_PATH, game.seed) as classes:
+            server, now = _started(classes, game, gold=True)
+            gold = []
+            for action in list(server.getGoldActionSequence()):
+                if action in now["validActions"]:  # its agent may open what is already open
+                    gold.append(action)
+                    now = json.loads(server.stepJSON(action), strict=False)
+        return Game(game.name, options, fold, game.seed, tuple(gold))
+
+
+@cache
+def __getattr__(name: str) -> type[TextWorldExpress]:
+    if name not in GAMES:
+        raise AttributeError(name)
+    members = {"game": name, "max_difficulty": GAMES[name], "__module__": __name__}
+    return type(name, (TextWorldExpress,), members)

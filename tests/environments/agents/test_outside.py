@@ -1,0 +1,135 @@
+"""TextWorldExpress, ScienceWorld and BFCL through the product, beside each package's own runner."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from importlib import import_module
+from random import Random
+
+import psutil
+import pytest
+
+import gym_core
+from gym_core import InputError, testing, tool_call
+from gym_core.plugins import registry
+
+pytestmark = pytest.mark.slow
+needs_java = pytest.mark.skipif(
+    not (shutil.which("java") or os.environ.get("CI_RUN")), reason="java is not on PATH"
+)
+
+
+def observations(environment, problem):
+    episode, seen = environment.episode(problem), []
+    while not episode.over:
+        episode = episode.act(action := episode.dynamics.expert(episode.state))
+        seen.append((action, episode.observation))
+    assert episode.verdict().status == "correct"
+    return seen
+
+
+@needs_java
+def test_each_games_expert_wins_and_sees_what_the_packages_own_runner_shows():
+    with closing(import_module("textworld_express").TextWorldExpressEnv()) as theirs:
+        names = registry.match("textworld_express/*")
+        assert {name.partition("/")[2] for name in names} == set(theirs.getGameNames())
+        for name in names:
+            for distribution, fold in (("in", "train"), ("out", "test")):
+                ours = gym_core.make(name, distribution=distribution)
+                game = ours.problem(ours.task(ours.highest_level // 2))
+                theirs.reset(game.seed, fold, game.name, game.options)
+                for action, seen in observations(ours, game):
+                    assert theirs.step(action)[0].strip() == seen
+                assert theirs.runHistory[-1]["tasksuccess"]
+
+
+@needs_java
+def test_a_game_passes_the_check():
+    testing.check("textworld_express/cookingworld", problems=16, levels=[1, 3])
+
+
+@needs_java
+def test_science_episodes_that_share_a_jvm_are_won_and_replay_alike(monkeypatch):
+    monkeypatch.setenv("GYM_CORE_WORKERS", "1")
+    tasks = [gym_core.make(f"scienceworld/{name}") for name in ("find-plant", "use-thermometer")]
+    problems = [each.problem(each.task(1)) for each in tasks]
+    episodes = [each.episode(problem) for each, problem in zip(tasks, problems, strict=True)]
+    while not all(each.over for each in episodes):
+        before = episodes[1]
+        episodes = [e if e.over else e.act(e.dynamics.expert(e.state)) for e in episodes]
+    assert [each.verdict().status for each in episodes] == ["correct", "correct"]
+    assert before.act(episodes[1].state.actions[-1]).solved
+    assert "look around" in before.dynamics.actions(before.state)
+
+
+@needs_java
+def test_no_jvm_outlives_a_run_that_is_killed():
+    program = (
+        "import gym_core; e = gym_core.make('textworld_express/coin')\n"
+        "episode = e.episode(e.problem(e.task(0))).act('look around'); print(flush=True); input()"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stdin": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as run:
+        run.stdout.readline()
+        started = psutil.Process(run.pid).children(recursive=True)
+        jvms = [each for each in started if each.name() == "java"]
+        listening = {c.laddr.ip for jvm in jvms for c in jvm.net_connections() if not c.raddr}
+        run.send_signal(signal.SIGKILL)
+    assert jvms
+    assert listening <= {"127.0.0.1", "::ffff:127.0.0.1"}
+    _, left = psutil.wait_procs(jvms, timeout=5)
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
+
+
+def test_a_missing_java_is_named_with_its_command(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(InputError, match="needs Java: sudo apt-get install"):
+        gym_core.make("scienceworld/boil")
+
+
+@pytest.mark.parametrize("category", ["base", "long_context", "miss_func", "miss_param"])
+def test_bfcls_own_checker_agrees_on_the_gold_calls_and_on_those_with_one_left_out(category):
+    """It passes calls to `eval`, so it is given only its own gold text."""
+    check = import_module("bfcl_eval.eval_checker.multi_turn_eval.multi_turn_checker")
+    lines, file = (
+        import_module("gym_core_agents.bfcl")._lines,
+        f"BFCL_v4_multi_turn_{category}.json",
+    )
+    ours, rng, verdicts = gym_core.make(f"bfcl/{category}"), Random(0), set()
+    tasks = zip(ours.benchmark(), lines(file), lines("possible_answer", file), strict=True)
+    for (_, problem), entry, answer in list(tasks)[9::10]:
+        gold = answer["ground_truth"]
+        places = [(turn, n) for turn, calls in enumerate(gold) for n in range(len(calls))]
+        for gone in (None, rng.choice(places)):
+            replies, texts = [], []
+            for turn, exchange in enumerate(problem.exchanges):
+                kept = [n for n in range(len(gold[turn])) if (turn, n) != gone]
+                replies += [tool_call(exchange.calls[n][0], **exchange.calls[n][1]) for n in kept]
+                replies.append("Done.")
+                texts.append([[gold[turn][n]] for n in kept])
+            name = f"m{rng.getrandbits(40)}"
+            valid = check.multi_turn_checker(texts, gold, entry, category, name)["valid"]
+            assert ours.episode(problem).replay(replies).correct == valid
+            verdicts.add((gone is None, valid))
+    assert verdicts >= {(True, True), (False, False)}
+
+
+def test_a_tool_that_is_held_back_comes_with_its_turn_and_no_text_is_run(tmp_path):
+    ours = gym_core.make("bfcl/miss_func")
+    episode = ours.episode(next(ours.benchmark())[1])
+    assert "no such tool" in episode.branch().act(tool_call("sort", file_name="a")).observation
+    code = f"' + str(open('{tmp_path}/ran', 'w')) + '"
+    assert code in episode.branch().act(tool_call("echo", content=code)).observation
+    assert not (tmp_path / "ran").exists()
+    seen = [text for _, text in observations(ours, episode.state.problem)]
+    assert any(text.startswith('Try again, with this tool too:\n{"name": "sort"') for text in seen)
+
+
+def test_bfcls_held_out_tasks_are_never_drawn():
+    session = gym_core.session({"environments": "bfcl/base", "curriculum": "static"})
+    held_out = {each.problem.name for each in session.held_out}
+    assert len(held_out) > 20
+    assert held_out.isdisjoint(each.problem.name for each in session.draw(100))
