@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 VERL := .venv-verl
 
-.PHONY: quickstart test test-slow test-verl test-seeds lint
+.PHONY: quickstart test test-slow test-verl test-alfworld test-seeds lint
 
 quickstart: $(INSTALLED)
 	$(BIN)/gym-core train configs/quickstart.yaml --out runs/quickstart
@@ -21,6 +21,12 @@ test-verl: $(VERL)/installed
 	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
 		$(VERL)/bin/pytest tests/trainers/verl tests/trainers/local
 
+# It compiles a planner, so it has an environment of its own, and .ci/run leaves it out.
+test-alfworld:
+	$(PYTHON) -m venv .venv-alfworld
+	.venv-alfworld/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[alfworld]" pytest
+	.venv-alfworld/bin/pytest --noconftest tests/environments/agents/test_alfworld.py
+
 # The local learning tests, on ten seeds and under each of torch's x86 instruction sets.
 test-seeds: $(INSTALLED)
 	for set in default avx2 avx512; do for seed in 0 1 2 3 4 5 6 7 8 9; do \
@@ -37,7 +43,8 @@ lint: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt tests/rlve-requirement.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-		--editable ".[bridges,datasets,mapf,math,parquet,reasoning-core,train,dev]"
+		--editable ".[bridges,datasets,mapf,math,parquet,reasoning-core,scienceworld,textworld-express,train,dev]"
+	$(BIN)/python -m pip install --quiet --no-deps bfcl-eval==2026.3.23
 	$(BIN)/python -m pip install --quiet --no-deps --require-hashes --upgrade \
 		--target .venv/rlve --requirement tests/rlve-requirement.txt
 	touch $@

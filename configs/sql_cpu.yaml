@@ -7,17 +7,17 @@ environments:
   - {name: sql, settings: {max_turns: 2}}
 
 curriculum:
-  - {kind: imitation, steps: 4, batch: 8, levels: 0, learning_rate: 1e-4}
-  - {kind: static, levels: 0}
+  - {kind: imitation, steps: 5, batch: 8, levels: [0, 2], learning_rate: 1e-4}
+  - {kind: static, levels: [0, 2]}
 
-eval: {every: 0, problems: 96, levels: 0}
+eval: {every: 0, problems: 96, levels: [0, 2]}
 
 trainer:
   kind: local
   algorithm: grpo
-  steps: 24
-  prompts: 6
+  steps: 20
+  prompts: 5
   rollouts: 6
   learning_rate: 1.5e-5
-  max_response_tokens: 56
+  max_response_tokens: 64
   save_every: 0

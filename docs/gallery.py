@@ -33,7 +33,7 @@ def native() -> list[gym_core.PluginSpec]:
         spec
         for spec in registry.specs()
         if spec.kind == "environment"
-        and not spec.rows
+        and not (spec.rows or spec.named_only)
         and re.split("[.:]", spec.target)[0] in PACKAGES
     ]
     return sorted(specs, key=lambda spec: (family_of(spec), spec.name))

@@ -30,9 +30,11 @@ def test_the_check_example_runs():
     names["test_it_can_be_trusted"]()
 
 
-@pytest.mark.parametrize("code", blocks("session", "python") + blocks("maths", "python"))
-def test_the_examples_of_sessions_and_formulas_run(code):
-    exec(code, {})  # noqa: S102
+@pytest.mark.parametrize(
+    "code", [code for page in ("session", "maths", "simulators") for code in blocks(page, "python")]
+)
+def test_the_examples_of_sessions_formulas_and_simulators_run(code):
+    exec(code, {"__name__": "__main__"})  # noqa: S102
 
 
 def test_the_grader_example_grades(cli, tmp_path):
@@ -86,7 +88,7 @@ def test_each_yaml_example_is_a_valid_config(text):
 
 def test_every_plugin_and_key_is_documented():
     names = {*Config.model_fields, *Eval.model_fields}
-    for spec in registry.specs():
+    for spec in (each for each in registry.specs() if not each.named_only):
         plugin = loader.load(spec)
         names |= {spec.name, *plugin.Settings.model_fields}
         names |= set(plugin.Params.model_fields) if spec.kind == "environment" else set()

@@ -30,6 +30,7 @@ def gym_core_plugins() -> list[PluginSpec]:
             interactive=True,
             max_difficulty=5,
             extra="gym-core[alfworld]",
+            named_only=True,
         ),
         *(
             PluginSpec(f"{prefix}/", "environment", f"{__name__}.specs:{prefix}", summary)

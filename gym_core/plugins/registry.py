@@ -58,6 +58,8 @@ class PluginSpec:
     api: int = API
     rows: bool = False
     """It is a `Dataset`, with no problems but those of a file. Globs leave it out."""
+    named_only: bool = False
+    """Globs leave it out, as where few will have installed what it needs."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -169,7 +171,7 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
         for name in sorted(every)
         if name.count("/") == pattern.count("/")
         and fnmatchcase(canonical(name), glob)
-        and not every[name].rows
+        and not (every[name].rows or every[name].named_only)
     ]
     if not matches:
         suites = {suite for spec in every.values() for suite in spec.suites}

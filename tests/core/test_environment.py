@@ -11,7 +11,11 @@ import gym_core
 from gym_core import InputError, Task, Verdict
 from gym_core.plugins import registry
 
-SPECS = [spec for spec in registry.specs() if spec.kind == "environment" and not spec.rows]
+SPECS = [
+    spec
+    for spec in registry.specs()
+    if spec.kind == "environment" and not (spec.rows or spec.named_only)
+]
 each_environment = pytest.mark.parametrize("name", [spec.name for spec in SPECS])
 
 

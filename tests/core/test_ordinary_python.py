@@ -52,7 +52,7 @@ def test_environments_pickle_into_another_process():
 
 def test_every_built_in_environment_survives_pickle_and_deepcopy():
     for spec in registry.specs():
-        if spec.kind == "environment" and not spec.rows:
+        if spec.kind == "environment" and not (spec.rows or spec.named_only):
             made = gym_core.make(spec.name)
             for again in (pickle.loads(pickle.dumps(made)), copy.deepcopy(made)):
                 assert (again.id, again.task(0)) == (made.id, made.task(0))
@@ -143,5 +143,9 @@ def test_correct_makes_a_verdict_and_says_whether_one_is_right():
     ],
 )
 def test_a_suggestion_is_close_or_absent(typed, meant):
-    names = [spec.name for spec in registry.specs() if spec.kind == "environment" and not spec.rows]
+    names = [
+        spec.name
+        for spec in registry.specs()
+        if spec.kind == "environment" and not (spec.rows or spec.named_only)
+    ]
     assert suggestion(typed, names) == (f"did you mean {meant!r}?" if meant else "")

@@ -18,7 +18,11 @@ from gym_core.plugins import loader, registry
 from gym_core_mapf.plans import write_plan
 from gym_core_planning.sokoban import search
 
-NAMES = [spec.name for spec in registry.specs() if spec.interactive and not spec.rows]
+NAMES = [
+    spec.name
+    for spec in registry.specs()
+    if spec.interactive and spec.family != "agents" and not spec.rows
+]
 each = pytest.mark.parametrize("name", NAMES)
 
 
@@ -43,7 +47,10 @@ def test_the_listing_says_which_are_interactive():
     assert [
         s.name
         for s in registry.specs()
-        if s.kind == "environment" and not s.rows and loader.load(s).dynamics
+        if s.kind == "environment"
+        and s.family != "agents"
+        and not s.rows
+        and loader.load(s).dynamics
     ] == NAMES
 
 

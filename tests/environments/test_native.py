@@ -9,7 +9,11 @@ from gym_core.checking import Checker, Subject
 from gym_core.plugins import registry
 from gym_core.workers.limits import Limits
 
-NATIVE = [spec for spec in registry.specs() if spec.kind == "environment" and not spec.rows]
+NATIVE = [
+    spec
+    for spec in registry.specs()
+    if spec.kind == "environment" and not (spec.rows or spec.named_only)
+]
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,11 @@ from gym_core_rewards.rlve import Rlve
 from mock_endpoint import completion, serving
 from run_folders import read_lines
 
-NAMES = [spec.name for spec in registry.specs() if spec.interactive and not spec.rows]
+NAMES = [
+    spec.name
+    for spec in registry.specs()
+    if spec.interactive and spec.family != "agents" and not spec.rows
+]
 REASON = "I want to get closer to the goal, and this is the surest way to do so."
 
 

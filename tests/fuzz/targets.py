@@ -29,7 +29,11 @@ from gym_core_engineer.settings import EngineerSettings
 from gym_core_engineer.space import Space
 from scripted_engineer import FIRST, SIZES, proposal
 
-NATIVE = [spec for spec in registry.specs() if spec.kind == "environment" and not spec.rows]
+NATIVE = [
+    spec
+    for spec in registry.specs()
+    if spec.kind == "environment" and not (spec.rows or spec.named_only)
+]
 WORDS = [
     *("<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "\\text{", "```", "**", "\\\\"),
     *("\\frac{", "}{", "\\left(", "\\right)", "\\sqrt", "\\cdot", "sin", "exp(", "log", "x", "x1="),

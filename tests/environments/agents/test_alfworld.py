@@ -59,7 +59,8 @@ def test_a_chore_worked_by_hand_and_the_same_with_a_step_left_out():
     assert "heat egg 1 with microwave 1" in cold.expert_actions()
 
 
-def test_games_in_the_official_format_are_read_from_a_folder():
+def test_games_in_the_official_format_are_read_from_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     module = import_module("gym_core_agents.alfworld.environment")
     game = module.game_of(gym_core.make("alfworld").load(EGG), None)
     for name, solvable in (("a", True), ("b", False)):

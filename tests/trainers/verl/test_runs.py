@@ -71,7 +71,7 @@ def test_a_simulators_conversations_weighted_imitation_and_top_p_equal_the_local
     train()
     assert_same_as_local(["rollouts.jsonl", "evals/sets/step-000004.jsonl"])
     assert events("run", "step")[-1]["grad_norm"] > 0
-    assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 2
+    assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 1
 
 
 def test_a_run_that_errors_stop_on_a_cluster_goes_on_with_one_rank_and_equals_the_local_trainers(

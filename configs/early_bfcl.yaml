@@ -1,0 +1,29 @@
+# Early Experience (arXiv 2510.08558) on BFCL's multi-turn tasks. Never yet run.
+# It needs bfcl-eval, and a GPU. The steps, the rate and the levels are our own choices.
+# For the paper's other methods, replace the curriculum with imitation, self_reflection or star.
+seed: 0
+model: Qwen/Qwen2.5-7B-Instruct
+environments: [bfcl/base]
+
+curriculum:
+  - kind: iwm
+    demonstrations: 160
+    levels: [0, 6]
+    alternatives: 10
+    max_illegal: 3
+    validation: 0
+    steps: 1500
+    batch: 16
+    learning_rate: 1e-5
+
+eval:
+  every: 0
+  problems: 40
+  levels: [0, 6]
+  benchmarks: [bfcl/long_context, bfcl/miss_func, bfcl/miss_param]
+
+trainer:
+  kind: local
+  lora: true
+  max_prompt_tokens: 16384
+  max_response_tokens: 256
