@@ -102,7 +102,7 @@ def _keys(prefix, annotation):
 
 
 def _plugins():
-    for spec in (each for each in registry.specs() if not each.named_only):
+    for spec in (each for each in registry.specs() if each.name != "alfworld"):
         plugin, name = loader.load(spec), f"{spec.kind} {spec.name}"
         yield name
         yield from _keys(f"{name} setting ", plugin.Settings)

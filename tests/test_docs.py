@@ -88,7 +88,7 @@ def test_each_yaml_example_is_a_valid_config(text):
 
 def test_every_plugin_and_key_is_documented():
     names = {*Config.model_fields, *Eval.model_fields}
-    for spec in (each for each in registry.specs() if not each.named_only):
+    for spec in (each for each in registry.specs() if each.name != "alfworld"):
         plugin = loader.load(spec)
         names |= {spec.name, *plugin.Settings.model_fields}
         names |= set(plugin.Params.model_fields) if spec.kind == "environment" else set()

@@ -18,6 +18,7 @@ from gym_core import (
     InputError,
     Levels,
     RunError,
+    Simulator,
     Task,
 )
 from gym_core.experience import Recorded, Trajectory, read_trajectories
@@ -128,11 +129,7 @@ class Imitation(Curriculum):
 
     def _with_solvers(self) -> list[str]:
         """A glob or a suite may hold a few environments that have none."""
-        unsolved = [
-            id
-            for id, environment in self.environments.items()
-            if environment.sample(self._levels[id][0]).reference is None
-        ]
+        unsolved = [id for id in self.environments if not self._has_solver(id)]
         if len(unsolved) == len(self.ids):
             raise InputError(f"{unsolved[0]} has no solver, so there are no answers to imitate")
         if unsolved:
@@ -142,6 +139,12 @@ class Imitation(Curriculum):
                 *(len(unsolved), len(self.ids), names),
             )
         return [id for id in self.ids if id not in unsolved]
+
+    def _has_solver(self, id: str) -> bool:
+        environment = self.environments[id]
+        if environment.simulator:  # to play an episode may take seconds
+            return environment.simulator.expert is not Simulator.expert
+        return environment.sample(self._levels[id][0]).reference is not None
 
     def _read_file(self) -> list[Recorded]:
         def named(id: str) -> Environment[Any, Any]:

@@ -20,6 +20,7 @@ def gym_core_plugins() -> list[PluginSpec]:
             family="agents",
             interactive=True,
             max_difficulty=7,
+            named_only=True,
         ),
         PluginSpec(
             "alfworld",

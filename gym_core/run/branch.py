@@ -139,9 +139,12 @@ def check_origin(origin: Reference, folder: StoredRun) -> None:
 
 
 def _entries(entries: list[Dump]) -> dict[str, Any]:
-    """What decides each environment's problems."""
+    """What decides each environment's problems. A setting that is unset may be a newer one."""
     return {
-        entry["id"]: [entry.get(key) or None for key in ("name", "settings", "params", "levels")]
+        entry["id"]: [
+            {key: value for key, value in entry["settings"].items() if value is not None},
+            *(entry.get(key) or None for key in ("name", "params", "levels")),
+        ]
         for entry in entries
     }
 

@@ -57,6 +57,7 @@ class Saying(Policy):
 
 
 @pytest.mark.parametrize("name", ["counter", "corridor"])
+@pytest.mark.slow
 def test_256_episodes_at_once_replay_no_step_and_are_all_closed(name, log, monkeypatch):
     monkeypatch.setenv("CORRIDOR_LOG", str(log))
     hosts.close_hosts()
@@ -199,6 +200,7 @@ def test_the_checker_finds_credit_for_aimless_play_and_passes_a_sound_simulator(
         testing.check("counter", problems=8, settings={"max_turns": 300})
 
 
+@pytest.mark.slow
 def test_the_scaffold_of_a_simulator_passes_its_own_tests(cli):
     assert cli("new", "secret", "--simulator").code == 0
     program = (

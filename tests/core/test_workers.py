@@ -217,7 +217,7 @@ def test_after_a_verifier_forks_each_verdict_is_still_that_of_its_own_response(f
 
 def test_a_reply_to_another_job_is_never_taken():
     worker = pool.Worker(256, 0)
-    worker._connection.send_bytes(bytes([9] * 8) + pickle.dumps((5, abs, (-1,))))
+    worker.connection.send_bytes(bytes([9] * 8) + pickle.dumps((5, abs, (-1,))))
     with pytest.raises(RunError, match="belongs to another job"):
         worker.ask(60, abs, -2)
     assert not worker.alive

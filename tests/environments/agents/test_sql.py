@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import gym_core
-from gym_core import tool_call
+from gym_core import testing, tool_call
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT"
 DOUBLING = ", ".join(
@@ -34,6 +34,10 @@ def test_each_gold_query_gives_its_answer_and_the_expert_wins(distribution):
         looked = sql.episode(problem).after(query)
         assert looked.observation == str(problem.answer)
         assert looked.after(submit).verdict().status == "correct"
+
+
+def test_it_passes_the_check():
+    testing.check("sql", problems=32, levels=[0, 6])
 
 
 def test_the_two_distributions_share_no_table():

@@ -73,5 +73,7 @@ def test_only_the_tokens_that_the_model_sampled_carry_loss(train, warm, monkeypa
         if rollout.reward != fmean(each.reward for each in group.rollouts)  # else no advantage
         for turn in rollout.turns
     ]
-    assert seen == {(turn.prompt_ids, turn.response_ids[:-1]) for turn in turns}
+    sampled = {(turn.prompt_ids, turn.response_ids[:-1]) for turn in turns}
+    starts = {(prompt, reply[:n]) for prompt, reply in sampled for n in range(len(reply))}
+    assert seen == sampled - starts  # one that a longer reply starts with is read from that row
     assert max(len(line["turns"]) for line in read_lines("run/rollouts.jsonl")) > 2
