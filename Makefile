@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 VERL := .venv-verl
+MARKS ?= not slow
 
 .PHONY: quickstart test test-slow test-verl test-alfworld test-seeds lint
 
@@ -19,7 +20,7 @@ test-slow: $(INSTALLED)
 # At their usual low priority, Ray's workers would starve beside other work.
 test-verl: $(VERL)/installed
 	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
-		$(VERL)/bin/pytest -m "not slow" tests/trainers/verl tests/trainers/local
+		$(VERL)/bin/pytest -m "$(MARKS)" tests/trainers/verl tests/trainers/local
 
 # It compiles a planner, so it has an environment of its own, and .ci/run leaves it out.
 test-alfworld:

@@ -16,6 +16,7 @@ from gym_core.checking.trial import (
     solved,
 )
 from gym_core.contracts.dataset import Dataset
+from gym_core.contracts.live import Live
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
@@ -48,7 +49,7 @@ class Checker:
             (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER}),
             (inspections.robustness, {*_ANY_ANSWER}),
         )
-        if trial.environment.simulator:  # its plan is no answer, to be spoiled or respelled
+        if isinstance(trial.environment.dynamics, Live):  # its plan is no answer to be spoiled
             played: set[str] = {"guessable", "credit", "nondeterministic", *_ANY_ANSWER}
             first = 2 * isinstance(trial.environment, Dataset)  # its levels are not generated
             steps = [*steps[first:_OF_ANY_GENERATOR], (episodes.inspect, played)]

@@ -110,6 +110,7 @@ def test_a_run_that_errors_stop_on_a_cluster_goes_on_with_one_rank_and_equals_th
     assert events("run", "step")[-1]["groups"] > 5
 
 
+@pytest.mark.slow
 def test_a_kept_checkpoint_is_branched_exported_and_evaluated_as_on_the_local_trainer(warm):
     trainer = {"steps": 3, "prompts": 4, "rollouts": 4, "learning_rate": 1e-4, "save_every": 1}
     written = config(

@@ -32,9 +32,9 @@ def arguments(*changes):
 
 
 def resolved(cli, name, *changes):
-    # RLVE's checkout is not at hand here. The bridges' tests pin the two keys replaced.
+    # RLVE's checkout and the hub are not at hand here.
     native = ("--set", "environments=sorting", "--set", "eval.benchmark=null")
-    more = native if name.startswith("rlve_scaling") else ()
+    more = native if name.startswith(("rlve_scaling", "rlve_deepmath")) else ()
     result = cli("train", name, "--dry-run", "--json", *more, *arguments(*changes))
     assert result.code == 0, result.err
     return OmegaConf.create(json.loads(result.out)["verl"])
@@ -90,7 +90,8 @@ def test_gpus_that_torch_counts_but_cannot_drive_are_explained(cli, monkeypatch,
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", "13.0")
     monkeypatch.setattr(devices, "_driver_cuda", lambda: (12, 8))
-    assert "built for CUDA 13.0. Update the driver" in cli("train", "rlve_8gpu").err
+    said = cli("train", "rlve_8gpu", "--set=eval.benchmarks=null").err
+    assert "built for CUDA 13.0. Update the driver" in said
     cli("train", "verl_cpu", "--set=model=./absent", *arguments("gpus=null"))
     assert "will run on the CPU" in caplog.text
 
