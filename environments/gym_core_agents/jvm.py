@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from threading import Lock
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 from pydantic import Field
 
-from gym_core import InputError, OutOfBudget, Settings, Simulator
+from gym_core import Environment, InputError, OutOfBudget, Params, Settings, Simulator
 
+ParamsT = TypeVar("ParamsT", bound=Params)
+ProblemT = TypeVar("ProblemT")
 # With one hash for every object, a set of them has the same order in any process.
 _OPTIONS = ["-Xmx1200m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1"]
 _OPTIONS += ["-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2"]
@@ -25,9 +27,13 @@ class Folds(Settings):
     )
 
 
-def require_java(name: str) -> None:
-    if not shutil.which("java"):
-        raise InputError(f"{name} needs Java: sudo apt-get install default-jre-headless")
+class OnTheJvm(Environment[ParamsT, ProblemT]):
+    Settings = Folds
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not shutil.which("java"):
+            raise InputError(f"{self.id} needs Java: sudo apt-get install default-jre-headless")
 
 
 @contextmanager
@@ -54,6 +60,10 @@ class OnAPath(Simulator[Any]):
 
     gold: tuple[str, ...]
     taken: tuple[str, ...] = ()
+    _goal: str
+
+    def goal(self) -> str:
+        return self._goal
 
     def turns(self) -> int:
         return 2 * len(self.gold) + 10

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from pydantic import Field
 from scienceworld.constants import JAR_PATH
 
-from gym_core import Environment, Illegal, Params, Verdict
-from gym_core_agents.jvm import Folds, OnAPath, java, require_java
+from gym_core import Illegal, Params, Verdict
+from gym_core_agents.jvm import OnAPath, OnTheJvm, java
 from gym_core_agents.specs import SCIENCE
 
 _HELP = ("teleportAction,openDoors,selfWateringFlowerPots", "openDoors", "")
@@ -54,9 +54,6 @@ class Scientist(OnAPath):
             self._goal = str(self._server.getTaskDescription()).strip()
             return str(self._server.step("look around")).strip()
 
-    def goal(self) -> str:
-        return self._goal
-
     def actions(self) -> Iterable[str]:
         with java(JAR_PATH, self._seed):
             return sorted(set(self._server.getValidActionObjectCombinations().toArray()))
@@ -80,15 +77,10 @@ class Scientist(OnAPath):
         return Verdict.wrong("unfinished", "the task is not done", self._score)
 
 
-class ScienceWorld(Environment[Rung, Variation]):
-    Settings = Folds
+class ScienceWorld(OnTheJvm[Rung, Variation]):
     simulator = Scientist
     max_difficulty = 2
     science: ClassVar[str]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        require_java(self.id)
 
     def params(self, difficulty: int) -> Rung:
         return Rung(level=difficulty)

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 from pydantic import Field
 from textworld_express.constants import JAR_PATH
 
-from gym_core import Environment, Illegal, Params, RunError, Verdict
-from gym_core_agents.jvm import Folds, OnAPath, java, require_java
+from gym_core import Illegal, Params, RunError, Verdict
+from gym_core_agents.jvm import OnAPath, OnTheJvm, java
 from gym_core_agents.specs import GAMES
 
 _LADDERS: dict[str, dict[str, tuple[int, ...]]] = {
@@ -65,9 +65,6 @@ class Player(OnAPath):
             self._goal = str(self._server.getTaskDescription())
         return str(self._now["observation"]).strip()
 
-    def goal(self) -> str:
-        return self._goal
-
     def actions(self) -> Iterable[str]:
         return sorted(set(self._now["validActions"]))
 
@@ -89,14 +86,9 @@ class Player(OnAPath):
         return Verdict.wrong("unfinished", "the task is not done", max(0, self._now["score"]))
 
 
-class TextWorldExpress(Environment[Rung, Game]):
-    Settings = Folds
+class TextWorldExpress(OnTheJvm[Rung, Game]):
     simulator = Player
     game: ClassVar[str]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        require_java(self.id)
 
     def params(self, difficulty: int) -> Rung:
         return Rung(level=difficulty)

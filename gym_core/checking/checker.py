@@ -1,6 +1,6 @@
 """Run every inspection on an environment, in workers of the checker's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from gym_core.checking import episodes, inspections, rows
@@ -21,7 +21,22 @@ from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
 _ANY_ANSWER: set[Fault] = {"raises", "hangs", "executes"}
-_OF_ANY_GENERATOR = 5  # the first inspections
+Step = tuple[Callable[[Trial, Levels], None], set[str]]
+"""An inspection, with the faults that it can find."""
+_DUPLICATES: Step = (inspections.duplicates, {"duplicates"})
+_GROWTH: Step = (inspections.growth, {"flat"})
+_REFERENCES: Step = (inspections.references, {"reference", *_ANY_ANSWER})
+_EXECUTION: Step = (inspections.execution, {*_ANY_ANSWER})
+_ANSWERS: list[Step] = [
+    (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
+    (inspections.spelling, {"spelling", *_ANY_ANSWER}),
+    (inspections.guessing, {"guessable", "credit", *_ANY_ANSWER}),
+    (inspections.declared, {"shortcut", *_ANY_ANSWER}),
+]
+_HEDGING: Step = (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER})
+_ROBUSTNESS: Step = (inspections.robustness, {*_ANY_ANSWER})
+_ROWS: Step = (rows.inspect, {"duplicates", "conflicts", "reference", "guessable"})
+_EPISODES: Step = (episodes.inspect, {"guessable", "credit", "nondeterministic", *_ANY_ANSWER})
 
 
 class Checker:
@@ -35,34 +50,7 @@ class Checker:
         """Raises `InputError` if the environment cannot be built."""
         trial, wanted = Trial(subject, self._pool, self._limits), set(subject.faults)
         levels, cut_short = inspections.draw(trial), False
-        determinism = partial(inspections.determinism, others=self._others, new=self._new_pool)
-        steps: Sequence[tuple[Callable[[Trial, Levels], None], set[str]]] = (
-            (inspections.duplicates, {"duplicates"}),
-            (inspections.growth, {"flat"}),
-            (inspections.references, {"reference", *_ANY_ANSWER}),
-            (determinism, {"nondeterministic"}),
-            (inspections.execution, {*_ANY_ANSWER}),
-            (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
-            (inspections.spelling, {"spelling", *_ANY_ANSWER}),
-            (inspections.guessing, {"guessable", "credit", *_ANY_ANSWER}),
-            (inspections.declared, {"shortcut", *_ANY_ANSWER}),
-            (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER}),
-            (inspections.robustness, {*_ANY_ANSWER}),
-        )
-        if isinstance(trial.environment.dynamics, Live):  # its plan is no answer to be spoiled
-            played: set[str] = {"guessable", "credit", "nondeterministic", *_ANY_ANSWER}
-            first = 2 * isinstance(trial.environment, Dataset)  # its levels are not generated
-            steps = [*steps[first:_OF_ANY_GENERATOR], (episodes.inspect, played)]
-        elif isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
-            own = (
-                inspections.references,
-                inspections.execution,
-                inspections.hedging,
-                inspections.robustness,
-            )
-            found = {"duplicates", "conflicts", "reference", "guessable"}
-            steps = [(rows.inspect, found), *(step for step in steps if step[0] in own)]
-        for inspect, finds in steps:
+        for inspect, finds in self._steps(trial):
             if wanted & finds:
                 try:
                     inspect(trial, levels)
@@ -78,6 +66,17 @@ class Checker:
     def close(self) -> None:
         for pool in (self._pool, *self._others):
             pool.close()
+
+    def _steps(self, trial: Trial) -> list[Step]:
+        determinism = partial(inspections.determinism, others=self._others, new=self._new_pool)
+        repeating: Step = (determinism, {"nondeterministic"})
+        is_data = isinstance(trial.environment, Dataset)
+        drawing = [] if is_data else [_DUPLICATES, _GROWTH]
+        if isinstance(trial.environment.dynamics, Live):  # its plan is no answer to be spoiled
+            return [*drawing, _REFERENCES, repeating, _EXECUTION, _EPISODES]
+        if is_data:  # it has no generator, and its golds are given
+            return [_ROWS, _REFERENCES, _EXECUTION, _HEDGING, _ROBUSTNESS]
+        return [*drawing, _REFERENCES, repeating, _EXECUTION, *_ANSWERS, _HEDGING, _ROBUSTNESS]
 
     def _new_pool(self, hash_seed: int = 0) -> Pool:
         return Pool(1, self._limits.memory_mb, hash_seed)
