@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 CHUNK = 2**25
 """How many logits are held at once."""
-_SLICE = 2**18
+_CPU_SLICE = 2**22
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,17 @@ def _log_softmax(logits: Tensor, temperature: float) -> Tensor:
     return scaled.log_softmax(dim=1, dtype=torch.float32)
 
 
+def _entropies(table: Tensor) -> Tensor:
+    """Return the entropy of each row of log-probabilities.
+
+    A GPU pays for each operation, so it takes a whole chunk at once. A CPU pays for each fresh
+    page, so it takes slices that are small enough for the allocator to reuse.
+    """
+    size = _CPU_SLICE if table.device.type == "cpu" else CHUNK
+    parts = table.split(max(1, size // table.shape[1]))
+    return -torch.cat([part.exp().mul_(part).sum(dim=1) for part in parts])
+
+
 class _Scores(torch.autograd.Function):
     """A row of `log_softmax(logits / temperature)[sources, targets]`, and one of the entropies.
 
@@ -150,8 +161,7 @@ class _Scores(torch.autograd.Function):
         table = _log_softmax(logits, temperature)
         rows = [table[sources, targets]]
         if entropy:
-            parts = table.split(max(1, _SLICE // table.shape[1]))
-            ctx.entropies = -torch.cat([part.exp().mul_(part).sum(dim=1) for part in parts])
+            ctx.entropies = _entropies(table)
             rows.append(ctx.entropies[sources])
         ctx.save_for_backward(table, sources, targets)
         ctx.temperature = temperature

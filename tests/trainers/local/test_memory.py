@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModelForCausalLM
 
 import tiny_model
@@ -98,6 +99,32 @@ def test_a_long_pass_keeps_neither_its_logits_nor_its_layers_activations(local, 
     assert kept(gradient_checkpointing=True) < 8 * hidden
     monkeypatch.setattr("gym_core_models.network.KEPT_ACTIVATIONS", 10 * hidden)
     assert kept() < 8 * hidden
+
+
+class Counting(TorchDispatchMode):
+    operations = 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.operations += 1
+        return function(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize(("device", "most"), [("meta", 8), ("cpu", 32)])
+def test_entropy_at_qwens_vocabulary_takes_a_few_operations(device, most):
+    """`meta` stands in for a GPU, which launches a kernel for each operation."""
+    logits = torch.zeros(220, 151936, device=device)
+    logits[:, 0] = torch.linspace(0, 16, 220, device=device)
+    places = torch.arange(220, device=device)
+    with Counting() as without:
+        head._score(logits, places, places, temperature=1, entropy=False)
+    with Counting() as counted:
+        scores = head._score(logits, places, places, temperature=1, entropy=True)
+    assert counted.operations - without.operations <= most
+    if device == "cpu":  # one token has the logit x, and the others 0
+        x = logits[:, 0].double()
+        total = x.exp() + 151935
+        expected = (total.log() - x * x.exp() / total).float()
+        torch.testing.assert_close(scores[1], expected, rtol=0, atol=0.01)
 
 
 @pytest.mark.parametrize("kind", ["llama", "qwen3"])
