@@ -2,7 +2,7 @@
 
 import re
 
-from gym_core import OverLimit
+from gym_core import OverLimit, parse
 
 _MARK = "####"
 _TAIL = 20_000
@@ -11,6 +11,50 @@ _LAYOUT = re.compile(r"\\(?:text|q?quad|[,;! ()\[\]])|[{}$*]")
 # Between the parts of one answer: a comma, `and` or `or`, and perhaps the next one's name.
 _JOINING = re.compile(r"(?:[^.\n]{0,30}?(?:[,;]|\band\b|\bor\b))?\s*+(\w{1,12}\s*+=)?\s*+")
 _MOST_BOXES = 100
+
+_LABEL = r"\banswer[*_]{0,2}(?: is\b[*_]{0,2}:?| ?:)"
+_LABELLED = re.compile(rf"{_LABEL}[*_]{{0,2}}\s*+", re.IGNORECASE)
+# A label is asked for where it is quoted, or is followed by a placeholder for the answer.
+_ASKS_FOR_LABEL = re.compile(
+    rf"""["'“‘`*](?:\w++,? ){{0,4}}{_LABEL}"""
+    rf"|{_LABEL} ?(?:\$(?:answer|letter)|[<\[{{(] ?(?:your |the |final )*+"
+    r"(?:answer|letter|number|value|option|choice|insert|X\b)|(?-i:X|N|LETTER)\W{0,3}$)"
+    r"|\b(?:form(?:at)?|line|(?:end|finish|conclude)(?: \w++){0,3} with)\b"
+    rf"[^.?\n]{{0,20}}{_LABEL}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ASKS_FOR_MARK = re.compile(
+    r"\\boxed ?\{\s*+(?:\.{3}|…|<?(?:your |final )*+answer>?)?\s*+\}|\b(?:in|within|inside|using) "
+    r"(?:an? )?\W?\\boxed\b(?! ?\{)|<answer>|[\"'“`]####|\b(?:after|with|by) ####",
+    re.IGNORECASE,
+)
+
+
+def asks_for_a_form(prompt: str) -> bool:
+    """Say whether a prompt itself tells the model how to mark its answer."""
+    return bool(_ASKS_FOR_MARK.search(prompt) or _ASKS_FOR_LABEL.search(prompt))
+
+
+def answer_in(response: str, prompt: str = "") -> str:
+    """Return a response's answer: in tags, in boxes, after `####`, or as `prompt` asks."""
+    text = parse.outside_reasoning(response)
+    if labelled := _ASKS_FOR_LABEL.search(prompt) and _after_label(text):
+        marked: str | None = in_boxes(labelled) or labelled
+    elif "</answer>" in text:
+        tagged = text[text.rfind("<answer>") : text.rfind("</answer>")]
+        marked = in_boxes(tagged) if tagged.count("\\boxed") > 1 else None
+    else:
+        marked = in_boxes(text) or after_mark(text)
+    return parse.extract(f"<answer>{marked}</answer>" if marked else response)
+
+
+def _after_label(text: str) -> str | None:
+    """Return the line after the last `Answer:`, unless tags or a box come later."""
+    *earlier, rest = _LABELLED.split(text[-_TAIL:])
+    line, _, later = rest.partition("\n")
+    if not earlier or "</answer>" in rest or "\\boxed" in later:
+        return None
+    return line.removesuffix("**") if line.count("**") == 1 else line
 
 
 def after_mark(text: str) -> str | None:

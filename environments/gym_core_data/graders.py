@@ -2,12 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from gym_core import OverLimit, Unreadable, Verdict
+import gym_core
+from gym_core import InputError, OverLimit, Unreadable, Verdict, parse
+from gym_core_data import final_answers
 from gym_core_data.maths import reading
 from gym_core_data.maths.equality import Comparison
 from gym_core_data.maths.grammar import Node
+
+BUILT_IN = ("math", "number", "exact", "choice")
 
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 _STYLE = re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm))\s*+|[{}*$`]")
@@ -17,6 +22,49 @@ _WITH_TEXT = re.compile(r"(?:\(([A-Za-z])\)|([A-Za-z])[.):]) +(.*)", re.DOTALL)
 _ANOTHER = re.compile(
     r"\([A-Za-z]\)|\b[A-Z][.):](?:\s|$)|\b(?:or|and|maybe|else) \(?[A-Z]\b|^[A-Z]$"
 )
+
+
+def grade(
+    grader: str,
+    answer: str,
+    golds: Sequence[str],
+    *,
+    question: str = "",
+    options: Sequence[str] = (),
+    tolerance: float = 0.0,
+) -> Verdict:
+    """Grade an answer against stored gold answers, of which any one will do."""
+
+    def against(gold: str) -> Verdict:
+        if grader in ("math", "number"):
+            return (math if grader == "math" else number)(answer, gold, tolerance)
+        if grader == "choice":
+            return choice(answer, gold)
+        if grader == "exact":
+            return exact(parse.undecorated(answer), parse.undecorated(gold))
+        if not (function := gym_core.graders().get(grader)):
+            raise InputError(f"no plugin offers the grader {grader[:40]!r}")
+        return _verdict_of(function(answer, gold))
+
+    return max((against(final_answers.final(gold)) for gold in golds), key=lambda v: v.score)
+
+
+def flaw(grader: str, gold: str, *, question: str = "", options: Sequence[str] = ()) -> str | None:
+    """Say why a stored gold answer cannot be graded, if it cannot."""
+    check = {"choice": choice_flaw, "math": math_flaw, "number": math_flaw}.get(grader)
+    return check(final_answers.final(gold)) if check else None
+
+
+def _verdict_of(result: Any) -> Verdict:
+    if isinstance(result, Verdict):
+        return result
+    if isinstance(result, str) or not 0 <= (score := float(result)) <= 1:
+        raise ValueError(
+            f"a grader gives a bool, a score from 0 to 1 or a Verdict, not {result!r:.40}"
+        )
+    return (
+        Verdict.correct() if score == 1 else Verdict.wrong("value", "not the right answer", score)
+    )
 
 
 def math(answer: str, gold: str, tolerance: float = 0.0) -> Verdict:

@@ -3,6 +3,7 @@
 An answer past a stated limit raises `OverLimit`, which is a kind of `Unreadable`.
 """
 
+from gym_core.parse.answers import extract, undecorated
 from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import Formula, formula
 from gym_core.parse.numbers import coordinates, grid, integer, integers, number, values
@@ -12,11 +13,13 @@ __all__ = [
     "Formula",
     "arithmetic",
     "coordinates",
+    "extract",
     "formula",
     "grid",
     "integer",
     "integers",
     "number",
     "outside_reasoning",
+    "undecorated",
     "values",
 ]

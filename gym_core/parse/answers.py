@@ -58,6 +58,15 @@ def readings(response: str) -> list[str]:
         answer = answer if boxed is None else boxed
     if answer is None:
         raise Unreadable("no complete <answer></answer> or \\boxed{} outside the reasoning")
+    return _layers(answer)
+
+
+def undecorated(text: str) -> str:
+    """Return a text without the boxes, bold marks and the like that stand around all of it."""
+    return _layers(text)[-1]
+
+
+def _layers(answer: str) -> list[str]:
     layers = [answer := answer.strip()]
     while len(layers) <= _MAX_LAYERS and (inner := peeled(answer)) != answer:
         layers.append(answer := inner.strip())
