@@ -7,6 +7,7 @@ import resource
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -35,8 +36,9 @@ def connect(descriptor: int, memory_mb: int) -> Connection:
     faulthandler.enable()
     sys.stdout = sys.stderr = lasting(sys.stderr)
     _lower(resource.RLIMIT_CORE, 0)
-    # Unlike RLIMIT_AS, this leaves out the address space that libraries reserve and never use.
-    _lower(resource.RLIMIT_DATA, memory_mb << 20)
+    with suppress(ValueError):  # macOS refuses, and there the parent keeps the limit
+        # Unlike RLIMIT_AS, this leaves out the address space that libraries reserve and never use.
+        _lower(resource.RLIMIT_DATA, memory_mb << 20)
     connection = Connection(descriptor)
     os.register_at_fork(after_in_child=connection.close)  # or a fork would hide this one's death
     return connection

@@ -1,12 +1,14 @@
 """The config's `limits` block. `GYM_CORE_<KEY>` variables give its defaults, for every command."""
 
 import os
+from functools import cache
 from typing import Any
 
 from pydantic import Field, model_validator
 
 from gym_core.contracts.settings import Settings, explained
 from gym_core.errors import InputError
+from gym_core.workers.cores import usable_cores
 
 _DAY = 86_400
 _USUAL_MOST_WORKERS = 32
@@ -39,4 +41,10 @@ class Limits(Settings):
 
     @property
     def pool_size(self) -> int:
-        return self.workers or min(os.cpu_count() or 1, _USUAL_MOST_WORKERS)
+        return self.workers or usual_workers()
+
+
+@cache
+def usual_workers() -> int:
+    """Return one for each core. It is asked for at every call to a worker, so it is kept."""
+    return min(usable_cores(), _USUAL_MOST_WORKERS)

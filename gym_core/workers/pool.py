@@ -23,7 +23,7 @@ from multiprocessing.connection import Pipe
 from typing import Any, TypeVar
 
 from gym_core.errors import Crashed, NotStarted, OutOfMemory, Overrun, Stopped
-from gym_core.workers import reaper
+from gym_core.workers import memory, reaper
 from gym_core.workers.limits import Limits
 
 _SERVE = "from gym_core.workers.{} import serve; serve({}, {})"
@@ -55,6 +55,8 @@ class Worker:
                 env={**os.environ, **_ONE_THREAD, **python, owner: own},
                 process_group=0,  # Ctrl-C is for the parent, which may want to finish a step
             )
+        if not memory.KERNEL_LIMITS_MEMORY:
+            memory.watch(self._process, memory_mb)
 
     @property
     def alive(self) -> bool:
@@ -85,7 +87,7 @@ class Worker:
 
     def kill(self) -> None:
         """End it, with any process that it started."""
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS, if only zombies are left
             os.killpg(self._process.pid, signal.SIGKILL)
         reaper.kill(self._mark)
         self._process.wait()

@@ -18,7 +18,7 @@ import pytest
 import unruly_environments as unruly
 from gym_core import InputError, RunError
 from gym_core.plugins import loader
-from gym_core.workers import pool
+from gym_core.workers import cores, memory, pool
 from gym_core.workers.limits import Limits
 
 WORD = {"text": "right"}
@@ -226,6 +226,55 @@ def test_a_reply_to_another_job_is_never_taken():
     with pytest.raises(RunError, match="belongs to another job"):
         worker.ask(60, abs, -2)
     assert not worker.alive
+
+
+AS_ON_MACOS = """
+import resource
+
+def refusing(kind, limits, setrlimit=resource.setrlimit):
+    if kind == resource.RLIMIT_DATA:
+        raise ValueError("current limit exceeds maximum limit")
+    setrlimit(kind, limits)
+
+resource.setrlimit = refusing
+"""
+
+
+def test_where_the_kernel_refuses_a_limit_on_memory_the_parent_keeps_it(monkeypatch):
+    Path("sitecustomize.py").write_text(AS_ON_MACOS)
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(memory, "KERNEL_LIMITS_MEMORY", False)
+    worker = pool.Worker(128, 0)
+    assert worker.ask(60, abs, -2) == 2
+    with pytest.raises(RunError, match="memory runs out"):
+        worker.ask(60, exec, "hoard = bytearray(2**28); __import__('time').sleep(30)", {})
+
+
+def test_a_process_that_is_bound_to_one_core_starts_one_worker():
+    bind = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    count = "from gym_core.workers.limits import Limits; print(Limits().pool_size)"
+    code = f"{bind}; os.cpu_count = lambda: 64; {count}"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"1\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 16),
+        ({"cpu.max": "max 100000\n"}, 16),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "6400000 100000\n"}, 16),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 16),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+    ],
+)
+def test_a_containers_quota_lowers_the_count_of_cores(monkeypatch, files, expected):
+    Path("cpu").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text)
+    monkeypatch.setattr(cores, "_CGROUP", Path.cwd())
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)))
+    assert cores.usable_cores() == expected
 
 
 def test_a_config_outranks_the_variables_and_a_bad_one_is_named(monkeypatch):
