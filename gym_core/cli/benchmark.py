@@ -22,7 +22,9 @@ def command(
     name: Annotated[str, typer.Argument(metavar="NAME", help="An environment's name.")],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Where to write.", show_default="NAME-benchmark.jsonl"),
+        terminal.output_option(
+            metavar="FILE", help="Where to write.", show_default="NAME-benchmark.jsonl"
+        ),
     ] = None,
     score: Annotated[
         str | None,

@@ -30,10 +30,11 @@ def command(
         typer.Option(min=0, metavar="N", help="Compare at N tokens, not where the first run ends."),
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the curves: .svg, .png or .pdf.")
+        Path | None,
+        terminal.output_option(metavar="FILE", help="Write the curves: .svg, .png or .pdf."),
     ] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write it all as one page.")
+        Path | None, terminal.output_option(metavar="FILE", help="Write it all as one page.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -65,7 +65,9 @@ def command(
     seed: options.Seed = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Keeps the responses.", show_default="runs/eval-…"),
+        terminal.output_option(
+            metavar="DIR", help="Keeps the responses.", show_default="runs/eval-…"
+        ),
     ] = None,
     as_json: AsJson = False,
     model: options.Model = None,

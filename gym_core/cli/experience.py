@@ -28,7 +28,7 @@ _USUAL_EPISODES = 100
 
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV", help="An interactive environment's name.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")],
+    out: Annotated[Path, terminal.output_option(metavar="DIR", help="Where to write.")],
     levels: Annotated[str, typer.Option("--difficulty", "-d", help="A level, or a range.")] = "0",
     knobs: options.Knobs = None,
     episodes: Annotated[

@@ -28,7 +28,7 @@ MAX_COUNT = 10**9
 
 def command(
     out: Annotated[
-        Path, typer.Option(metavar="PATH", help="A .jsonl or .parquet file; or a folder.")
+        Path, terminal.output_option(metavar="PATH", help="A .jsonl or .parquet file; or a folder.")
     ],
     names: Annotated[
         list[str] | None,

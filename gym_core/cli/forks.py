@@ -24,9 +24,9 @@ def prepare(modules: Iterable[str], threads: int) -> None:
     forkserver.ensure_running()
 
 
-def run(arguments: Sequence[str], log: Path) -> int | None:
-    """Gives the command's exit code."""
-    process = _context.Process(target=_command, args=(arguments, log, dict(os.environ)))
+def run(arguments: Sequence[str], log: Path, defaults: Mapping[str, str]) -> int | None:
+    """Return the command's exit code. It gets this process's variables, over `defaults`."""
+    process = _context.Process(target=_command, args=(arguments, log, {**defaults, **os.environ}))
     with _starting:
         process.start()
     wait([process.sentinel])

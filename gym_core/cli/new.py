@@ -16,6 +16,7 @@ from gym_core.cli import terminal
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.errors import InputError
 from gym_core.plugins import registry
+from gym_core.records.paths import output_path
 
 MAX_NAME_CHARS = 40
 
@@ -49,7 +50,7 @@ def command(
     """Write a plugin package in ./NAME, with a working environment, its test and a config."""
     if not name:
         raise InputError("the name is empty")
-    package = create(Path(name), simulator=simulator)
+    package = create(output_path(name), simulator=simulator)
     if as_json:
         print_json(asdict(package))
         return

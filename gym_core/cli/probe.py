@@ -25,7 +25,7 @@ def command(
         int, typer.Option("--rollouts", "-n", min=4, max=100_000, help="For each environment.")
     ] = 64,
     seed: options.Seed = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = Path(
+    out: Annotated[Path, terminal.output_option(metavar="FILE", help="Where to write.")] = Path(
         "levels.json"
     ),
     as_json: AsJson = False,

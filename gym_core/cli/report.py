@@ -14,7 +14,7 @@ from gym_core.reporting import report
 def command(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, finished or not.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default, RUN/report.html.")
+        Path | None, terminal.output_option(metavar="FILE", help="By default, RUN/report.html.")
     ] = None,
 ) -> None:
     """Write a run's curves, environments, failures and rollouts as one HTML page."""

@@ -32,7 +32,7 @@ def command(
     host: Annotated[str, typer.Option(help=f"Any but loopback needs {_TOKEN}.")] = "127.0.0.1",
     out: Annotated[
         Path | None,
-        typer.Option(
+        terminal.output_option(
             metavar="DIR", help="For its state and logs.", show_default="runs/NAME-served"
         ),
     ] = None,

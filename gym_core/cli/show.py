@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from gym_core.cli import terminal
 from gym_core.cli.lines import File, Line, grader_of, problem_of, solved, verdict_line
 from gym_core.contracts.verdict import Verdict
@@ -16,7 +14,7 @@ def command(
     file: File,
     folder: Annotated[
         Path | None,
-        typer.Option("--svg", metavar="DIR", help="Also write line N as DIR/line-N.svg."),
+        terminal.output_option("--svg", metavar="DIR", help="Also write line N as DIR/line-N.svg."),
     ] = None,
 ) -> None:
     """Draw each line's problem with its response or, if it has none, with the reference."""

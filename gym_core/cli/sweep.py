@@ -1,7 +1,6 @@
 """`gym-core sweep`: a grid of runs over seeds, and then their comparison."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,13 +17,17 @@ from gym_core.plugins import loader
 from gym_core.records.reader import CONFIG
 from gym_core.run import grid
 from gym_core.run.grid import Job
+from gym_core.workers.cores import usable_cores
+from gym_core.workers.limits import usual_workers
 
 
 def command(
     config: Annotated[
         str, typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled example's name.")
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the runs and their comparison.")],
+    out: Annotated[
+        Path, terminal.output_option(metavar="DIR", help="For the runs and their comparison.")
+    ],
     vary: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B", help="Try each value of this key.")
     ] = None,
@@ -42,7 +45,7 @@ def command(
     warm, runs = grid.jobs(config, fixed, varied, _seeds(seeds), out)
     with terminal.writing(out):
         (out / "logs").mkdir(parents=True, exist_ok=True)
-    forks.prepare({job.trainer for job in runs}, max(1, (os.cpu_count() or 1) // jobs))
+    forks.prepare({job.trainer for job in runs}, max(1, usable_cores() // jobs))
     failed = _train_all(config, warm, out, jobs)
     orphans = [each.folder for each in runs if each.parent in failed]
     failed += orphans + _train_all(config, [r for r in runs if r.folder not in orphans], out, jobs)
@@ -59,6 +62,9 @@ def _train_all(config: str, waiting: Sequence[Job], out: Path, jobs: int) -> lis
     """Each in a process of its own. Gives those that failed."""
     plugins = [f"--plugin={path}" for path in loader.paths()]
 
+    workers = max(1, min(usual_workers(), usable_cores() // jobs))
+    share = {"GYM_CORE_WORKERS": str(workers)} if jobs > 1 else {}
+
     def train(job: Job) -> bool:
         stored, line = job.folder / CONFIG, [*plugins, "train", f"--out={job.folder}"]
         if job.shared and stored.exists():  # an earlier sweep's cell may have begun it
@@ -66,7 +72,7 @@ def _train_all(config: str, waiting: Sequence[Job], out: Path, jobs: int) -> lis
         else:
             line += [config, *(f"--set={k}={json.dumps(v)}" for k, v in job.changes.items())]
         line += [f"--from={job.parent}"] if job.parent else []
-        code = forks.run(line, out / "logs" / f"{job.folder.name}.log")
+        code = forks.run(line, out / "logs" / f"{job.folder.name}.log", share)
         terminal.console(stderr=True).out(f"{'failed' if code else 'done'}: {job.folder}")
         return not code
 

@@ -13,6 +13,7 @@ from rich.segment import Segment
 from rich.text import Text
 
 from gym_core.errors import InputError
+from gym_core.records.paths import output_path
 from gym_core.workers.streams import lasting
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and nothing else.")]
@@ -80,6 +81,11 @@ def printable(text: str) -> str:
         return text
     acting = (char for char in set(text) - {"\n"} if not char.isprintable())
     return text.translate({ord(char): ascii(char)[1:-1] for char in acting})
+
+
+def output_option(*names: str, **details: Any) -> Any:
+    """Return the `typer.Option` for a path that a command writes to."""
+    return typer.Option(*names, parser=output_path, **details)
 
 
 def print_json(record: Any) -> None:

@@ -1,9 +1,11 @@
 """`gym-core sweep`."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
+import yaml
 
 import gym_core
 from gym_core.run import grid
@@ -43,6 +45,8 @@ def test_it_shares_a_warm_start_survives_a_failure_resumes_and_compares(cli):
     assert second.code == 0
     (panel,) = json.loads(second.out)["panels"]
     assert [len(group["runs"]) for group in panel["groups"]] == [2, 2]
+    limits = yaml.safe_load((sound / "config.yaml").read_text())["limits"]
+    assert 1 <= limits["workers"] <= max(1, os.cpu_count() // 2)
     assert len(list(Path("grid/warm").iterdir())) == 2
     assert (sound / "metrics.jsonl").stat().st_mtime_ns == written
     gym_core.train({**CONFIG, "seed": 4}, out="alone", quiet=True)
