@@ -40,9 +40,7 @@ def test_any_url_is_refused_without_repeating_its_password(url):
     assert "secret" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(
-    "path", ["runs/12:30/a", "C:/runs", "lr:3", "/mnt/s3:/b", "~no-one"]
-)
+@pytest.mark.parametrize("path", ["runs/12:30/a", "C:/runs", "lr:3", "/mnt/s3:/b", "~no-one"])
 def test_a_colon_or_a_tilde_may_be_part_of_a_name(path):
     assert output_path(path) == Path(path)
 

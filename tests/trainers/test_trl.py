@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from transformers import GenerationConfig
 from trl import GRPOConfig, GRPOTrainer
 
@@ -96,6 +97,58 @@ def test_episodes_with_tools_are_trained_on_whole_with_their_observations_masked
     sampled = seen[0]["tool_mask"][0].bool()
     assert row[trained & sampled].tolist() == ids + ids
     assert '{"count":1}' in trl.processing_class.decode(row[trained & ~sampled])
+
+
+class TopK:
+    """A stand-in for TRL's VLLMGeneration. As vLLM does, it normalises over the tokens kept."""
+
+    def __init__(self, model, k, tokens):
+        self.model, self.k, self.tokens = model, k, tokens
+
+    def sync_weights(self):
+        pass
+
+    sleep = sync_weights
+
+    @torch.no_grad()
+    def generate(self, prompts, **_):
+        ids, log_probs, masks = ([[] for _ in prompts] for _ in range(3))
+        for row, prompt in enumerate(prompts):
+            for _ in range(self.tokens):
+                kept = self.model(torch.tensor([prompt + ids[row]])).logits[0, -1].topk(self.k)
+                choice = torch.multinomial(kept.values.softmax(0), 1).item()
+                ids[row].append(kept.indices[choice].item())
+                log_probs[row].append([kept.values.log_softmax(0)[choice].item()])
+                masks[row].append(kept.indices.tolist())
+        return prompts, ids, log_probs, None, masks
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        "sorting",
+        {"name": "sudoku", "settings": {"mode": "steps", "history": "all", "max_turns": 2}},
+    ],
+)
+def test_under_vllms_top_k_the_importance_ratio_is_one(environment):
+    model = stopping(tiny_model.save_bytes("bytes"))
+    config = {"environments": [environment], "curriculum": "static", "eval": {"problems": 1}}
+    trl = trainer(model, Gym(config), max_steps=2, per_device_train_batch_size=4, top_k=3)
+    trl.use_vllm, trl.vllm_generation, trl._last_loaded_step = True, TopK(trl.model, 3, 3), -1
+    trl.train()
+    for step in trl.state.log_history[:2]:
+        ends = [step[f"sampling/importance_sampling_ratio/{end}"] for end in ("min", "max")]
+        assert ends == pytest.approx([1, 1], abs=1e-3)
+
+
+def test_with_no_limit_a_response_takes_the_room_that_the_context_leaves():
+    model = stopping(tiny_model.save("model", max_position_embeddings=64))
+    config = {"environments": "sorting", "curriculum": "static", "eval": {"problems": 1}}
+    endless = {"max_completion_length": None, "generation_kwargs": {"suppress_tokens": [1, 2]}}
+    trl = trainer(model, Gym(config, "run"), max_steps=1, per_device_train_batch_size=4, **endless)
+    trl.train()
+    assert trl.state.log_history[0]["num_tokens"] == 4 * 64
+    assert Path("run/summary.json").exists()
 
 
 def test_a_failed_group_has_no_rewards_and_rewritten_turns_give_one_of_their_sequences():

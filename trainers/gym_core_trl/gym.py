@@ -12,6 +12,7 @@ from transformers import TrainerCallback
 
 from gym_core import InputError, OutsideRun
 from gym_core_models.chat import Chat, ChatSpec
+from gym_core_trl import private
 from gym_core_trl.ranks import Ranks
 from gym_core_trl.rows import Row, rows_of
 
@@ -35,6 +36,7 @@ class Gym(TrainerCallback):
         self._ranks: Ranks | None = None
         self._figures: dict[str, float] = {}
         OutsideRun(config)  # a fault in it should come before the model loads
+        private.accept_sampling_masks()
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -69,6 +71,8 @@ class Gym(TrainerCallback):
         own = rows[trainer.accelerator.process_index * len(prompts) :][: len(prompts)]
         columns: dict[str, Any] = {f.name: [getattr(r, f.name) for r in own] for f in fields(Row)}
         sampler = columns["logprobs"] if own[0].logprobs else None
+        masks = columns.pop("candidates")
+        columns[private.SAMPLING_MASK] = masks if own[0].candidates else None
         return {**columns, "logprobs": sampler, "gym_figures": figures}
 
     def _open(self, ranks: Ranks) -> None:
@@ -89,7 +93,7 @@ class Gym(TrainerCallback):
             "trainer.steps": trainer.state.max_steps,
             "trainer.prompts": args.generation_batch_size // args.num_generations,
             "trainer.rollouts": args.num_generations,
-            "trainer.max_response_tokens": args.max_completion_length,
+            "trainer.max_response_tokens": args.max_completion_length or ranks.context,
         }
         run = OutsideRun(
             self._config, self._out, saved, overrides=as_trl_has_it, refusal=ranks.refusal
@@ -100,9 +104,11 @@ class Gym(TrainerCallback):
                 "has no effect in TRL; give the tokenizer its template", ("chat", "template")
             )
         options = {**run.setup.template_kwargs, **trainer.chat_template_kwargs}
-        positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-        spec = ChatSpec("", None, options, trainer.eos_token_ids, run.settings, positions)
-        ranks.chat = Chat(spec, trainer._tokenizer)
+        # With no limit, a response takes the room that is left, so a prompt need only leave some.
+        room = {"max_response_tokens": args.max_completion_length or 1}
+        settings = run.settings.model_copy(update=room)
+        spec = ChatSpec("", None, options, trainer.eos_token_ids, settings, ranks.context)
+        ranks.chat = Chat(spec, private.tokenizer(trainer))
         self._evaluate(ranks)
 
     def _play(self, ranks: Ranks) -> tuple[list[Row], dict[str, float]]:

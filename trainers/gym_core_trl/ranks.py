@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 from accelerate.utils import broadcast_object_list, gather_object
 
-from gym_core import Policy, Reply, Request
+from gym_core import InputError, Policy, Reply, Request
 from gym_core_models.chat import Chat, Ids
+from gym_core_trl import private
+from gym_core_trl.rows import Sampled
 
 T = TypeVar("T")
 
@@ -18,6 +20,11 @@ class Ranks(Policy):
 
     def __init__(self, trainer: Any) -> None:
         self.trainer, self._accelerator = trainer, trainer.accelerator
+        self.context = _context(trainer)
+        """The most tokens in a prompt and its response together, where that is known."""
+        if trainer.args.max_completion_length is None and not self.context:
+            raise InputError("this model states no context length, so set max_completion_length")
+        self._unlimited = not trainer.use_vllm and not trainer.generation_config.max_new_tokens
 
     def led(self, work: Callable[[], T]) -> T:
         """Every process calls this. The main one does the work, and all get its result."""
@@ -38,17 +45,26 @@ class Ranks(Policy):
         for start in range(0, len(asked), size):
             batch = asked[start : start + size]
             broadcast_object_list([prompts := [ids for ids, _ in batch], None])
-            for prompt, (ids, log_probs) in zip(batch, self._sample(prompts), strict=False):
-                replies.append(self.chat.reply(*prompt, ids, log_probs=log_probs))
+            for prompt, (ids, log_probs, mask) in zip(batch, self._sample(prompts), strict=False):
+                reply = self.chat.reply(*prompt, ids, log_probs=log_probs)
+                replies.append(Sampled(**vars(reply), candidates=mask) if mask else reply)
         return [replies[start : start + samples] for start in range(0, len(replies), samples)]
 
     def refusal(self, request: Request) -> str | None:
         return self.chat.refusal(request)
 
-    def _sample(self, prompts: list[Ids]) -> list[tuple[list[int], list[float]]]:
+    def _sample(self, prompts: list[Ids]) -> list[private.Completion]:
         """The shares are made equal, since sharded models must generate together."""
         share = -(-len(prompts) // self._accelerator.num_processes)
         places = range(start := share * self._accelerator.process_index, start + share)
         own = [list(prompts[min(place, len(prompts) - 1)]) for place in places]
-        ids, log_probs, _ = self.trainer._generate_single_turn(own, None, {}, 1)
-        return list(gather_object(list(zip(ids, log_probs or [[]] * share, strict=True))))
+        if self._unlimited and self.context:  # transformers would stop after 20 tokens
+            self.trainer.generation_config.max_new_tokens = self.context - max(map(len, prompts))
+        return list(gather_object(private.generate(self.trainer, own)))
+
+
+def _context(trainer: Any) -> int | None:
+    args, config = trainer.args, trainer.model.config.get_text_config()
+    colocated = args.use_vllm and args.vllm_mode == "colocate"
+    positions: int | None = getattr(config, "max_position_embeddings", None)
+    return (args.vllm_max_model_length if colocated else None) or positions

@@ -1,9 +1,18 @@
 """A group's rollouts as TRL takes them: one sequence and one reward each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from random import Random
 
-from gym_core import Group, Rollout
+from gym_core import Group, Reply, Rollout
+
+
+@dataclass(frozen=True)
+class Sampled(Reply):
+    """A reply of vLLM's under `top_k`, `top_p` or `min_p`."""
+
+    candidates: Sequence[list[int]] = field(default=(), compare=False, repr=False)
+    """For each of `response_ids`, the tokens that it was sampled from."""
 
 
 @dataclass
@@ -13,6 +22,8 @@ class Row:
     env_mask: list[int]
     """1 for a sampled token, and 0 for one of an observation."""
     logprobs: list[float]
+    candidates: list[list[int]]
+    """The tokens that each was sampled from. That of an observation is its own only candidate."""
     gym_reward: float | None = None
 
 
@@ -34,10 +45,12 @@ def _sequences(rollout: Rollout) -> list[Row]:
     before: tuple[int, ...] = ()
     for turn in rollout.turns:
         if not rows or turn.prompt_ids[: len(before)] != before:
-            rows.append(Row(list(before := turn.prompt_ids), [], [], []))
+            rows.append(Row(list(before := turn.prompt_ids), [], [], [], []))
         seen, row = turn.prompt_ids[len(before) :], rows[-1]
         row.completion_ids += [*seen, *turn.response_ids]
         row.env_mask += [0] * len(seen) + [1] * len(turn.response_ids)
         row.logprobs += [*[0.0] * len(seen), *turn.log_probs] if turn.log_probs else []
+        if isinstance(turn, Sampled):
+            row.candidates += [*([id] for id in seen), *turn.candidates]
         before = turn.prompt_ids + turn.response_ids
     return rows
