@@ -25,6 +25,11 @@ _ALL_REASONING = (
     "does not write: start it without one, or turn thinking on with chat.template_kwargs. With "
     "opens_think, check that the template does open the reasoning"
 )
+_NOT_NEUTRAL = (
+    "the endpoint took the request only without {}, so its own defaults for them apply, if it has "
+    "any. To leave one out from the start, make it null in the body, as in --body {}=null"
+)
+_BAD = (400, 422)  # the statuses for a field that is unknown, or out of range
 _FEWEST = 8
 _ID = re.compile(r"[\w-]*\d[\w-]*")  # counts and request ids differ between like refusals
 
@@ -40,7 +45,11 @@ class _Failure(Exception):
         return self.status is not None and self.status < 500 and self.status not in _PASSING
 
 
-class _TooLong(_Failure):
+class _ForItsPrompt(_Failure):
+    """The server has refused the prompt, and none of the request's other fields."""
+
+
+class _TooLong(_ForItsPrompt):
     pass
 
 
@@ -48,6 +57,8 @@ class Health:
     def __init__(self, url: str, concurrency: int) -> None:
         self.seeks_the_limit = False
         """Prompts that are too long are then expected, and stop nothing."""
+        self.takes: dict[str, bool] = {}
+        """For each neutral sampling field, whether the server takes it, once that is known."""
         self._url, self._enough = url, max(_FEWEST, concurrency)
         self._asked = self._failures_in_a_row = 0
         self._first_refusals: list[str] = []
@@ -114,18 +125,41 @@ class Client:
         self, body: Mapping[str, Any], schema: Mapping[str, Any] | None
     ) -> Reply:
         if schema is None or not self._takes_schemas:
-            return await self._retried(body)
+            return await self._neutral(body)
         try:
-            return await self._retried({"response_format": wire.response_format(schema), **body})
+            return await self._neutral({"response_format": wire.response_format(schema), **body})
         except _Failure as failure:
             if isinstance(failure, _TooLong) or failure.status not in (400, 422, 500, 501):
                 raise
-            reply = await self._retried(body)
+            reply = await self._neutral(body)
             logging.getLogger(__name__).warning(
                 "the endpoint took the request only without its JSON schema (%s)", failure
             )
             self._takes_schemas = False
             return reply
+
+    async def _neutral(self, body: Mapping[str, Any]) -> Reply:
+        """Turn off the sampling that nobody asked for, with as many fields as the server takes."""
+        takes, given = self._health.takes, {*body, *self._settings.body}
+        neutral = wire.neutral_sampling(greedy=body.get("temperature") == 0)
+        fields = {k: v for k, v in neutral.items() if k not in given and takes.get(k, True)}
+        doubted = [name for name in fields if name not in takes]
+        left_out: list[str] = []
+        while True:
+            sent = {name: value for name, value in fields.items() if name not in left_out}
+            try:
+                reply = await self._retried({**sent, **body})
+                break
+            except _Failure as failure:
+                suspects = [name for name in doubted if name in sent]
+                if not suspects or isinstance(failure, _ForItsPrompt) or failure.status not in _BAD:
+                    raise
+                left_out += [name for name in suspects if name in str(failure)] or suspects
+        for name in doubted:
+            takes[name] = takes.get(name) or name in sent
+        if refused := [name for name in left_out if not takes[name]]:
+            self._health.warn_once(_NOT_NEUTRAL.format(", ".join(refused), refused[0]))
+        return reply
 
     async def _retried(self, body: Mapping[str, Any]) -> Reply:
         for attempt in range(self._settings.retries):
@@ -157,7 +191,9 @@ class Client:
         if wire.is_too_long(status, text):
             raise _TooLong(reason, 400)
         # OpenRouter's 403 for a prompt that its moderation flagged says nothing about the key.
-        raise _Failure(reason, 400 if status == 403 and wire.is_flagged(text) else status, wait)
+        if status == 403 and wire.is_flagged(text):
+            raise _ForItsPrompt(reason, 400)
+        raise _Failure(reason, status, wait)
 
     async def _post(self, body: Mapping[str, Any]) -> tuple[httpx.Response, str]:
         received = bytearray()

@@ -72,6 +72,7 @@ class Endpoint(Policy):
             "tools": [dict(each) for each in request.tools] or None,
             "temperature": temperature,
             "top_p": request.top_p if request.top_p < 1 else None,
+            "top_k": request.top_k,
             "max_tokens": request.max_tokens or self._max_tokens,
             "seed": request.seed % 2**31,
             "chat_template_kwargs": self._template_kwargs or None,

@@ -62,6 +62,16 @@ class BadReply(Exception):
     """The server said that all was well, and sent no reply of a model's."""
 
 
+def neutral_sampling(*, greedy: bool) -> dict[str, float]:
+    """Return the fields that leave a model's probabilities as they are.
+
+    For one that a request omits, vLLM takes the model's generation_config.json, and llama.cpp its
+    own default. Of these, OpenAI's API has only `top_p`.
+    """
+    filters = {} if greedy else {"top_p": 1.0, "top_k": -1, "min_p": 0.0}
+    return {**filters, "repetition_penalty": 1.0}
+
+
 def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "type": "json_schema",

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -36,9 +37,10 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_is_an_error_with_no_text(f
 
 
 def test_a_request_that_the_server_refuses_is_not_sent_again():
-    with serving(lambda body, n: (400, {"error": "too long"}, {})) as server:
-        assert "too long" in ask(server).error
-    assert len(server.seen) == 1
+    with serving(lambda body, n: (400, {"error": "no"}, {}) if n > 1 else completion("")) as server:
+        replies, sent = sampling(server, times=3)
+    assert [bool(reply.error) for reply in replies] == [False, True, True]
+    assert sent == [NEUTRAL] * 3
 
 
 def test_no_request_is_sent_before_retry_after_has_passed():
@@ -117,6 +119,67 @@ def test_a_schema_is_sent_and_dropped_only_if_the_server_refuses_it():
         lambda b, n: (400, {}, {}) if "response_format" in b else completion("{}")
     ) as server:
         assert ask(server, request).text == "{}"
+
+
+NEUTRAL = {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
+
+
+def sampling(server, request=HELLO, temperature=1.0, times=1, **settings):
+    """The sampling fields of each request that the server saw."""
+    policy = Endpoint(EndpointSettings(url=server.url, model="m", **settings))
+    replies = [policy.generate([request], temperature=temperature)[0][0] for _ in range(times)]
+    return replies, [{k: v for k, v in seen.items() if k in NEUTRAL} for seen in server.seen]
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ({}, NEUTRAL),
+        ({"temperature": 0}, {"repetition_penalty": 1}),
+        ({"request": replace(HELLO, top_p=0.9, top_k=5)}, NEUTRAL | {"top_p": 0.9, "top_k": 5}),
+        (
+            {"body": {"top_k": 20, "min_p": None}},
+            {"top_p": 1, "top_k": 20, "repetition_penalty": 1},
+        ),
+    ],
+)
+def test_no_sampling_is_left_to_the_models_own_defaults(given, sent):
+    with serving(lambda body, n: completion("hi")) as server:
+        assert sampling(server, **given)[1] == [sent]
+
+
+def refusing(unknown, status, message):
+    def respond(body, number):
+        names = [name for name in unknown if name in body]
+        return (status, {"error": message.format(*names)}, {}) if names else completion("hi")
+
+    return respond
+
+
+@pytest.mark.parametrize(
+    ("unknown", "status", "message", "tries", "kept"),
+    [
+        (["top_k", "min_p", "repetition_penalty"], 400, "Unknown parameter: {}", 4, ["top_p"]),
+        (["top_k", "min_p"], 422, "Unexpected: {} {}", 2, ["top_p", "repetition_penalty"]),
+        (["min_p"], 400, "bad request", 2, []),
+    ],
+)
+def test_a_server_that_refuses_a_neutral_field_is_asked_without_it_from_then_on(
+    unknown, status, message, tries, kept, caplog
+):
+    with serving(refusing(unknown, status, message)) as server:
+        replies, sent = sampling(server, times=3)
+    assert [reply.text for reply in replies] == ["hi"] * 3
+    assert [list(each) for each in sent[tries - 1 :]] == [kept] * 3
+    (warning,) = caplog.messages
+    assert all(name in warning for name in unknown)
+
+
+def test_sampling_that_was_asked_for_is_never_left_out():
+    with serving(refusing(["top_k"], 400, "Unknown parameter: {}")) as server:
+        replies, sent = sampling(server, replace(HELLO, top_k=5))
+    assert "Unknown parameter: top_k" in replies[0].error
+    assert {each["top_k"] for each in sent} == {5}
 
 
 def test_the_body_setting_adds_and_removes_fields():

@@ -85,7 +85,8 @@ def test_a_refusal_of_every_request_stops_the_job(run, name, status, message):
     assert (result.code, result.out) == (1, "")
     assert message in result.err
     assert "max_tokens is too large" in result.err
-    assert len(server.seen) == (8 if status == 400 else 1)
+    # After a 400, a request is tried once more without the neutral sampling fields.
+    assert len(server.seen) == (16 if status == 400 else 1)
 
 
 def test_quick_refusals_do_not_stop_a_job_whose_first_reply_is_slow_or_its_resume(run):

@@ -84,7 +84,7 @@ def test_eval_scores_a_configs_sets_with_their_own_sampling(block, cli):
         (summary,) = cli(*command, "--out=out").lines
         assert cli(*command, "--out=out").lines == [summary]
     sent = [(each["temperature"], each.get("top_p"), each["max_tokens"]) for each in server.seen]
-    assert sent == [(1, None, 1024)] * 40 + [(0.6, 0.95, 77)] * 60 + [(0, None, 1024)] * 10
+    assert sent == [(1, 1, 1024)] * 40 + [(0.6, 0.95, 77)] * 60 + [(0, None, 1024)] * 10
     assert {id: each["accuracy"] for id, each in summary["sets"].items()} == {
         "first": 1 / 30,
         "second": 0,

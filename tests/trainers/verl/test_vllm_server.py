@@ -57,7 +57,8 @@ def serving(model, log):
 @pytest.fixture(scope="module")
 def sorter(tmp_path_factory):
     folder = learning.unsure_sorter(tmp_path_factory.mktemp("sorter"))
-    GenerationConfig(eos_token_id=[1, 2]).save_pretrained(folder)
+    own = {"do_sample": True, "top_k": 1, "repetition_penalty": 5.0}  # which eval must turn off
+    GenerationConfig(eos_token_id=[1, 2], **own).save_pretrained(folder)
     return folder
 
 
@@ -78,6 +79,11 @@ def test_eval_gets_from_vllm_the_greedy_responses_of_the_same_model_run_here(cli
     assert cli("eval", *problems, "--model", sorter, "--out", "here").code == 0
     assert responses("served") == responses("here")
     assert len({" ".join(words) for words, _ in responses("served").values()}) > 20
+
+
+def test_eval_samples_as_it_says_and_not_as_the_models_generation_config(cli, endpoint):
+    assert cli("eval", *SORTING, "-d", 0, "-n", 1, "-k", 32, *endpoint, "--out", "k").code == 0
+    assert len({line["response"] for line in read_lines("k/responses.jsonl")}) > 1
 
 
 def test_probe_finds_that_the_model_is_below_the_first_level(cli, endpoint):
