@@ -13,6 +13,7 @@ from typing import Any
 
 from gym_core import errors
 from gym_core.errors import Crashed, OutOfMemory, Overrun
+from gym_core.workers import signals
 from gym_core.workers.streams import lasting
 
 _JOB_BYTES = 8  # each message opens with its job's number, which the reply repeats
@@ -31,6 +32,7 @@ def call(key: str, function: Callable[..., Any], *arguments: Any) -> Any:
 
 def connect(descriptor: int, memory_mb: int) -> Connection:
     """Take on a worker's limits, and give the line to the parent."""
+    signals.disregard()
     os.set_inheritable(descriptor, False)
     os.dup2(2, 1)  # stdout may be a stream of JSON
     faulthandler.enable()

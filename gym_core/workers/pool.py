@@ -23,7 +23,7 @@ from multiprocessing.connection import Pipe
 from typing import Any, TypeVar
 
 from gym_core.errors import Crashed, NotStarted, OutOfMemory, Overrun, Stopped
-from gym_core.workers import memory, reaper
+from gym_core.workers import memory, reaper, signals
 from gym_core.workers.limits import Limits
 
 _SERVE = "from gym_core.workers.{} import serve; serve({}, {})"
@@ -46,7 +46,7 @@ class Worker:
         python = {"PYTHONHASHSEED": str(hash_seed), "PYTHONPATH": os.pathsep.join(sys.path)}
         owner, own = reaper.variable(), os.urandom(8).hex()
         self._mark, self._jobs = f"{owner}={own}", count()
-        with theirs:
+        with theirs, signals.blocked():
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _SERVE.format(module, theirs.fileno(), memory_mb)],
                 stdin=subprocess.DEVNULL,

@@ -19,9 +19,11 @@ _waiting: list["subprocess.Popen[bytes]"] = []
 @cache
 def variable() -> str:
     """Whatever process starts with this variable will not outlive this one."""
+    from gym_core.workers import signals  # as a script, this file can import none of ours
+
     name = f"GYM_CORE_OWNER_{os.urandom(8).hex().upper()}"
-    _waiting.append(
-        subprocess.Popen(
+    with signals.blocked():  # and they stay so
+        reaper = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, name],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -29,7 +31,7 @@ def variable() -> str:
             cwd=os.sep,
             start_new_session=True,  # or a signal to the owner's group would end it first
         )
-    )
+    _waiting.append(reaper)
     return name
 
 

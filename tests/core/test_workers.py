@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import time
@@ -18,7 +19,7 @@ import pytest
 import unruly_environments as unruly
 from gym_core import InputError, RunError
 from gym_core.plugins import loader
-from gym_core.workers import cores, memory, pool
+from gym_core.workers import cores, hosts, memory, pool, reaper
 from gym_core.workers.limits import Limits
 
 WORD = {"text": "right"}
@@ -226,6 +227,40 @@ def test_a_reply_to_another_job_is_never_taken():
     with pytest.raises(RunError, match="belongs to another job"):
         worker.ask(60, abs, -2)
     assert not worker.alive
+
+
+def test_workers_hosts_and_the_reaper_outlive_a_signal_to_the_whole_job():
+    def signal_all():
+        for process in (worker._process, host._worker._process, reaper._waiting[-1]):
+            for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP, signal.SIGINT):
+                process.send_signal(number)
+
+    worker, host = pool.Worker(256, 0), hosts.Host(256)
+    for _ in ("as they start", "once they serve"):
+        signal_all()
+        assert (worker.ask(60, abs, -2), host.ask(host.new_lane(), 60, abs, -3)) == (2, 3)
+    assert reaper._waiting[-1].poll() is None
+    worker.kill()
+    host.kill()
+
+
+ENDS_ITS_OWN = """
+import multiprocessing, subprocess, time
+program = subprocess.Popen(["sleep", "600"])
+program.terminate()
+program.wait()
+fork = multiprocessing.get_context("fork").Process(target=time.sleep, args=(600,))
+fork.start()
+fork.terminate()
+fork.join()
+assert (program.returncode, fork.exitcode) == (-15, -15)
+"""
+
+
+def test_a_plugin_can_still_terminate_what_it_starts():
+    worker = pool.Worker(256, 0)
+    assert worker.ask(60, exec, ENDS_ITS_OWN, {}) is None
+    worker.kill()
 
 
 AS_ON_MACOS = """
