@@ -2,18 +2,21 @@
 
 import json
 import re
+from ast import literal_eval
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from math import isfinite
 from typing import Any, Literal, TypeVar
+from warnings import catch_warnings
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from gym_core import InputError, Row
-from gym_core_data.tables import FileSettings, column_key, records
+from gym_core_data.sheets import column_key, column_names
+from gym_core_data.tables import FileSettings, records
 
 T = TypeVar("T")
 _WORDS = {
@@ -25,9 +28,15 @@ _WORDS = {
     "very_hard": 5,
 }
 _LEVEL = re.compile(r"(?:level|grade|l)? ?([+-]?[0-9]{1,9}(?:[.,][0-9]+)?)", re.IGNORECASE)
-_FAILED_CELL = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!)|NaN|nan|N/A|n/a")
-_WITH_COMMA = re.compile(r"[-−+]?(?:[0-9]{1,3}(?:[.\s][0-9]{3})++|[0-9]++)(?:,[0-9]++)?")
-_THOUSANDS = re.compile(r"[-−+]?[1-9][0-9]{0,2},[0-9]{3}")
+_NO_LEVEL = re.compile(r"(?:level ?)?\?*|-|n/?a|nan|none|null|un(?:known|rated).*", re.IGNORECASE)
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED.pattern})\s*+,?\s*+)++\]")
+_BAD_ONE_IN = 20
+_BAD_AT_THE_START = 1000
+
+
+class Incomplete(InputError):
+    """A row lacks something by its makers' design, so it is left out and is no sign of damage."""
 
 
 class Message(TypedDict):
@@ -48,12 +57,16 @@ class Cells:
     def __init__(self, record: Mapping[str, Any]) -> None:
         self._record = record
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self._record)
+
     def get(self, column: str) -> Any:
         """None if it is missing. A dot leads into a cell, as in `reward_model.ground_truth`."""
         if column in self._record:
             return self._record[column]
         head, dot, rest = column.partition(".")
-        names = _names(tuple(self._record))
+        names = column_names(tuple(self._record))
         if (name := names.get(_key(column))) is not None:
             return self._record[name]
         inner = structured(self._record.get(names.get(_key(head), head))) if dot else None
@@ -62,9 +75,17 @@ class Cells:
     def has(self, column: str) -> bool:
         return self.get(column) is not None
 
+    def names(self, column: str) -> bool:
+        """Say whether the record has this column, even with nothing in it."""
+        return _key(column) in column_names(tuple(self._record))
+
+    def first(self, *columns: str) -> str | None:
+        """Return the name of the first of these columns that has a value."""
+        return next(filter(self.has, columns), None)
+
     def required(self, column: str, setting: str) -> Any:
         value = self.get(column)
-        if value is None and _key(column) not in _names(tuple(self._record)):
+        if value is None and not self.names(column):
             found = ", ".join(repr(name)[:40] for name in list(self._paths(self._record))[:30])
             raise InputError(
                 f"there is no column {column!r}; the columns are {found}. The setting "
@@ -80,24 +101,64 @@ class Cells:
             yield from [f"{name}.{k}" for k in value] if isinstance(value, Mapping) else [name]
 
 
-_key = lru_cache(maxsize=64)(column_key)
-
-
-@lru_cache(maxsize=16)
-def _names(columns: tuple[str, ...]) -> dict[str, str]:
-    return {column_key(name): name for name in columns}
+_key = lru_cache(maxsize=256)(column_key)
 
 
 def rows_of(
     settings: ColumnSettings, columns: list[str], make: Callable[[Cells], T]
-) -> Iterator[Row[T]]:
+) -> Iterator[Row[T] | InputError]:
+    """Yield each record's row, or the error for which it is left out. Many errors stop the read.
+
+    So does one that has a key, since that blames a setting and not the row.
+    """
+    good, bad, first = 0, 0, ""
     for where, record in records(settings, [settings.question, *columns]):
         try:
+            if isinstance(record, InputError):
+                raise record
             cells = Cells(record)
-            level = difficulty(cells.required(settings.level, "level")) if settings.level else 0
-            yield Row(where, make(cells), level)
+            level = _level(cells, settings.level) if settings.level else 0
+            row = Row(where, make(cells), level)
         except InputError as error:
-            raise InputError(f"{where}: {error}") from None
+            placed = InputError(f"{where}: {error.reason}", error.key)
+            if error.key:
+                raise placed from None
+            if not isinstance(error, Incomplete):
+                bad, first = bad + 1, first or placed.reason
+            if not good and bad > max(_BAD_AT_THE_START, settings.bad_rows or 0):
+                break
+            yield placed
+        else:
+            good += 1
+            yield row
+    if bad and not good:
+        raise InputError(first)
+    total = good + bad
+    few = max(total // _BAD_ONE_IN, min(3, total // 5))
+    if bad > (few if settings.bad_rows is None else settings.bad_rows):
+        raise InputError(
+            f"{first}. With {bad:,} of {total:,} rows bad, the file is refused; the setting "
+            f"`bad_rows: {bad}` leaves them out"
+        )
+
+
+def _level(cells: Cells, column: str) -> float:
+    if cells.get(column) in (None, "") and cells.names(column):
+        raise Incomplete(f"{column!r} is empty")
+    return difficulty(cells.required(column, "level"))
+
+
+def printed_list(value: str) -> list[str] | None:
+    """Read a list of texts that JSON, Python or NumPy printed into a cell."""
+    if not _PRINTED_LIST.fullmatch(value):
+        return None
+    if isinstance(parsed := structured(value), list):
+        return parsed
+    try:
+        with catch_warnings(action="ignore"):  # LaTeX is full of what Python calls bad escapes
+            return [literal_eval(each) for each in _QUOTED.findall(value)]
+    except (SyntaxError, ValueError):
+        return None
 
 
 def structured(value: Any) -> Any:
@@ -109,6 +170,8 @@ def structured(value: Any) -> Any:
 
 
 def question(value: Any) -> Question:
+    if isinstance(value, Mapping) and "stem" in value:  # ARC keeps the options beside it
+        value = value["stem"]
     messages = structured(value) if isinstance(value, str) and '"role"' in value else value
     if not isinstance(messages, list):
         return text(value, "question")
@@ -139,25 +202,12 @@ def text(value: Any, what: str) -> str:
     raise InputError(f"the {what} should be text or a number, not {value!r:.60}")
 
 
-def with_point(gold: str, decimal: str | None) -> str:
-    """A gold answer from a spreadsheet, whose `decimal` mark may be unknown."""
-    if _FAILED_CELL.fullmatch(gold):
-        raise InputError(f"the answer is {gold}, which stands for a missing value")
-    if decimal == "point" or not _WITH_COMMA.fullmatch(gold):
-        return gold
-    if decimal == "comma":
-        return re.sub(r"[.\s]", "", gold).replace(",", ".")
-    if "," in gold and not _THOUSANDS.fullmatch(gold):
-        raise InputError(
-            f"the answer {gold[:40]} may be one number or two; set `decimal` to comma or point"
-        )
-    return gold
-
-
 def difficulty(value: Any) -> float:
     if isinstance(value, int | float) and isfinite(value):
         return value
-    written = text(value, "level")
+    written = "nan" if isinstance(value, float) else text(value, "level")
+    if _NO_LEVEL.fullmatch(written):
+        raise Incomplete(f"its level is not known: {written[:40]!r}")
     if found := _LEVEL.fullmatch(written):
         return float(found[1].replace(",", "."))
     if (word := column_key(written)) in _WORDS:

@@ -12,7 +12,8 @@ from pydantic import Field, field_validator
 from gym_core import InputError, Row, Settings, Verdict
 from gym_core_data import columns, graders
 from gym_core_data.columns import Cells, ColumnSettings
-from gym_core_data.dataset import Item, Questions
+from gym_core_data.dataset import Questions
+from gym_core_data.questions import Item
 
 _VARIABLE = "GYM_CORE_RLVE_PATH"
 _DECIMAL = re.compile(r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?")
@@ -41,7 +42,7 @@ class _Published(Questions):
     file: ClassVar[str]
     sampling = {"samples": 4, "temperature": 0.6, "top_p": 0.95}  # noqa: RUF012
 
-    def read(self) -> Iterator[Row[Item]]:
+    def read(self) -> Iterator[Row[Item] | InputError]:
         path = Path(self.settings.path or "", "data/BENCHMARKS", self.file)
         if not (self.settings.path and path.is_file()):
             raise InputError(
@@ -54,7 +55,11 @@ class _Published(Questions):
             question, gold = (cells.required(n, "path") for n in ("user_prompt", "ground_truth"))
             return Item(str(question), str(gold))
 
-        return columns.rows_of(ColumnSettings(path=str(path), question="user_prompt"), [], item)
+        file = ColumnSettings(path=str(path), question="user_prompt", bad_rows=0)
+        return columns.rows_of(file, [], item)
+
+    def unshown_options(self) -> None:
+        return None
 
 
 class Aime24(_Published):
@@ -78,7 +83,7 @@ class Bbeh(_Published):
     file = "BIG-Bench_Extra_Hard/bbeh.json"
 
     def verify(self, problem: Item, answer: str) -> Verdict:
-        return Verdict.exact(_loosely(answer) == _loosely(problem.answer))
+        return Verdict.exact(_loosely(answer) == _loosely(problem.golds[0]))
 
     def flaw(self, problem: Item) -> None:
         return None

@@ -4,7 +4,8 @@ import csv
 import gzip
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
@@ -13,23 +14,31 @@ from typing import Any, TextIO
 from pydantic import Field, field_validator
 
 from gym_core import InputError, Settings, install_command
+from gym_core_data import sheets
+from gym_core_data.sheets import Record, column_key, column_names
 
-Record = tuple[str, Mapping[str, Any]]
-MAX_RECORD_CHARS = 64_000_000
+MAX_RECORD_CHARS = 512_000_000
 _CHUNK = 1 << 18
 # Between rows: an array's own marks, comment lines, and the fence of text pasted from a chat.
 _BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff\x1a]++|(?:#|//|```)[^\n]*+\n)*+")
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+")
-_TITLE_LINES = 20
+_FOR_TESTING = re.compile(r"(?<![a-z])(?:test|val(?:id|(?![a-z]))|dev(?![a-z])|eval|h[eo]ld_?out)")
+_EVERY_SPLIT = "all"
+_WORKBOOKS = (".xlsx", ".xlsm")
 
 
 class FileSettings(Settings):
     path: str | None = Field(
-        None, description="A file, or a Hugging Face data set's name or folder."
+        None, description="A file, a folder of files, or a Hugging Face data set's name."
     )
-    split: str | None = Field(None, description="Of a Hugging Face data set that has several.")
-    subset: str | None = Field(None, description="Its configuration, as in `main`.")
+    split: str | None = Field(
+        None, description="A split, a sheet, a value of the column `split`, or `all`."
+    )
+    subset: str | None = Field(None, description="A Hugging Face configuration, as in `main`.")
     encoding: str = Field("utf-8-sig", description="Of a text file, as in cp1252 or utf-16.")
+    bad_rows: int | None = Field(
+        None, ge=0, description="How many may be left out: by default 5%, and none of a benchmark."
+    )
 
     @field_validator("path")
     @classmethod
@@ -40,61 +49,155 @@ class FileSettings(Settings):
 
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
-        """The rows themselves must stay as they are."""
-        return key[0] in ("path", "encoding")
+        """The rows themselves must stay as they are, which their digest sees to."""
+        return key[0] in ("path", "encoding", "split", "bad_rows")
 
 
 def records(settings: FileSettings, wanted: Collection[str]) -> Iterator[Record]:
-    """A table's header is the first line that has one of the `wanted` columns."""
+    """Yield the chosen split's records. A table's header is the line with the `wanted` columns."""
     if not settings.path:
         raise InputError("is required: the file of rows", ("settings", "path"))
-    path, suffix = Path(settings.path), _suffix(settings)
+    path, keys = Path(settings.path), {*map(column_key, wanted)}
     is_name = _HUB_NAME.fullmatch(settings.path) and not path.parent.is_dir()
-    if path.is_dir() or (is_name and suffix not in (*_OF_TEXT, ".parquet")):
-        yield from _of_hugging_face(settings)
-    elif not path.exists():
+    if path.is_dir() and (files := _loose_files(path, settings.encoding, keys)):
+        return _of_split(
+            _of_folder(path, files, settings.encoding, keys), settings.split, path.name
+        )
+    if path.is_dir() or (is_name and _suffix(path) not in _SUFFIXES):
+        return _of_hugging_face(settings)
+    if not path.exists():
         raise InputError(f"there is no file {path}", ("settings", "path"))
-    elif suffix == ".parquet":
-        yield from _of_parquet(path)
-    elif suffix in _OF_TEXT:
-        opened: Any = gzip.open if path.suffix.lower() == ".gz" else open
-        try:
-            with opened(path, "rt", encoding=settings.encoding, newline=None) as file:
-                yield from _OF_TEXT[suffix](file, path.name, wanted)
-        except UnicodeError:
-            raise InputError(
-                f"{path} is not {settings.encoding.removesuffix('-sig').upper()} text; save it as "
-                "UTF-8, or name its encoding in the setting `encoding`"
-            ) from None
-        except (OSError, EOFError, LookupError) as error:
-            raise InputError(f"cannot read {path}: {error}") from None
-    else:
-        raise InputError(f"{path} should end in {', '.join(_OF_TEXT)} or .parquet")
+    return _of_split(_of_file(path, path.name, settings.encoding, keys), settings.split, path.name)
 
 
 def is_table(settings: FileSettings) -> bool:
-    """So it may have come from a spreadsheet."""
-    return _OF_TEXT.get(_suffix(settings)) is _of_csv
+    """Say whether the file may have come from a spreadsheet."""
+    suffix = _suffix(Path(settings.path or ""))
+    return suffix in _WORKBOOKS or _OF_TEXT.get(suffix) is _of_csv
 
 
-def _suffix(settings: FileSettings) -> str:
-    return Path((settings.path or "").lower().removesuffix(".gz")).suffix
+def separator(settings: FileSettings, wanted: Collection[str]) -> str | None:
+    """Return what parts the cells of a table in text. Other files have none."""
+    if _OF_TEXT.get(_suffix(path := Path(settings.path or ""))) is not _of_csv:
+        return None
+    with _opened(path, settings.encoding) as file:
+        return sheets.header_in(sheets.top(file), {*map(column_key, wanted)})[1]
 
 
-def column_key(name: object) -> str:
-    return re.sub(r"[\s_-]+", "_", str(name).replace("\ufeff", "").strip().casefold())
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _of_json(file: TextIO, name: str, wanted: Collection[str]) -> Iterator[Record]:
+def _of_split(found: Iterable[Record], split: str | None, name: str) -> Iterator[Record]:
+    """Keep the records whose column `split` has this value. Test rows never mix in unasked."""
+    chosen, seen = split and column_key(split), dict[str, None]()
+    for where, record in found:
+        if isinstance(record, InputError) or chosen == _EVERY_SPLIT:
+            yield where, record
+            continue
+        if (column := column_names(tuple(record)).get("split")) is None:
+            if chosen and not seen and chosen not in column_key(name):
+                reason = f"{name} has no column `split` by which to choose {split!r}"
+                raise InputError(reason, ("settings", "split"))
+            if not (chosen and seen):
+                yield where, record
+            continue
+        seen[value := column_key(record[column])] = None
+        if chosen in (None, value):
+            yield where, record
+    mixed = len(seen) > 1 and any(map(_FOR_TESTING.search, seen))
+    if seen and (chosen not in seen if chosen else mixed):
+        raise _which_split(name, seen)
+
+
+def _which_split(name: str, splits: Iterable[str]) -> InputError:
+    named = ", ".join(islice(filter(None, splits), 20))
+    return InputError(f"should be one of {name}'s: {named}; or `all`", ("settings", "split"))
+
+
+def _in_split(found: Iterable[Record], split: str) -> Iterator[Record]:
+    """Give records the split that their sheet, folder or key names, unless they have their own."""
+    for where, record in found:
+        if isinstance(record, InputError) or "split" in column_names(tuple(record)):
+            yield where, record
+        else:
+            yield where, {**record, "split": split}
+
+
+def _of_file(path: Path, name: str, encoding: str, wanted: set[str]) -> Iterator[Record]:
+    if (suffix := _suffix(path)) in _OF_TEXT:
+        with _opened(path, encoding) as file:
+            yield from _OF_TEXT[suffix](file, name, wanted)
+    elif suffix in _WORKBOOKS:
+        for sheet, rows in sheets.of_workbook(_library("openpyxl", "xlsx"), path, wanted):
+            yield from _in_split(rows, sheet) if sheet else rows
+    elif suffix == ".parquet":
+        yield from _of_parquet(path)
+    else:
+        raise InputError(f"{path} should end in {', '.join(_SUFFIXES[:-1])} or {_SUFFIXES[-1]}")
+
+
+@contextmanager
+def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
+    opened: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opened(path, "rt", encoding=encoding, newline=None) as file:
+            yield file
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding.removesuffix('-sig').upper()} text; save it as UTF-8, or "
+            "name its encoding in the setting `encoding`"
+        ) from None
+    except (OSError, EOFError, LookupError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
+def _loose_files(folder: Path, encoding: str, wanted: set[str]) -> list[Path]:
+    """List the files of a folder like MATH's, with a row in each, or MMLU's, with no headers."""
+    for suffix in (".json", ".csv"):
+        files = sorted(each for each in folder.rglob(f"*{suffix}") if each.name[0] != ".")
+        if not files:
+            continue
+        with _opened(files[0], encoding) as file:
+            if suffix == ".csv":
+                return files if sheets.implied_header(sheets.top(file), wanted) else []
+            first = [record for _, record in islice(_json_values(file, files[0].name), 2)]
+        if len(first) == 1 and isinstance(first[0], Mapping) and _has(first[0], wanted):
+            return files
+    return []
+
+
+def _of_folder(
+    folder: Path, files: list[Path], encoding: str, wanted: set[str]
+) -> Iterator[Record]:
+    for path in files:
+        inner = path.relative_to(folder)
+        found = _of_file(path, str(inner), encoding, wanted)
+        yield from _in_split(found, inner.parts[0]) if inner.parts[1:] else found
+
+
+def _of_csv(file: TextIO, name: str, wanted: set[str]) -> Iterator[Record]:
+    csv.field_size_limit(MAX_RECORD_CHARS)
+    return sheets.of_text(file, name, wanted)
+
+
+def _of_json(file: TextIO, name: str, wanted: set[str]) -> Iterator[Record]:
     """JSON Lines, or an array. Rows that one object wraps, as under `data`, are taken out of it."""
     values = _json_values(file, name)
     first = list(islice(values, 2))
-    if len(first) == 1 and not {*map(column_key, first[0][1])} & {*map(column_key, wanted)}:
-        tables = [v for v in first[0][1].values() if isinstance(v, list) and v and _all_rows(v)]
-        if len(tables) == 1:
-            yield from ((f"{name}, row {n}", row) for n, row in enumerate(tables[0], 1))
+    if len(first) == 1 and isinstance(whole := first[0][1], Mapping) and not _has(whole, wanted):
+        tables = {k: v for k, v in whole.items() if isinstance(v, list) and v and _all_rows(v)}
+        if tables := {k: v for k, v in tables.items() if len(tables) == 1 or _has(v[0], wanted)}:
+            for key, rows in tables.items():
+                place = f"{name}, {key}" if len(tables) > 1 else name
+                found = ((f"{place}, row {n}", row) for n, row in enumerate(rows, 1))
+                yield from _in_split(found, key) if len(tables) > 1 else found
             return
     yield from chain(first, values)
+
+
+def _has(record: Mapping[str, Any], wanted: set[str]) -> bool:
+    return not wanted.isdisjoint(map(column_key, record))
 
 
 def _all_rows(values: list[Any]) -> bool:
@@ -116,7 +219,12 @@ def _json_values(file: TextIO, name: str) -> Iterator[Record]:
             if ended or whole:
                 if start == len(text):
                     return
-                raise InputError(f"{where}: not JSON ({error.msg.removesuffix(' at')})") from None
+                reason = f"not JSON ({error.msg.removesuffix(' at')})"
+                # Only a line between two rows is known to cost one row. A cut file has lost more.
+                if not text.startswith("\n{", place := text.find("\n", start)):
+                    raise InputError(f"{where}: {reason}") from None
+                yield where, InputError(reason)
+                continue
             if len(text) - start > MAX_RECORD_CHARS:
                 raise InputError(
                     f"{where}: a row has over {MAX_RECORD_CHARS:,} characters"
@@ -137,47 +245,6 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys = [key for key, _ in pairs]
         raise ValueError(f"the key {next(k for k in keys if keys.count(k) > 1)!r} has two values")
     return record
-
-
-def _of_csv(file: TextIO, name: str, wanted: Collection[str]) -> Iterator[Record]:
-    csv.field_size_limit(MAX_RECORD_CHARS)
-    top = list(islice(file, _TITLE_LINES))
-    skipped, delimiter = _header(top, {*map(column_key, wanted)})
-    reader = csv.reader(
-        chain(top[skipped:], file), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    line, header = skipped + 1, list[str]()
-    try:
-        for cells in reader:
-            where, line = f"{name}, line {line}", skipped + reader.line_num + 1
-            if not header:
-                header = cells
-                keys = [key for key in map(column_key, header) if key in {*map(column_key, wanted)}]
-                if len(set(keys)) < len(keys):
-                    raise InputError(f"{where}: two columns have the same name")
-            elif any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"{where} has {len(cells)} cells, and the header {len(header)}; put quotes "
-                    f"around any text with a {delimiter!r} in it"
-                )
-            elif "".join(cells).strip(" \t\x1a`") and cells != header:
-                yield where, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, line {line}: {error}; a cell that starts with a quote ends with one, and "
-            "doubles those inside it"
-        ) from None
-
-
-def _header(lines: list[str], wanted: set[str]) -> tuple[int, str]:
-    """Its line and its separator. With no such line, the first, so that its columns get named."""
-
-    def rank(choice: tuple[int, str]) -> tuple[int, int, int]:
-        cells = next(csv.reader([lines[choice[0]]], delimiter=choice[1], skipinitialspace=True), [])
-        return len(wanted & {*map(column_key, cells)}), -choice[0], len(cells)
-
-    choices = [(place, delimiter) for place in range(len(lines)) for delimiter in ",\t;|"]
-    return max(choices, key=rank, default=(0, ","))
 
 
 def _of_parquet(path: Path) -> Iterator[Record]:
@@ -201,13 +268,13 @@ def _of_hugging_face(settings: FileSettings) -> Iterator[Record]:
         )
     except Exception as error:  # each of its builders has errors of its own
         raise InputError(f"cannot load the data set {name}: {error!s:.500}") from None
-    if isinstance(table, Mapping):
-        split = settings.split or (next(iter(table)) if len(table) == 1 else None)
-        if split not in table:
-            reason = f"should be one of {name}'s: {', '.join(table)}"
-            raise InputError(reason, ("settings", "split"))
-        table, name = table[split], f"{name}, {split}"
-    yield from ((f"{name}, row {n}", row) for n, row in enumerate(table, 1))
+    splits = table if isinstance(table, Mapping) else {"": table}
+    if len(splits) > 1 and settings.split not in (*splits, _EVERY_SPLIT):
+        raise _which_split(name, splits)
+    for split in [settings.split] if settings.split in splits else splits:
+        place = f"{name}, {split}" if split else name
+        found = ((f"{place}, row {n}", row) for n, row in enumerate(splits[split], 1))
+        yield from found if len(splits) > 1 else _of_split(found, settings.split, place)
 
 
 def _library(module: str, extra: str) -> Any:
@@ -219,7 +286,8 @@ def _library(module: str, extra: str) -> Any:
         ) from None
 
 
-_OF_TEXT: dict[str, Callable[[TextIO, str, Collection[str]], Iterator[Record]]] = {
+_OF_TEXT: dict[str, Callable[[TextIO, str, set[str]], Iterator[Record]]] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), _of_json),
     **dict.fromkeys((".csv", ".tsv", ".txt"), _of_csv),
 }
+_SUFFIXES = (*_OF_TEXT, *_WORKBOOKS, ".parquet")

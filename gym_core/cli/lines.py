@@ -47,8 +47,13 @@ def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[
     for key in knobs:
         if key not in params and key not in settings:
             raise InputError(unknown("param", key, [*params, *settings]))
-    own = {key: value for key, value in knobs.items() if key not in params}
-    return own, {key: value for key, value in knobs.items() if key in params}
+    # A data set has both a param `level`, which is a number, and a setting that names a column.
+    own = {
+        key: value
+        for key, value in knobs.items()
+        if key not in params or (key in settings and isinstance(value, str))
+    }
+    return own, {key: value for key, value in knobs.items() if key not in own}
 
 
 def entries_of(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict[str, Any]]:

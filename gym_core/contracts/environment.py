@@ -300,7 +300,8 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
             if self.in_steps:
                 return self.episode(problem).prompt
             prompt = required_text(self.prompt(problem), "prompt")
-            return f"{prompt}\n{self.instruction}" if self.instruction else prompt
+            instruction = self._instruction(problem)
+            return f"{prompt}\n{instruction}" if instruction else prompt
         except (InputError, RunError, MemoryError):
             raise
         except Exception as error:
@@ -410,6 +411,9 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
         if system is not None and all(message["role"] != "system" for message in earlier):
             earlier.insert(0, {"role": "system", "content": system})
         return [*earlier, {"role": "user", "content": question}]
+
+    def _instruction(self, problem: ProblemT) -> str:
+        return self.instruction
 
     def _last_level(self) -> int:
         return MAX_LEVEL if self.max_difficulty is None else self.max_difficulty

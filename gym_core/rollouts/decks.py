@@ -43,6 +43,7 @@ class Deck:
         table, first = dataset.table, dataset.span[0]
         levels = table.levels[first : first + dataset.highest_level + 1]
         self._id, self.rows, self.digest = dataset.id, table.size, table.digest
+        self.bad_rows = len(table.bad_rows)
         self._levels: list[Sequence[int]] = [
             array("i", (row for row in rows if table.keys[row] not in reserved)) for rows in levels
         ]

@@ -118,7 +118,8 @@ class Prompts:
     def decks(self) -> dict[str, Deck]:
         """For each data set that is trained on."""
         trained = {id: e for id, e in self._scope.environments.items() if isinstance(e, Dataset)}
-        keys = set(map(self._question_key, (*self.held_out, *self.benchmarks))) if trained else ()
+        evaluated = (*self.held_out, *self.benchmarks) if trained else ()
+        keys = {key for request in evaluated for key in self._question_keys(request)}
         return {id: Deck(dataset, keys) for id, dataset in trained.items()}
 
     @cached_property
@@ -251,11 +252,11 @@ class Prompts:
             for index, each in enumerate(environment.benchmark())
         ]
 
-    def _question_key(self, request: Request) -> int:
+    def _question_keys(self, request: Request) -> tuple[int, ...]:
         environment = self._environments[task_of(request).environment]
         if isinstance(environment, Dataset):
-            return question_key(environment.prompt(request.problem))
-        return question_key(prompt_of(request).removesuffix(environment.instruction))
+            return environment.question_keys(request.problem)
+        return (question_key(prompt_of(request).removesuffix(environment.instruction)),)
 
     def _tries(self, task: Task, split: str, index: int, patience: int) -> Iterator[Request]:
         for attempt in range(ATTEMPTS):

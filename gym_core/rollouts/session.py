@@ -231,7 +231,8 @@ class Session:
             matched = max(0, deck.left_out - held_out)
             if matched and was is now:
                 log.warning("%s: %d rows match an evaluation set, and are left out", id, matched)
-            self._state.data[id] = {**now, "held_out": held_out, "left_out": matched}
+            apart = {"held_out": held_out, "left_out": matched, "bad_rows": deck.bad_rows}
+            self._state.data[id] = {**now, **apart}
 
     def next_curriculum(self) -> None:
         self._state.position, self._state.first_draw = self._state.position + 1, self._next_id

@@ -102,9 +102,9 @@ def test_a_hugging_face_folder_is_read_saved_or_as_on_the_hub(monkeypatch, tmp_p
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "problem,gold\n1,2\n", "no column 'question'; the columns are 'problem', 'gold'"),
+        ("a.csv", "puzzle,gold\n1,2\n", "no column 'question'; the columns are 'puzzle', 'gold'"),
         ("a.csv", CSV + "Why?,\n", "a.csv, line 5: 'answer' is empty"),
-        ("a.csv", CSV + "Add 1, 2,3\n", "a.csv, line 5 has 3 cells, and the header 2"),
+        ("a.csv", CSV + "Add 1, 2,3\n", "a.csv, line 5: it has 3 cells, and the header 2"),
         ("a.csv", CSV + '"Open,3\nNext,4\n', "a.csv, line 5: unexpected end of data"),
         ("a.csv", "question,answer,Answer\n1,2,3\n", "two columns have the same name"),
         ("a.csv", SEMICOLONS + "Half of 7?;3,5\n", "line 5: the answer 3,5 may be one number or"),
@@ -118,7 +118,8 @@ def test_a_hugging_face_folder_is_read_saved_or_as_on_the_hub(monkeypatch, tmp_p
         ("a.jsonl", '{"question": [{"role": "bot"}], "answer": 1}', "each message needs a `role`"),
         ("a.json", json.dumps([*ROWS, 5]), "line 1, row 3: a row is a JSON object"),
         ("a.parquet", "text", "cannot read"),
-        ("a.xlsx", "", "should end in .jsonl"),
+        ("a.xlsx", "", "cannot read"),
+        ("a.xls", "", "should end in .jsonl"),
     ],
 )
 def test_a_bad_file_names_its_line_and_the_cause(name, text, message):
