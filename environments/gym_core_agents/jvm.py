@@ -1,6 +1,7 @@
 """One JVM in each worker for all of a package's episodes. The package would start one each."""
 
 import shutil
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,6 +19,7 @@ ProblemT = TypeVar("ProblemT")
 # With one hash for every object, a set of them has the same order in any process.
 _OPTIONS = ["-Xmx1200m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1"]
 _OPTIONS += ["-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2"]
+_OPTIONS += ["-Xrs"]  # it then leaves blocked signals blocked
 _LOCK = Lock()
 
 
@@ -48,9 +50,18 @@ def java(jar: str, seed: int) -> Iterator[Any]:
 @cache
 def _started(jar: str) -> tuple[Any, Any]:
     """It listens on loopback, and wants a token, since whoever reaches it can run any code."""
-    port, token = launch_gateway(
-        classpath=jar, javaopts=_OPTIONS, die_on_exit=True, enable_auth=True, cwd=Path(jar).parent
-    )
+    # A scheduler's SIGTERM reaches the JVM too, and the run needs it to end its step and save.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    try:
+        port, token = launch_gateway(
+            classpath=jar,
+            javaopts=_OPTIONS,
+            die_on_exit=True,
+            enable_auth=True,
+            cwd=Path(jar).parent,
+        )
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
     classes = JavaGateway(gateway_parameters=GatewayParameters(port=port, auth_token=token)).jvm
     return classes, getattr(getattr(classes.scala.util, "Random$"), "MODULE$").self()
 

@@ -134,3 +134,15 @@ def test_bfcls_held_out_tasks_are_never_drawn():
     held_out = {each.problem.name for each in session.held_out}
     assert len(held_out) > 20
     assert held_out.isdisjoint(each.problem.name for each in session.draw(100))
+
+
+@needs_java
+def test_a_jvm_outlives_a_sigterm_to_the_whole_job():
+    environment = gym_core.make("textworld_express/coin")
+    game = environment.problem(environment.task(0))
+    before = observations(environment, game)
+    jvms = [each for each in psutil.Process().children(recursive=True) if each.name() == "java"]
+    for jvm in jvms:
+        jvm.terminate()
+    assert len(psutil.wait_procs(jvms, timeout=0.5)[1]) == len(jvms) > 0
+    assert observations(environment, game) == before
