@@ -134,9 +134,12 @@ class Network:
         return [found[place] for place in range(len(pairs))]
 
     def export(self, folder: Path) -> None:
-        """Write a plain model. An adapter is merged in for good."""
+        """Write a plain model. An adapter is merged in for good, and on the CPU.
+
+        A merge in bf16 would round its small changes away, and the fp32 weights may not fit a GPU.
+        """
         if isinstance(self.model, peft.PeftModel):
-            self.model = self.model.float().merge_and_unload()
+            self.model = self.model.cpu().float().merge_and_unload()
         self._source.export(self.model, folder)
 
     def _forward(

@@ -1,10 +1,13 @@
 """A GPU that torch cannot use. The driver's library is a stand-in."""
 
 import ctypes
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
+from safetensors.torch import load_file
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import gym_core
 from gym_core import InputError
@@ -66,3 +69,22 @@ def test_cudnns_attention_is_turned_off_and_the_others_stay(local):
     local()
     assert not torch.backends.cuda.cudnn_sdp_enabled()
     assert torch.backends.cuda.flash_sdp_enabled()
+
+
+class MetaAsAGpu(TorchDispatchMode):
+    """A tensor on `meta` may be copied to the CPU, as zeros, and may not be widened to fp32."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        if function is torch.ops.aten._to_copy.default and args[0].is_meta:
+            assert kwargs.get("device") == torch.device("cpu"), "this takes the GPU's memory"
+            args = (torch.zeros_like(args[0], device="cpu"),)
+        return function(*args, **kwargs)
+
+
+def test_an_adapter_is_merged_in_fp32_and_never_on_the_gpu(local):
+    trainer = local(lora=True, precision="bf16")
+    trainer.network.model.to("meta")
+    with MetaAsAGpu():
+        trainer.export(Path("out"))
+    assert {each.dtype for each in load_file("out/model.safetensors").values()} == {torch.float32}
