@@ -8,18 +8,17 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from gym_core.cli import terminal
+from gym_core.cli import export_model, terminal
 from gym_core.cli.display import shown
 from gym_core.cli.lines import entries_of, level_range
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.config.plan import Scope, resolve_scope
 from gym_core.config.source import open_source
 from gym_core.errors import InputError
-from gym_core.evaluation import checkpoint
 from gym_core.exporting import formats
 from gym_core.exporting.rows import Order, Row, rows, sources
 from gym_core.plugins import loader
-from gym_core.records.checkpoints import Checkpoint, Reference
+from gym_core.records.checkpoints import Reference
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +26,6 @@ MAX_COUNT = 10**9
 
 
 def command(
-    out: Annotated[
-        Path, terminal.output_option(metavar="PATH", help="A .jsonl or .parquet file; or a folder.")
-    ],
     names: Annotated[
         list[str] | None,
         typer.Argument(
@@ -37,6 +33,10 @@ def command(
             help="Names, globs or suites; or a checkpoint.",
             show_default=False,
         ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        terminal.output_option(metavar="PATH", help="A .jsonl or .parquet file; or a folder."),
     ] = None,
     levels: Annotated[str, typer.Option("--difficulty", "-d", help="A level, or a range.")] = "0",
     knobs: Annotated[
@@ -62,18 +62,33 @@ def command(
     model: Annotated[
         str | None, typer.Option(metavar="RUN@STEP", help="Export this checkpoint's model.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    push: Annotated[
+        str | None, typer.Option(metavar="USER/NAME", help="Push the model to Hugging Face's hub.")
+    ] = None,
+    public: Annotated[bool, typer.Option("--public", help="Let anyone see the push.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the file or the model.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a static data set: JSON Lines, or Parquet in verl's schema. Or a checkpoint's model."""
-    # A run folder may well be named as the environment that it trains on.
-    of_rows = out.suffix.lower() in (".jsonl", ".parquet") and not (names and "@" in names[0])
-    if names and not (model or of_rows) and Reference.in_place_of_a_model(names[0]):
+    if public and push is None:
+        raise InputError("--public goes with --push")
+    if names and not model and (push is not None or _is_a_checkpoint(names[0], out)):
         model, names = names[0], names[1:]
+    if model and (names or knobs):
+        raise InputError("export either environments or a checkpoint's model, not both")
+    if push is not None:
+        if not model:
+            raise InputError("name the run, RUN@STEP or the model's folder to push")
+        result = export_model.pushed(model, push, config, out, public=public, overwrite=overwrite)
+        _show_model(result, as_json)
+        return
+    if out is None:
+        raise InputError("say where to write with --out, or for a model with --push")
     if model:
-        if names or knobs:
-            raise InputError("export either environments or a checkpoint's model, not both")
-        _export_model(Reference.of(model).find(), config, out, overwrite, as_json)
+        saved = Reference.of(model).find()
+        _show_model(export_model.written(saved, config, out, overwrite=overwrite), as_json)
         return
     formats.check(out, overwrite)
     low, high = level_range(levels) or (0, 0)
@@ -102,16 +117,20 @@ def command(
         terminal.console().print(terminal.printable(text), soft_wrap=True)
 
 
-def _export_model(
-    saved: Checkpoint, config: str | None, out: Path, overwrite: bool, as_json: bool
-) -> None:
-    source = open_source(config or checkpoint.config_of(saved), {})
-    with source.located():
-        checkpoint.export(saved, source.data, out, overwrite=overwrite)
+def _is_a_checkpoint(name: str, out: Path | None) -> bool:
+    """A run folder may well be named as the environment that it trains on."""
+    of_rows = out and out.suffix.lower() in (".jsonl", ".parquet") and "@" not in name
+    return not of_rows and Reference.in_place_of_a_model(name) is not None
+
+
+def _show_model(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        print_json({"out": str(out), "run": str(saved.run.path), "step": saved.step})
-    else:
-        terminal.console().print(terminal.printable(f"{out}: the model of {saved}"), soft_wrap=True)
+        print_json(result)
+        return
+    lines = ["{out}: the model of {run}@{step}".format_map(result)] if result.get("out") else []
+    if "url" in result:
+        lines.append(f"pushed to {result['url']}, {'private' if result['private'] else 'public'}")
+    terminal.console().print(terminal.printable("\n".join(lines)), soft_wrap=True)
 
 
 def _scope(
