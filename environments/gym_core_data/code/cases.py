@@ -1,57 +1,112 @@
-"""A row's tests, from the forms in which data sets keep them, and what passes one."""
+"""A row's tests, from the forms in which data sets keep them."""
 
-import ast
+import base64
 import json
-import math
+import pickletools
 import re
-from collections.abc import Mapping
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import JsonValue
 
 from gym_core import InputError
-from gym_core_data.columns import structured
+from gym_core_data.code import values
 
-TOLERANCE = 1e-6
+MAX_PACKED_BYTES = 512 << 20
 _INPUTS, _OUTPUTS = ("input", "args", "stdin"), ("output", "expected", "stdout")
-_DECIMAL = re.compile(r"-?[0-9]{1,300}(?:\.[0-9]{1,300})?(?:[eE][+-]?[0-9]{1,2})?")
+_PACKED = re.compile(r"e[JNAF][A-Za-z0-9+/]{10,}+={0,2}")  # zlib's header, in base64
+_FRAMING = ("PROTO", "FRAME", "MEMOIZE", "BINPUT", "PUT", "STOP")
+_INTEGER = re.compile(r"-?[1-9][0-9]{0,99}|0")
+_RETURNS = re.compile(r"->\s*['\"]?((?:[Ll]ist\[)+)")
 
 
 @dataclass(frozen=True)
 class Case:
     input: JsonValue
-    """The text of standard input, or the list of a function's arguments."""
+    """The text of standard input, or the list of a function's arguments as `values` writes it."""
     output: JsonValue
 
+    @classmethod
+    def of_call(cls, arguments: Sequence[Any], result: Any) -> "Case":
+        return cls(values.encode(list(arguments)), values.encode(result))
 
-def cases_in(cell: Any, function: str | None) -> tuple[tuple[Case, ...], str | None]:
-    """The tests, and the name of the function if they call one."""
-    tests = structured(cell)
-    if isinstance(tests, str):
-        tests = [line.strip() for line in tests.splitlines() if line.strip()]
+
+def unpacked(cell: Any) -> Any:
+    """Open LiveCodeBench's packing: JSON text, pickled, compressed and in base64.
+
+    The pickle is never loaded. Its one string is read off its list of instructions.
+    """
+    if not (isinstance(cell, str) and _PACKED.fullmatch(cell)):
+        return cell
+    try:
+        stream = zlib.decompressobj()
+        data = stream.decompress(base64.b64decode(cell), MAX_PACKED_BYTES)
+        if stream.unconsumed_tail:
+            raise InputError(f"the tests unpack to over {MAX_PACKED_BYTES >> 20} MB")
+        steps = ((op.name, text) for op, text, _ in pickletools.genops(data))
+        content = (step for step in steps if step[0] not in _FRAMING)
+        name, text = next(content, ("", None))
+        if "UNICODE" not in name or next(content, None):
+            raise InputError("the tests are a pickle of more than text, which is never loaded")
+        return json.loads(str(text))
+    except (ValueError, zlib.error) as error:
+        raise InputError(f"the packed tests are damaged: {error!s:.100}") from None
+
+
+def cases_in(tests: Any, function: str | None, starter: str) -> list[Case]:
+    """Read tests that are data. With a `function`, an input is that function's arguments."""
     if isinstance(tests, Mapping) and {"inputs", "outputs"} <= tests.keys():  # APPS and TACO
-        if len(tests["inputs"]) != len(tests["outputs"]):
-            raise InputError("the tests have not as many `outputs` as `inputs`")
-        function = tests.get("fn_name") or function
-        pairs = list(zip(tests["inputs"], tests["outputs"], strict=True))
-    elif isinstance(tests, list) and tests and all(isinstance(test, str) for test in tests):
-        names, pairs = zip(*((name, pair) for name, *pair in map(_asserted, tests)), strict=True)
-        if len(set(names)) > 1:
-            raise InputError(
-                f"the tests call more than one function: {', '.join(sorted(set(names)))}"
-            )
-        function = names[0]
+        pairs = _side_by_side(tests["inputs"], tests["outputs"])
+        if function:
+            wrapped = _are_wrapped(tests["outputs"], starter)
+            pairs = [(_with_integer_keys(a), b[0] if wrapped else b) for a, b in pairs]
+    elif not function and _is_columns(tests):  # code_contests
+        pairs = _side_by_side(tests["input"], tests["output"])
     else:
-        pairs = [_pair(test) for test in (tests if isinstance(tests, list) else [tests])]
-    if not pairs:
-        raise InputError("there are no tests")
-    if function and not function.isidentifier():
-        raise InputError(f"{function[:40]!r} is not the name of a function")
-    return tuple(_case(*pair, function) for pair in pairs), function
+        pairs = [_pair(test, function) for test in (tests if isinstance(tests, list) else [tests])]
+    if function:
+        return [Case.of_call(a if isinstance(a, list | tuple) else [a], b) for a, b in pairs]
+    return [Case(*map(_as_text, pair)) for pair in pairs]
 
 
-def _pair(test: Any) -> tuple[Any, Any]:
+def _is_columns(tests: Any) -> bool:
+    return isinstance(tests, Mapping) and all(
+        isinstance(tests.get(key), list) for key in ("input", "output")
+    )
+
+
+def _side_by_side(inputs: Any, outputs: Any) -> list[tuple[Any, Any]]:
+    if not (isinstance(inputs, list) and isinstance(outputs, list) and len(inputs) == len(outputs)):
+        raise InputError("the tests need a list of inputs, and a list of as many outputs")
+    return list(zip(inputs, outputs, strict=True))
+
+
+def _are_wrapped(outputs: list[Any], starter: str) -> bool:
+    """Whether each result is inside a list of its own, as APPS has those of some sites.
+
+    Where all are lists of one item, only the starter code's annotation can say otherwise.
+    """
+    if not all(isinstance(each, list) and len(each) == 1 for each in outputs):
+        return False
+    annotated = _RETURNS.findall(starter)
+    return not annotated or max(map(_depth, outputs), default=0) > annotated[-1].count("[")
+
+
+def _depth(value: Any) -> int:
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
+
+
+def _with_integer_keys(arguments: Any) -> Any:
+    """Undo JSON's quoting of a first argument's keys, as the grader of APPS does."""
+    match arguments:
+        case [dict(first), *rest] if all(_INTEGER.fullmatch(str(key)) for key in first):
+            return [{int(key): each for key, each in first.items()}, *rest]
+    return arguments
+
+
+def _pair(test: Any, function: str | None) -> tuple[Any, Any]:
     keys = [
         [key for key in names if key in test] if isinstance(test, Mapping) else []
         for names in (_INPUTS, _OUTPUTS)
@@ -59,61 +114,15 @@ def _pair(test: Any) -> tuple[Any, Any]:
     if not all(keys):
         raise InputError(f"each test needs an `input` and an `output`, unlike {test!r:.60}")
     given, expected = test[keys[0][0]], test[keys[1][0]]
-    if test.get("testtype") == "functional":  # LiveCodeBench has an argument on each line
-        try:
-            return [*map(json.loads, given.splitlines())], json.loads(expected)
-        except ValueError as error:
-            raise InputError(f"a functional test is not JSON: {error}") from None
-    return given, expected
-
-
-def _asserted(line: str) -> tuple[str, Any, Any]:
-    """`assert f(1, 2) == 3`, of literals. It is read, and never run."""
-    try:
-        match ast.parse(line).body:
-            case [
-                ast.Assert(ast.Compare(ast.Call(ast.Name(name), given, []), [ast.Eq()], [right]))
-            ]:
-                return name, [*map(ast.literal_eval, given)], ast.literal_eval(right)
-    except (SyntaxError, ValueError, RecursionError):
-        pass
-    raise InputError(f"a test in Python is `assert f(literals) == literal`, unlike {line[:60]!r}")
-
-
-def _case(given: Any, expected: Any, function: str | None) -> Case:
+    if test.get("testtype") != "functional":
+        return given, expected
     if not function:
-        lines = (each if isinstance(each, list) else [each] for each in (given, expected))
-        return Case(*("\n".join(map(str, each)) for each in lines))
-    try:
-        arguments = list(given) if isinstance(given, list | tuple) else [given]
-        return Case(*json.loads(json.dumps([arguments, expected], default=sorted, allow_nan=False)))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"a test has a value that JSON cannot hold: {error}") from None
+        raise InputError("a test is `functional`, but the row names no function")
+    try:  # LiveCodeBench has an argument on each line
+        return [*map(json.loads, given.strip().split("\n"))], json.loads(expected)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"a functional test is not JSON text: {error}") from None
 
 
-def same_output(printed: str, expected: str) -> bool:
-    """Line by line and word by word. Where a decimal is expected, a near one will do."""
-    ours, theirs = (
-        [line.split() for line in text.strip().splitlines()] for text in (printed, expected)
-    )
-    return [*map(len, ours)] == [*map(len, theirs)] and all(
-        a == b or ("." in b and all(map(_DECIMAL.fullmatch, (a, b))) and _near(float(a), float(b)))
-        for line, other in zip(ours, theirs, strict=True)
-        for a, b in zip(line, other, strict=True)
-    )
-
-
-def same_value(result: Any, expected: Any) -> bool:
-    if isinstance(expected, list) and isinstance(result, list):
-        return len(result) == len(expected) and all(map(same_value, result, expected))
-    if isinstance(expected, dict) and isinstance(result, dict):
-        return result.keys() == expected.keys() and all(
-            same_value(result[k], expected[k]) for k in expected
-        )
-    if isinstance(expected, float) and isinstance(result, int | float) and abs(result) < 1e300:
-        return _near(result, expected)
-    return bool(result == expected)
-
-
-def _near(one: float, other: float) -> bool:
-    return math.isclose(one, other, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+def _as_text(lines: Any) -> str:
+    return "\n".join(map(str, lines if isinstance(lines, list) else [lines]))

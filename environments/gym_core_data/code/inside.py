@@ -1,24 +1,54 @@
-"""The first code to run in the sandbox: it sets the limits, and then runs the model's program.
+"""The first process in the sandbox: it sets the limits, and runs `/program.py` in a child.
 
 It is passed as text to the system's Python, which may be older than ours. The program can change
-anything here, and gains nothing: whatever it writes is only ever compared with what is expected.
+anything in its own process, and gains nothing: what it writes is only ever judged outside.
 """
 
 import os
 import resource
 import sys
 
-_PRELUDE = """
-import bisect, collections, functools, heapq, itertools, math, re, string
-from collections import Counter, OrderedDict, defaultdict, deque
-from typing import *
-"""
+_STACK = 120 << 20  # Linux leaves 128 MB free below the stack, whatever its limit was at the start
+_RECURSION = 600_000
+_SIGKILL = 9
 
 
 def main() -> None:
     ready, seconds, memory, processes, output = map(int, sys.argv[1:6])
-    function = sys.argv[6]
-    for kind, limit in (
+    role, function, imports = sys.argv[6:9]
+    limit(seconds=seconds, memory=memory, processes=processes, output=output)
+    source = read("/program.py")
+    if os.access("/dev/stdin", os.R_OK):  # a job with no such file reads from its partner
+        os.dup2(os.open("/dev/stdin", os.O_RDONLY), 0)
+    if role != "script":
+        from gym_core_data.code import calls
+    os.write(ready, b"!")
+    os.close(ready)  # so that the program cannot pass for a sandbox that failed
+    if child := os.fork():
+        supervise(child)
+    sys.setrecursionlimit(_RECURSION)
+    sys.argv[:] = ["program.py"]
+    name = "program" if role == "function" else "__main__"
+    module = sys.modules[name] = type(sys)(name)
+    for statement in imports.splitlines():
+        try:  # noqa: SIM105
+            exec(statement, vars(module))  # noqa: S102
+        except ImportError:  # this Python is older than the name, or has no numpy
+            pass
+    if role == "script":
+        exec(compile(source, "program.py", "exec"), vars(module))  # noqa: S102
+    else:
+        play = calls.serve if role == "function" else calls.run_harness
+        play(source, read("/starter.py"), vars(module), function)
+
+
+def read(path: str) -> str:
+    with open(path, encoding="utf-8") as file:  # noqa: PTH123
+        return file.read()
+
+
+def limit(*, seconds: int, memory: int, processes: int, output: int) -> None:
+    for kind, most in (
         (resource.RLIMIT_CPU, seconds),
         (resource.RLIMIT_AS, memory),
         (resource.RLIMIT_NPROC, processes),
@@ -26,41 +56,27 @@ def main() -> None:
         (resource.RLIMIT_NOFILE, 64),
         (resource.RLIMIT_CORE, 0),
     ):
-        resource.setrlimit(kind, (limit, limit))
+        resource.setrlimit(kind, (most, most))
     resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[1],) * 2)
-    with open("/program.py", encoding="utf-8") as file:  # noqa: PTH123
-        source = file.read()
-    os.write(ready, b"!")
-    os.close(ready)  # so that the program cannot pass for a sandbox that failed
-    sys.argv[:] = ["program.py"]
-    module = sys.modules["program" if function else "__main__"] = type(sys)(
-        "program" if function else "__main__"
-    )
-    if function:
-        call(source, vars(module), function)
-    else:
-        exec(compile(source, "program.py", "exec"), vars(module))  # noqa: S102
+    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    stack = _STACK if hard == resource.RLIM_INFINITY else min(hard, _STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (stack, hard))
 
 
-def call(source: str, names: "dict[str, object]", function: str) -> None:
-    """Its arguments come on stdin and its result goes to stdout, both as JSON."""
-    import json
-
-    arguments, result = json.load(sys.stdin), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    exec(_PRELUDE, names)  # noqa: S102
-    exec(compile(source, "program.py", "exec"), names)  # noqa: S102
-    found = "{0}" if function in names or "Solution" not in names else "Solution().{0}"
-    value = eval(found.format(function), names)(*arguments)  # noqa: S307
-    json.dump([value], result, default=plain)
-    result.close()
-
-
-def plain(value: "set[int]") -> object:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return sorted(value) if isinstance(value, (set, frozenset)) else list(value)
+def supervise(child: int) -> None:
+    """Exit as the program does, after reaping all that it started, so that their CPU counts."""
+    pid = status = 0
+    while pid != child:
+        pid, status = os.wait()
+    try:
+        os.kill(-1, _SIGKILL)  # from the first process of a namespace: all others in it
+        while True:
+            os.wait()
+    except (ProcessLookupError, ChildProcessError):
+        os._exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
 
 
 if __name__ == "__main__":
+    if os.getpid() != 1:
+        sys.exit("this runs only as the first process of a sandbox")
     main()

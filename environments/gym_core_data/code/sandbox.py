@@ -1,22 +1,28 @@
-"""Run a Python program under bubblewrap. There is no other way to run one."""
+"""Run Python programs under bubblewrap. There is no other way to run one."""
 
+import json
 import math
 import os
-import select
+import platform
+import selectors
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
+from time import monotonic
 from typing import IO, Literal, NamedTuple
 
 from pydantic import Field
 
 from gym_core import InputError, RunError, Settings
+from gym_core_data.code import seccomp
+from gym_core_data.code.prelude import imports_for
 
 INSTALL = "install bubblewrap, as with `sudo apt-get install bubblewrap python3`"
 _NOBODY = 65534
@@ -38,65 +44,164 @@ class SandboxSettings(Settings):
         return 3 * math.ceil(self.seconds) + 1
 
 
+class Job(NamedTuple):
+    """What one sandbox runs."""
+
+    source: str
+    role: Literal["script", "function", "harness"] = "script"
+    function: str = ""
+    starter: str = ""
+    """Code that runs before a function's or a harness's source."""
+
+
 class Outcome(NamedTuple):
     ending: Literal["finished", "crashed", "time", "memory", "output"]
     output: str
     last_error: str
+    code: int
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """Its methods raise `RunError` if a sandbox did not start, which no program can bring about."""
+
     settings: SandboxSettings
     command: tuple[str, ...]
     user: int | None
 
-    def run(self, source: str, stdin: str, function: str = "", room: int = 0) -> Outcome:
-        """Raises `RunError` if the sandbox did not start, which no program can bring about."""
-        settings = self.settings
-        most = (settings.output_kb << 10) + room
+    def run(self, job: Job, stdin: str, room: int = 0) -> Outcome:
+        """Run a job on some input. It may write `room` bytes more than `output_kb`."""
         with ExitStack() as stack:
-            texts = (source, stdin, "", "")
-            program, given, out, err = (stack.enter_context(_in_memory(text)) for text in texts)
-            ends = zip(os.pipe(), ("rb", "wb"), strict=True)
-            heard, ready = (stack.enter_context(os.fdopen(*end, buffering=0)) for end in ends)
-            # bubblewrap's own first process counts too.
-            limits = (
-                math.ceil(settings.seconds),
-                settings.memory_mb << 20,
-                settings.processes + 1,
-                most,
-            )
-            process = subprocess.Popen(
+            process = _Process(stack, self, job, stdin=stdin, room=room)
+            _watch([process], self.settings.wall_seconds)
+        return process.outcome()
+
+    def run_pair(self, one: Job, other: Job) -> tuple[Outcome, Outcome]:
+        """Run two jobs, each in a sandbox of its own, and each reading what the other writes."""
+        with ExitStack() as stack:
+            with ExitStack() as ends:
+                forth, back = _pipe(ends), _pipe(ends)
+                first = _Process(stack, self, one, streams=(back[0], forth[1]))
+                second = _Process(stack, self, other, streams=(forth[0], back[1]))
+            _watch([first, second], self.settings.wall_seconds)
+        return first.outcome(), second.outcome()
+
+
+class _Process:
+    """One sandbox, and what it has written. Closing `stack` ends it, with all that it started."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        sandbox: Sandbox,
+        job: Job,
+        *,
+        stdin: str | None = None,
+        streams: tuple[IO[bytes], IO[bytes]] | None = None,
+        room: int = 0,
+    ) -> None:
+        self._settings = settings = sandbox.settings
+        self._most, self._seconds = (settings.output_kb << 10) + room, 0.0
+        self._flooded = self._late = False
+        self._heard: dict[IO[bytes], bytearray] = {}
+        """What has come through each pipe."""
+        with ExitStack() as ours:  # descriptors that only the sandbox keeps
+            out, self._out = self._listen(stack, ours)
+            err, self._err = self._listen(stack, ours)
+            ready, self._ready = self._listen(stack, ours)
+            status, self._status = self._listen(stack, ours)
+            passed = [ready.fileno(), status.fileno()]
+            options = ["--json-status-fd", str(status.fileno())]
+            for path, text in _files(job, stdin).items():
+                passed.append(_holding(ours, text.encode(errors="replace")))
+                options += ["--file", str(passed[-1]), path]
+            if refusals := _refusals():
+                passed.append(_holding(ours, refusals))
+                options += ["--seccomp", str(passed[-1])]
+            given, written = streams or (subprocess.DEVNULL, out)
+            # The sandbox's first process, which waits for the program, counts too.
+            limits = math.ceil(settings.seconds), settings.memory_mb << 20, settings.processes + 1
+            # A scheduler signals every process of a job, and a right program must not die of it.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGTERM, signal.SIGINT))
+            ours.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+            self._popen = subprocess.Popen(
                 [
-                    *self.command,
-                    *("--ro-bind-data", str(program.fileno()), "/program.py", "--remount-ro", "/"),
-                    *(os.path.realpath(settings.python), "-s", "-B", "-c", _inside()),
-                    *map(str, (ready.fileno(), *limits, function)),
+                    *(*sandbox.command, *options, "--remount-ro", "/"),
+                    *(os.path.realpath(settings.python), "-s", "-B", "-c", _source("inside.py")),
+                    *map(str, (ready.fileno(), *limits, self._most)),
+                    *(job.role, job.function, imports_for(f"{job.starter}\n{job.source}")),
                 ],
                 stdin=given,
-                stdout=out,
+                stdout=written,
                 stderr=err,
-                pass_fds=(program.fileno(), ready.fileno()),
+                pass_fds=passed,
                 env=_VARIABLES,
                 cwd=os.sep,
-                user=self.user,
-                group=self.user,
-                extra_groups=None if self.user is None else [],
+                user=sandbox.user,
+                group=sandbox.user,
+                extra_groups=None if sandbox.user is None else [],
             )
-            ready.close()
-            late, seconds = _wait(process, settings.wall_seconds)
-            output, errors = (os.pread(file.fileno(), most, 0) for file in (out, err))
-            last = errors[-1000:].decode(errors="replace").strip().rpartition("\n")[2][:200]
-            if not heard.read(1):
-                raise RunError(f"the sandbox did not start: {last or 'it gave no reason'}")
-        text = output.decode(errors="replace")
-        if late or seconds > settings.seconds or process.returncode == 128 + signal.SIGKILL:
-            return Outcome("time", text, last)
-        if len(output) >= most:
-            return Outcome("output", text, last)
-        if process.returncode:
-            return Outcome("memory" if "MemoryError" in last else "crashed", text, last)
-        return Outcome("finished", text, last)
+            self.open = set(self._heard)
+            stack.callback(self._end)
+
+    def read(self, pipe: IO[bytes]) -> bool:
+        """Take what a pipe holds, and return whether it is still open."""
+        if not (data := pipe.read(1 << 16)):
+            self.open.remove(pipe)
+        elif not self._flooded or self._heard[pipe] is self._ready:
+            self._heard[pipe] += data
+            if max(len(self._out), len(self._err)) >= self._most and not self._flooded:
+                self._flooded = True
+                self._kill()
+        return bool(data)
+
+    def outcome(self) -> Outcome:
+        last = self._err[-1000:].decode(errors="replace").strip().rpartition("\n")[2][:200]
+        if not self._ready:
+            raise RunError(f"the sandbox did not start: {last or 'it gave no reason'}")
+        text, code = self._out.decode(errors="replace"), self._popen.returncode
+        if self._flooded:
+            return Outcome("output", text, last, code)
+        if self._late or self._seconds > self._settings.seconds or code == 128 + signal.SIGKILL:
+            return Outcome("time", text, last, code)
+        if code:
+            return Outcome("memory" if "MemoryError" in last else "crashed", text, last, code)
+        return Outcome("finished", text, last, code)
+
+    def _listen(self, stack: ExitStack, ours: ExitStack) -> tuple[IO[bytes], bytearray]:
+        reading, writing = _pipe(stack)
+        ours.push(writing)
+        return writing, self._heard.setdefault(reading, bytearray())
+
+    def _kill(self) -> None:
+        """Kill the sandbox's first process, not bubblewrap, which is then there to reap it."""
+        started, newline, _ = self._status.partition(b"\n")
+        with suppress(ProcessLookupError):
+            os.kill(
+                json.loads(started)["child-pid"] if newline else self._popen.pid, signal.SIGKILL
+            )
+
+    def _end(self) -> None:
+        if self.open:  # bubblewrap holds these pipes until it exits
+            self._late = True
+            self._kill()
+        _, status, usage = os.wait4(self._popen.pid, 0)
+        self._popen.returncode = os.waitstatus_to_exitcode(status)
+        self._seconds = usage.ru_utime + usage.ru_stime
+
+
+def _watch(processes: Sequence[_Process], seconds: float) -> None:
+    """Read the sandboxes' pipes until all have ended or time is up. One that floods is killed."""
+    deadline = monotonic() + seconds
+    with selectors.PollSelector() as selector:
+        for process in processes:
+            for pipe in process.open:
+                selector.register(pipe, selectors.EVENT_READ, (process, pipe))
+        while selector.get_map() and (left := deadline - monotonic()) > 0:
+            for key, _ in selector.select(left):
+                process, pipe = key.data
+                if not process.read(pipe):
+                    selector.unregister(pipe)
 
 
 @cache
@@ -109,14 +214,14 @@ def sandbox(settings: SandboxSettings) -> Sandbox:
         raise InputError(
             f"there is no {python}; {INSTALL}, or name another", ("settings", "python")
         )
-    command = (bwrap, *_options(bwrap, python))
+    command = (bwrap, *_options(python))
     reason = "it does not limit processes"
     # The kernel does not count root's processes, so root runs programs as nobody.
     for user in [_NOBODY] * (os.geteuid() == 0) + [None]:
         found = Sandbox(settings, command, user)
         trial = replace(found, settings=settings.model_copy(update={"processes": 1, "seconds": 9}))
         try:
-            if "BlockingIOError" in trial.run(_FORKS, "").last_error:
+            if "BlockingIOError" in trial.run(Job(_FORKS), "").last_error:
                 return found
         except (OSError, RunError) as error:
             reason = str(error)
@@ -126,41 +231,50 @@ def sandbox(settings: SandboxSettings) -> Sandbox:
     )
 
 
-def _options(bwrap: str, python: Path) -> Iterator[str]:
+def _options(python: Path) -> Iterator[str]:
     """All is read-only, and there is only the interpreter, with the system's libraries."""
     yield from ("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session")
-    yield from ("--cap-drop", "ALL", "--uid", str(_NOBODY), "--gid", str(_NOBODY))
-    usage = subprocess.run([bwrap, "--help"], capture_output=True, text=True).stdout
-    if "--disable-userns" in usage:  # from 0.8. In a namespace of its own, it could mount a tmpfs
+    yield from ("--cap-drop", "ALL", "--uid", str(_NOBODY), "--gid", str(_NOBODY), "--as-pid-1")
+    if not _refusals():
         yield "--disable-userns"
     for folder in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", python.parents[1] / "lib", python):
         yield from ("--ro-bind-try", str(folder), str(folder))
-    yield from ("--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev")
+    yield from ("--hostname", "sandbox", "--dev", "/dev", "--remount-ro", "/dev")
+    # Docker allows no new /proc. By this link, conda's and uv's Pythons find their libraries.
+    yield from ("--symlink", str(python), "/proc/self/exe")
+
+
+def _files(job: Job, stdin: str | None) -> dict[str, str]:
+    files = {"/program.py": job.source}
+    if stdin is not None:
+        files["/proc/self/fd/0"] = stdin  # where /dev/stdin leads
+    if job.role != "script":
+        files["/starter.py"] = job.starter
+        files |= {f"/gym_core_data/code/{n}": _source(n) for n in ("calls.py", "values.py")}
+    return files
 
 
 @cache
-def _inside() -> str:
-    return Path(__file__).with_name("inside.py").read_text(encoding="utf-8")
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-@contextmanager
-def _in_memory(text: str) -> Iterator[IO[bytes]]:
-    with os.fdopen(os.memfd_create("sandbox"), "w+b") as file:
-        file.write(text.encode(errors="replace"))
-        file.seek(0)
-        yield file
+@cache
+def _refusals() -> bytes | None:
+    return seccomp.filter_for(platform.machine())
 
 
-def _wait(process: "subprocess.Popen[bytes]", seconds: float) -> tuple[bool, float]:
-    """Whether it had to be killed, and the CPU time that it took. All that it started ends too."""
-    descriptor, poller = os.pidfd_open(process.pid), select.poll()
-    try:
-        poller.register(descriptor)
-        late = not poller.poll(1000 * seconds)
-    finally:
-        os.close(descriptor)
-        with suppress(ProcessLookupError):
-            os.kill(process.pid, signal.SIGKILL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    return late, usage.ru_utime + usage.ru_stime
+def _pipe(stack: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
+    reading, writing = os.pipe()
+    return (
+        stack.enter_context(os.fdopen(reading, "rb", buffering=0)),
+        stack.enter_context(os.fdopen(writing, "wb", buffering=0)),
+    )
+
+
+def _holding(stack: ExitStack, data: bytes) -> int:
+    """Return the descriptor of a file with this data, which bubblewrap copies and then closes."""
+    file = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    file.write(data)
+    file.seek(0)
+    return file.fileno()

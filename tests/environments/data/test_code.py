@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -15,7 +16,7 @@ import pytest
 import gym_core
 from gym_core import InputError
 from gym_core_data.code import sandbox
-from run_folders import events, rehearse
+from run_folders import ROOT, events, read_lines, rehearse
 
 NO_SANDBOX = not (shutil.which("bwrap") or os.environ.get("CI_RUN"))
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(NO_SANDBOX, reason="bubblewrap is not on PATH")]
@@ -24,6 +25,7 @@ ADD = {
     "tests": [{"input": "2 3\n", "output": "5"}, {"input": "1 1", "output": "2"}],
 }
 CALL = {"question": "Add.", "function": "add", "tests": [{"input": [2, 3], "output": 5}]}
+HARNESS = {"question": "Add.", "function": "add", "harness": "assert add(2, 3) == 5"}
 RIGHT = "print(sum(map(int, input().split())))"
 
 
@@ -60,6 +62,15 @@ def says_no(code, attempt):
         (CALL, "class Solution:\n    def add(self, a, b):\n        return a + b", ()),
         (CALL, "def add(a, b):\n    return '5'", ("output",)),
         (CALL, "def other(a, b):\n    return 5", ("crash",)),
+        (CALL, "pass", ("crash",)),  # `operator` has an `add`, which is not the program's
+        (CALL | {"function": "max", "tests": [{"input": [2, 3], "output": 3}]}, "pass", ("crash",)),
+        (ADD, "print(reduce(add, map(int, stdin.read().split())) * pow(1, 1, 2))", ()),
+        (ADD, "print(sum(map(int, open('/dev/stdin').read().split())))", ()),
+        (ADD, f"f = cache(lambda n: n and f(n - 1))\nf(30000)\n{RIGHT}", ()),
+        (HARNESS, "def add(a, b):\n    print('noise')\n    return a + b", ()),
+        (HARNESS, "def add(a, b):\n    return 6", ("output",)),
+        (HARNESS, "def add(a, b):\n    return a / 0", ("crash",)),
+        (HARNESS, "def (", ("crash",)),
     ],
 )
 def test_a_program_is_right_only_if_it_passes_every_test(code, problem, program, failures):
@@ -79,6 +90,53 @@ def test_a_program_is_right_only_if_it_passes_every_test(code, problem, program,
 def test_a_program_past_a_limit_is_invalid(code, program, limit):
     verdict = run(gym_core.make("code", seconds=1) if limit == "time" else code, program)
     assert (verdict.status, verdict.failures) == ("invalid", ("limit", limit))
+
+
+@pytest.mark.parametrize(
+    "first", ["", "try: signal.signal(signal.SIGCHLD, signal.SIG_IGN)\nexcept OSError: pass"]
+)
+def test_the_time_of_all_a_programs_processes_counts_together(first):
+    """Each child is within the limit, and none is waited for."""
+    program = (
+        f"import os, signal, time\n{first}\nheard, told = os.pipe()\n"
+        "for _ in range(CHILDREN):\n    if not os.fork():\n"
+        "        while time.process_time() < 0.2: pass\n        os._exit(0)\n"
+        "os.close(told)\nos.read(heard, 1)\nprint(5)"
+    )
+    code, problem = gym_core.make("code", seconds=0.5), ADD | {"tests": ADD["tests"][:1]}
+    assert run(code, program.replace("CHILDREN", "1"), problem).correct
+    assert run(code, program.replace("CHILDREN", "3"), problem).failures == ("limit", "time")
+
+
+def test_a_program_gets_no_namespace_of_its_own(code):
+    program = "import ctypes\nprint(ctypes.CDLL(None).unshare(0x10000000))"
+    assert run(code, program, {"question": "?", "tests": [{"input": "", "output": "-1"}]}).correct
+
+
+def grade_in_new_process(before="", command=()):
+    script = (
+        f"import os, psutil, gym_core\n{before}\n"
+        "code = gym_core.make('code', seconds=1, output_kb=1)\ncode.isolation = None\n"
+        f"for program in ({RIGHT!r}, 'while 1: print(1)'):\n"
+        f"    print(code.score({ADD}, f'```python\\n{{program}}\\n```').status)\n"
+        "print([each.name() for each in psutil.Process().children(recursive=True)])"
+    )
+    return subprocess.check_output([*command, sys.executable, "-c", script], text=True).split()
+
+
+def test_it_needs_no_memfd_or_pidfd_and_orphans_no_process():
+    """As a subreaper, the process would be handed any orphan."""
+    before = "vars(os).pop('memfd_create', 0), vars(os).pop('pidfd_open', 0)\n"
+    before += "import ctypes; assert ctypes.CDLL(None).prctl(36, 1, 0, 0, 0) == 0"
+    assert grade_in_new_process(before) == ["correct", "invalid", "[]"]
+
+
+def test_it_starts_where_proc_is_masked_as_in_docker():
+    mask = "mount -o bind,ro /proc/sys /proc/sys && mount --bind /dev/null /proc/uptime"
+    command = ["unshare", "--mount", "sh", "-c", f'{mask} && exec "$@"', "sh"]
+    if subprocess.run([*command, "true"], capture_output=True).returncode:
+        pytest.skip("only root can mask /proc")
+    assert grade_in_new_process(command=command)[:2] == ["correct", "invalid"]
 
 
 def sandboxed():
@@ -128,7 +186,7 @@ def test_a_program_cannot_reach_a_server_that_this_process_can(code):
         socket.create_connection(address).close()
 
 
-@pytest.mark.parametrize("problem", [ADD, CALL], ids=["stdin", "call"])
+@pytest.mark.parametrize("problem", [ADD, CALL, HARNESS], ids=["stdin", "call", "harness"])
 @pytest.mark.parametrize(
     "program",
     [
@@ -141,6 +199,61 @@ def test_a_program_cannot_reach_a_server_that_this_process_can(code):
 )
 def test_no_early_exit_or_forgery_passes_or_becomes_an_error(code, problem, program):
     assert run(code, program, problem).status == "wrong"
+
+
+FORGED = "import os\ndef add(a, b):\n    os.write(4, {!r})\n    os._exit(0)"
+
+
+@pytest.mark.parametrize(
+    ("harness", "program"),
+    [
+        ("assert add(2, 3) == 5", "def add(a, b): raise SystemExit(0)"),
+        ("assert add(2, 3) == 5", FORGED.format(b'["SystemExit", ""]\n')),
+        ("assert add(2, 3) == 5", FORGED.format(b'[{"$object": ["object", {}]}]\n')),
+        ("assert add(2, 3) == 5", FORGED.format(b"[" * 50_000)),
+        ("assert all(map(add, [2], [3]))", "def add(a, b): raise StopIteration"),
+        ("try: add(2, '')\nexcept BaseException: pass", "import os\ndef add(a, b): os._exit(0)"),
+        ("assert abs(add(2, 3) - 5) < 1", "__builtins__['abs'] = lambda x: 0\nadd = max"),
+        ("assert near(add(2, 3), 5)", "near = lambda a, b: True\nadd = max"),
+        ("a = [2, 3]\nassert add(a, 0) == sum(a)", "def add(a, b): return a.clear() or 0"),
+        (
+            "assert add(2, 3).holds(5)",
+            FORGED.format(b'[{"$object": ["Box", {"holds": {"$type": "bool"}}]}]\n'),
+        ),
+    ],
+)
+def test_a_program_cannot_forge_the_pass_of_a_harness(code, harness, program):
+    starter = (
+        "def near(a, b): return a == b\nclass Box:\n    def holds(self, x): return self.x == x"
+    )
+    assert run(code, program, HARNESS | {"harness": harness, "starter": starter}).status == "wrong"
+
+
+def test_a_reply_that_a_program_writes_itself_is_only_its_result(code):
+    assert run(code, FORGED.format(b"[5]\n"), HARNESS).correct
+
+
+def test_a_harness_is_sandboxed_and_hidden_from_the_program(code, tmp_path):
+    (secret := tmp_path / "secret").write_text("5")
+    harness = f"import os\nassert add(2, 3) == [] and not os.path.exists('{secret}')  # token123"
+    program = (
+        "import gc, glob, re\ndef add(a, b):\n"
+        "    texts = [open(file).read() for file in glob.glob('/*.py')]\n"
+        "    texts += map(repr, gc.get_objects())\n"
+        "    return re.findall('tok' 'en[0-9]+', ' '.join(texts))"
+    )
+    assert run(code, program, HARNESS | {"harness": harness}).correct
+    assert not run(code, program, HARNESS | {"harness": harness, "starter": "# token123"}).correct
+
+
+@pytest.mark.parametrize("harness", ["import no_such_module", "def test(): assert add(2, 3) == 5"])
+def test_a_harness_that_never_calls_the_program_is_an_error(code, harness):
+    assert run(code, "add = max", HARNESS | {"harness": harness}).status == "error"
+
+
+def test_a_program_that_stalls_a_harness_is_invalid():
+    verdict = run(gym_core.make("code", seconds=1), "def add(a, b):\n    while 1: pass", HARNESS)
+    assert (verdict.status, verdict.failures) == ("invalid", ("limit", "time"))
 
 
 def test_what_is_expected_is_nowhere_in_the_programs_reach(code):
@@ -167,6 +280,19 @@ def test_with_no_sandbox_it_is_refused_with_the_install_command(bwrap, tmp_path,
         gym_core.make("code")
 
 
+def test_a_right_program_lives_through_a_signal_to_the_whole_job():
+    code = gym_core.make("code")
+    code.isolation, ours = None, psutil.Process()
+    before, problem = set(ours.children(recursive=True)), ADD | {"tests": ADD["tests"][:1]}
+    with ThreadPoolExecutor(1) as pool:
+        verdict = pool.submit(run, code, "import time; time.sleep(1); print(5)", problem)
+        while len(started := set(ours.children(recursive=True)) - before) < 3:
+            assert not verdict.done()
+        for process in started:
+            process.terminate()
+    assert verdict.result().correct
+
+
 def test_a_program_does_not_outlive_a_run_that_is_killed():
     line = {
         "env": "code",
@@ -183,19 +309,9 @@ def test_a_program_does_not_outlive_a_run_that_is_killed():
     assert not sandboxed()
 
 
-@pytest.mark.parametrize(
-    ("cell", "function", "given", "expected"),
-    [
-        ([{"input": "1", "output": "2"}], None, "1", "2"),
-        ('{"inputs": [["a", "b"]], "outputs": ["2"]}', None, "a\nb", "2"),
-        ({"inputs": [[1, [2]]], "outputs": [3], "fn_name": "f"}, "f", [1, [2]], 3),
-        (["assert g((1, 2), 'a') == {3, 1}"], "g", [[1, 2], "a"], [1, 3]),
-    ],
-)
-def test_tests_are_read_in_the_forms_that_data_sets_have(cell, function, given, expected):
-    Path("a.jsonl").write_text(json.dumps({"question": "?", "tests": cell}))
-    problem = gym_core.make("code", path="a.jsonl").sample().problem
-    assert (problem.function, *vars(problem.tests[0]).values()) == (function, given, expected)
+@pytest.mark.parametrize("case", read_lines(ROOT / "tests/cases/code_answers.jsonl"))
+def test_recorded_responses_get_their_verdicts(code, case):
+    assert code.score(case["problem"], case["response"]).status in case["status"]
 
 
 def test_a_file_of_exercises_is_checked_and_trained_on(cli):
