@@ -22,6 +22,14 @@ def gym_core_plugins() -> list[PluginSpec]:
             PluginSpec(name, "environment", f"{__name__}.{target}", text, family="data", rows=True)
             for name, (target, text) in own.items()
         ),
+        PluginSpec(
+            "rlve/livecodebench",
+            "environment",
+            f"{__name__}.code.livecodebench:LiveCodeBench",
+            "LiveCodeBench, from its own file, sampled as in RLVE.",
+            family="rlve",
+            rows=True,
+        ),
         *(
             PluginSpec(
                 f"rlve/{name}",
