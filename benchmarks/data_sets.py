@@ -1,4 +1,7 @@
-"""Time and memory to open a data set and draw from it, and programs graded a second."""
+"""Time and memory to open a data set and draw from it, and programs graded a second.
+
+Name formats, as in `csv xlsx`, to measure only those.
+"""
 
 import csv
 import json
@@ -6,10 +9,11 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import gym_core
 
@@ -30,8 +34,35 @@ def rows(count: int) -> Iterator[dict[str, str]]:
         yield {"question": story + "How many are left?", "answer": f"So {n % 89}.\n#### {n % 89}"}
 
 
+def write_workbook(path: Path, count: int) -> None:
+    """Keep the texts in one table, as Excel does and openpyxl does not. A reader holds it whole."""
+    import openpyxl
+
+    openpyxl.Workbook().save(empty := path.with_name("empty.xlsx"))
+    space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'
+    texts = chain(["question", "answer"], (text for row in rows(count) for text in row.values()))
+    places: dict[str, int] = {}
+    with ZipFile(empty) as source, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as book:
+        for name in set(source.namelist()) - {"xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"}:
+            book.writestr(name, source.read(name).replace(b"</Types>", listed.encode()))
+        with book.open("xl/worksheets/sheet1.xml", "w") as sheet:
+            sheet.write(
+                f'<worksheet {space}><dimension ref="A1:B{count + 1}"/><sheetData>'.encode()
+            )
+            for n, pair in enumerate(zip(texts, texts, strict=True), 1):
+                cells = (f'<c t="s"><v>{places.setdefault(t, len(places))}</v></c>' for t in pair)
+                sheet.write(f'<row r="{n}" spans="1:2">{"".join(cells)}</row>'.encode())
+            sheet.write(b"</sheetData></worksheet>")
+        items = "".join(f"<si><t>{text}</t></si>" for text in places)
+        book.writestr("xl/sharedStrings.xml", f"<sst {space}>{items}</sst>")
+
+
 def write(path: Path, count: int) -> None:
     source = rows(count)
+    if path.suffix == ".xlsx":
+        return write_workbook(path, count)
     if path.suffix == ".parquet":
         import pyarrow.parquet
 
@@ -39,7 +70,7 @@ def write(path: Path, count: int) -> None:
         with pyarrow.parquet.ParquetWriter(path, (first := next(tables)).schema) as writer:
             for table in (first, *tables):
                 writer.write_table(table)
-        return
+        return None
     with path.open("w", newline="") as file:
         if path.suffix == ".csv":
             csv.writer(file).writerow(["question", "answer"])
@@ -50,11 +81,12 @@ def write(path: Path, count: int) -> None:
             file.write("]")
         else:
             file.writelines(json.dumps(row) + "\n" for row in source)
+    return None
 
 
-def growth(folder: Path) -> None:
+def growth(folder: Path, suffixes: list[str]) -> None:
     print("| format | CPU seconds | ratio | peak MB |\n|---|---|---|---|")
-    for suffix in ("jsonl", "json", "csv", "parquet"):
+    for suffix in suffixes:
         seconds, peaks = [], []
         for size in SIZES:
             write(path := folder / f"rows.{suffix}", size)
@@ -66,7 +98,7 @@ def growth(folder: Path) -> None:
             path.unlink()
         few, many = seconds
         memory = " and ".join(f"{peak:.0f}" for peak in peaks)
-        print(f"| {suffix} | {few:.1f} and {many:.1f} | {many / few:.1f} | {memory} |")
+        print(f"| {suffix} | {few:.1f} and {many:.1f} | {many / few:.1f} | {memory} |", flush=True)
 
 
 def programs(count: int = 100) -> None:
@@ -89,6 +121,7 @@ def programs(count: int = 100) -> None:
 
 
 if __name__ == "__main__":
-    programs()
+    if not sys.argv[1:]:
+        programs()
     with TemporaryDirectory() as scratch:
-        growth(Path(scratch))
+        growth(Path(scratch), sys.argv[1:] or ["jsonl", "json", "csv", "parquet", "xlsx"])

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import gym_core
 
@@ -43,6 +44,8 @@ def _right_option(row: dict[str, Any]) -> str | None:
     if "answerKey" in row:  # ARC
         choices = row["question"]["choices"]
         return next(each["text"] for each in choices if each["label"] == row["answerKey"])
+    if "choice0" in row:  # MMLU, with a column for each
+        return row[f"choice{row['answer']}"]
     if "choices" in row:  # MMLU, as on Hugging Face
         return row["choices"][row["answer"]]
     return None
@@ -58,7 +61,8 @@ def measure(path: Path) -> str:
             continue
         prompt = dataset.question(problem)
         letters = "ABCDEFGHIJ"[: len(problem.options)]
-        line = rf"{re.escape(right.strip())}\n(?:[A-J]\. |Put the letter)"
+        shown = normalize("NFC", right.strip()).replace("\xa0", " ")
+        line = rf"{re.escape(shown)}\n(?:[A-J]\. |Put the letter)"
         own = {letter for letter in letters if re.search(rf"\n{letter}\. {line}", prompt)}
         won = {each for each in letters if dataset.score(problem, rf"\boxed{{{each}}}").correct}
         paid, wrongly = paid + bool(own and own <= won), wrongly + bool(won - own)

@@ -27,7 +27,9 @@ _WORDS = {
     **dict.fromkeys(("hard", "competition", "advanced"), 4),
     "very_hard": 5,
 }
-_LEVEL = re.compile(r"(?:level|grade|l)? ?([+-]?[0-9]{1,9}(?:[.,][0-9]+)?)", re.IGNORECASE)
+_LEVEL = re.compile(
+    r"(?:level|grade|l)? ?([+-]?[0-9]{1,9}(?:[.,][0-9]+)?(?:e[+-]?[0-9]{1,2})?)", re.IGNORECASE
+)
 _NO_LEVEL = re.compile(r"(?:level ?)?\?*|-|n/?a|nan|none|null|un(?:known|rated).*", re.IGNORECASE)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED.pattern})\s*+,?\s*+)++\]")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from random import Random
 from string import ascii_uppercase
 from typing import Any
+from unicodedata import normalize
 
 from gym_core import Dataset, InputError, Row, Verdict
 from gym_core_data import columns, final_answers, graders, options
@@ -34,7 +35,8 @@ class Questions(Dataset[Item]):
         return replace(item.shuffled(rng), shuffle=False) if item.shuffle else item
 
     def prompt(self, problem: Item) -> str:
-        return columns.last_text(problem.question) + options.listed(problem.options)
+        text = columns.last_text(problem.question) + options.listed(problem.options)
+        return normalize("NFC", text).replace("\xa0", " ")  # as it would have been typed
 
     def context(self, problem: Item) -> list[dict[str, str]]:
         return columns.earlier(problem.question)

@@ -162,7 +162,8 @@ def _by_label(gold: str, options: Options) -> str | None:
 
 
 def _by_text(gold: str, options: Options) -> str | None:
-    for same in (str, str.casefold):
+    same: Callable[[str], str]
+    for same in (str, lambda text: " ".join(text.casefold().split())):
         if same(gold) in (texts := [*map(same, options.texts)]):
             return LETTERS[texts.index(same(gold))]
     return None

@@ -25,6 +25,8 @@ _WEAKER_ANSWERS = ("solution", "label")
 _VERL = ("prompt", "reward_model.ground_truth")
 _FAILED_CELL = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 _NO_NUMBER = ("NaN", "nan", "N/A", "n/a")
+_AMOUNT = r"[$€£]?[0-9]++(?:,[0-9]{3})*+(?:\.[0-9]++)?"
+_AS_ACCOUNTANTS_WRITE = re.compile(rf"\((?![0-9]++,[0-9]{{3}}\)){_AMOUNT}\)|{_AMOUNT}-")
 _PROSE = re.compile(r"(?:\b[A-Za-z]{2,} ){3}|\\boxed")
 _MOST_ROWS = 0.9
 _LOOKED_AT = 200
@@ -198,6 +200,8 @@ class QuestionFile:
             return text
         if text in _NO_NUMBER or _FAILED_CELL.fullmatch(text):
             raise InputError(f"the answer is {text}, which stands for a missing value")
+        if self._is_table and _AS_ACCOUNTANTS_WRITE.fullmatch(text):
+            raise InputError(f"the answer {text} may be negative; write a minus before it, or none")
         return text if isinstance(gold, Typed) else self._decimals.with_point(text)
 
     def _layout(self, cells: Cells, asked: str) -> Layout | None:

@@ -1,17 +1,13 @@
-"""The records of a table, which is delimited text or a sheet of a workbook."""
+"""The records of a table, from the lines of delimited text or from a sheet's cells."""
 
 import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
-from datetime import datetime, time, timedelta
 from functools import lru_cache
 from itertools import chain, islice
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
-from warnings import catch_warnings
 
 from gym_core import InputError
 
@@ -19,7 +15,7 @@ log = logging.getLogger(__name__)
 
 Record = tuple[str, Mapping[str, Any] | InputError]
 """A place, as in `train.csv, line 7`, and its cells by column, or why they cannot be read."""
-_Line = tuple[str, Sequence[Any]]
+Line = tuple[str, Sequence[Any]]
 _TITLE_LINES = 20
 _TOTAL = re.compile(
     r"(?:(?:grand|sub)[ -]?)?totals?(?: general)?|sum(?:me|a)?|gesamt(?:summe|ergebnis)?|totale"
@@ -54,7 +50,7 @@ def of_text(file: Iterator[str], name: str, wanted: set[str]) -> Iterator[Record
     skipped, delimiter = (0, ",") if implied else header_in(first, wanted)
     lines = _split(chain(first[skipped:], file), delimiter, name, skipped + 1)
     advice = f"; put quotes around any text with a {delimiter!r} in it"
-    return _under_header(chain([(name, implied)] if implied else [], lines), wanted, advice)
+    return under_header(chain([(name, implied)] if implied else [], lines), wanted, advice)
 
 
 def header_in(lines: list[str], wanted: set[str]) -> tuple[int, str]:
@@ -62,7 +58,7 @@ def header_in(lines: list[str], wanted: set[str]) -> tuple[int, str]:
 
     def rank(choice: tuple[int, str]) -> tuple[int, int, int]:
         cells = next(csv.reader([lines[choice[0]]], delimiter=choice[1], skipinitialspace=True), [])
-        return _count(cells, wanted), -choice[0], len(cells)
+        return wanted_in(cells, wanted), -choice[0], len(cells)
 
     choices = [(place, delimiter) for place in range(len(lines)) for delimiter in ",\t;|"]
     return max(choices, key=rank, default=(0, ","))
@@ -80,11 +76,12 @@ def implied_header(lines: list[str], wanted: set[str]) -> list[str]:
     return ["question", *(f"option_{letter}" for letter in letters), "answer"]
 
 
-def _count(cells: Iterable[Any], wanted: set[str]) -> int:
+def wanted_in(cells: Iterable[Any], wanted: set[str]) -> int:
+    """Count the wanted columns that these cells name."""
     return len(wanted & {*map(column_key, cells)})
 
 
-def _split(source: Iterator[str], delimiter: str, name: str, number: int) -> Iterator[_Line]:
+def _split(source: Iterator[str], delimiter: str, name: str, number: int) -> Iterator[Line]:
     """Yield each row's cells. Tabs are often written with no quoting, so a quote may be text."""
     taken: list[str] = []
     again: list[str] = []
@@ -123,7 +120,8 @@ def _split(source: Iterator[str], delimiter: str, name: str, number: int) -> Ite
         yield where, cells
 
 
-def _under_header(lines: Iterator[_Line], wanted: set[str], advice: str) -> Iterator[Record]:
+def under_header(lines: Iterator[Line], wanted: set[str], advice: str) -> Iterator[Record]:
+    """Yield the records under the first line. `advice` is for a row with too many cells."""
     where, cells = next(lines, ("", ()))
     header = [*map(str, cells)]
     keys = [key for key in map(column_key, header) if key in wanted]
@@ -132,7 +130,7 @@ def _under_header(lines: Iterator[_Line], wanted: set[str], advice: str) -> Iter
     blanks = [""] * len(header)
     for where, cells in lines:
         filled = [text for cell in cells if (text := str(cell).strip(" \t\n\xa0\x1a`"))]
-        if not filled or [*cells] == header:
+        if not "".join(filled).strip("-–:") or [*cells] == header:  # dashes only rule it off
             continue
         if _is_total(filled):
             log.warning("%s holds totals, and is skipped", where)
@@ -150,53 +148,3 @@ def _is_total(filled: Sequence[str]) -> bool:
     return bool(_TOTAL.fullmatch(filled[0].rstrip(": "))) and all(
         map(_FIGURE.fullmatch, filled[1:])
     )
-
-
-def of_workbook(
-    openpyxl: Any, path: Path, wanted: set[str]
-) -> Iterator[tuple[str | None, Iterator[Record]]]:
-    """Yield the records of each visible sheet with a header, and its title if there are several."""
-    try:
-        with catch_warnings(action="ignore"):  # about styles, which do not matter here
-            book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except Exception as error:  # zip, XML and openpyxl each have errors of their own
-        raise InputError(f"cannot read {path}: {error}") from None
-    with closing(book):
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        counts = [
-            [_count(cells, wanted) for _, cells in top(_of_sheet(sheet, path.name))] or [0]
-            for sheet in visible
-        ]
-        # A sheet of notes may well have one of the words, but it has not two in a row.
-        needed = min(2, max(map(max, counts), default=0))
-        tables = [each for each in zip(visible, counts, strict=True) if max(each[1]) >= needed]
-        for sheet, found in tables:
-            title = sheet.title if len(tables) > 1 else None
-            lines = _of_sheet(sheet, f"{path.name}, {title}" if title else path.name)
-            yield title, _under_header(islice(lines, found.index(max(found)), None), wanted, "")
-
-
-def _of_sheet(sheet: Any, name: str) -> Iterator[_Line]:
-    sheet.reset_dimensions()  # some programs state too small a size, which would lose rows
-    try:
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield f"{name}, row {number}", [_value(cell) for cell in cells]
-    except Exception as error:
-        raise InputError(f"cannot read {name}: {error}") from None
-
-
-def _value(cell: Any) -> Any:
-    """Return a cell as its user sees it, less any rounding for display."""
-    value = cell.value
-    if value is None or isinstance(value, str | bool):
-        return "" if value is None else value
-    if isinstance(value, int | float):
-        if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-            return Typed(f"{value * 100:.15g}%")
-        return float(f"{value:.15g}") if isinstance(value, float) else value  # Excel's precision
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        value = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value).removesuffix(":00")

@@ -129,7 +129,7 @@ def _of_file(path: Path, name: str, encoding: str, wanted: set[str]) -> Iterator
         with _opened(path, encoding) as file:
             yield from _OF_TEXT[suffix](file, name, wanted)
     elif suffix in _WORKBOOKS:
-        for sheet, rows in sheets.of_workbook(_library("openpyxl", "xlsx"), path, wanted):
+        for sheet, rows in _library("gym_core_data.workbooks", "xlsx").of_workbook(path, wanted):
             yield from _in_split(rows, sheet) if sheet else rows
     elif suffix == ".parquet":
         yield from _of_parquet(path)
@@ -281,9 +281,8 @@ def _library(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"this needs {error.name}: {install_command(f'gym-core[{extra}]')}"
-        ) from None
+        package = str(error.name).partition(".")[0]
+        raise InputError(f"this needs {package}: {install_command(f'gym-core[{extra}]')}") from None
 
 
 _OF_TEXT: dict[str, Callable[[TextIO, str, set[str]], Iterator[Record]]] = {

@@ -101,8 +101,8 @@ class Dataset(Environment[Place, ProblemT]):
         """Every row, in the order of the file."""
         if len(bad := self.table.bad_rows) > (getattr(self.settings, "bad_rows", None) or 0):
             raise InputError(
-                f"{self.id} would be scored without {_listed(bad)}\nMend the file, or accept the "
-                f"loss with the setting `bad_rows: {len(bad)}`"
+                f"{self.id} is scored whole, so mend its file, or set `bad_rows: {len(bad)}` to "
+                f"score it without {_listed(bad)}"
             )
         levels = self.table.levels[self.span[0] : self.span[1] + 1]
         for row, level in sorted((row, level) for level, rows in enumerate(levels) for row in rows):

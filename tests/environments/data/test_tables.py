@@ -2,9 +2,12 @@
 
 import gzip
 import json
+from datetime import date, time
 from pathlib import Path
+from zipfile import ZipFile
 
 import datasets
+import openpyxl
 import pyarrow.parquet
 import pytest
 
@@ -40,6 +43,7 @@ def read(path, **settings):
         ("a.csv", CSV),
         ("a.csv", "\ufeff" + CSV.replace("\n", "\r\n") + ",\r\n\r\n"),
         ("a.csv", "My questions, v2\n\n" + CSV.replace("question,answer", " Question, ANSWER ,")),
+        ("a.csv", CSV + "-,-\nTotal:,1004\n"),
         ("a.csv", "sep=;\n" + SEMICOLONS),
         ("a.tsv", SEMICOLONS.replace(";", "\t").replace("2\t3", "2;3")),
     ],
@@ -64,6 +68,110 @@ def test_the_decimal_mark_of_a_table_is_as_it_is_said_to_be():
     by_comma = ["3.5", "1234.5", "-12000", "1234.5", "7", "x, y"]
     assert [row["answer"] for row in read("a.csv", decimal="comma")] == by_comma
     assert [row["answer"] for row in read("a.csv", decimal="point")] == golds
+
+
+def answers_of(text, name="a.csv", **settings):
+    Path(name).write_text(text, "utf-8")
+    return [row["answer"] for row in read(name, **settings)]
+
+
+def test_a_decimal_comma_is_read_beside_a_unit_and_not_in_a_list():
+    golds = ["12,5%", "3,5 kg", "3,142", "x = -0,5", "1,5 m^2", "1,2,3", "(1,2)", "1,5, 2,5"]
+    text = "question;answer\n" + "".join(f"?;{gold}\n" for gold in golds)
+    by_comma = ["12.5%", "3.5 kg", "3.142", "x = -0.5", "1.5 m^2", "1,2,3", "(1,2)", "1.5, 2.5"]
+    assert answers_of(text, decimal="comma") == by_comma
+
+
+@pytest.mark.parametrize("gold", ["12,5%", "3,5 kg", "3,142", "1.250", "1.234,5 €"])
+def test_a_number_that_a_semicolon_table_leaves_in_doubt_is_refused(gold):
+    with pytest.raises(InputError, match=r"line 3: the answer .* may be .*set `decimal`"):
+        answers_of(f"question;answer\n?;7\n?;{gold}\n" + "?;7\n" * 99)
+
+
+def test_the_separator_or_another_gold_settles_what_a_comma_is():
+    assert answers_of('question,answer\n?,"3,142"\n') == ["3,142"]
+    for other in ("2.5", "0.125", "1,000,000"):
+        assert answers_of(f"question;answer\n?;3,142\n?;{other}\n") == ["3,142", other]
+
+
+@pytest.mark.parametrize(
+    "questions",
+    [
+        ['"Open', "Next?", 'How long is 5"'],
+        ['"Tin" means what?', "Next?"],
+        ['"Open', "Next?", '"Again', "Last?"],
+    ],
+)
+def test_a_stray_quote_in_a_tsv_is_text(questions):
+    rows = [{"question": text, "answer": str(n)} for n, text in enumerate(questions)]
+    lines = "".join(f"{row['question']}\t{row['answer']}\n" for row in rows)
+    Path("a.tsv").write_text(f"question\tanswer\n{lines}")
+    assert read("a.tsv") == rows
+
+
+def test_a_quoted_cell_of_a_tsv_keeps_its_lines_and_tabs():
+    assert answers_of('question\tanswer\n?\t"if x:\n\ty"\n', "a.tsv") == ["if x:\n\ty"]
+
+
+def test_a_workbook_gives_its_cells_as_they_are_seen():
+    book = openpyxl.Workbook()
+    book.active.append(["Answer", "the questions on the next sheet"])
+    sheet = book.create_sheet("Quiz")
+    golds = [4, 0.1 + 0.2, 3.142, 0.03125, date(2024, 1, 5), time(7, 45), "3,5", True]
+    for row in (["My quiz"], [], ["Question", "Answer"], *(["?", g] for g in golds), ["Total", 9]):
+        sheet.append(row)
+    sheet["B7"].number_format = "0.0%"
+    book.save("a.xlsx")
+    seen = ["4", "0.3", "3.142", "3.125%", "2024-01-05", "07:45", "3.5", "True"]
+    assert [row["answer"] for row in read("a.xlsx", decimal="comma")] == seen
+    sheet["B5"] = "=1/0"
+    book.save("a.xlsx")
+    with pytest.raises(InputError, match=r"a\.xlsx, row 5: 'Answer' is empty"):
+        read("a.xlsx", decimal="comma")
+
+
+def test_a_workbook_with_a_table_of_texts_as_excel_saves_it():
+    book = openpyxl.Workbook()
+    for row in ([0, 1], [2, 3], [3, 2]):
+        book.active.append(row)
+    book.save("numbers.xlsx")
+    texts = ["<t>question</t>", "<t>answer</t>", "<t>é_x000D_\nb</t>"]
+    texts.append("<r><t>in two</t></r><r><rPr><b/></rPr><t> styles</t></r>")
+    space = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = f'<Override PartName="/xl/texts.xml" ContentType="{kind}"/><Override'
+    with ZipFile("numbers.xlsx") as source, ZipFile("a.xlsx", "w") as saved:
+        for name in source.namelist():
+            part = source.read(name).decode().replace('t="n"', 't="s"')
+            saved.writestr(name, part.replace("<Override", listed, 1))
+        saved.writestr(
+            "xl/texts.xml", f'<sst xmlns="{space}"><si>{"</si><si>".join(texts)}</si></sst>'
+        )
+    assert [[*row.values()] for row in read("a.xlsx")] == [
+        ["é\nb", "in two styles"],
+        ["in two styles", "é\nb"],
+    ]
+
+
+def test_test_rows_are_never_mixed_in_unasked():
+    splits = {"train": ROWS[:1], "Test": ROWS[1:]}
+    marked = [row | {"Split": split} for split, rows in splits.items() for row in rows]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, marked)))
+    Path("a.json").write_text(json.dumps(splits))
+    book = openpyxl.Workbook()
+    for split, (row,) in splits.items():
+        (sheet := book.create_sheet(split)).append([*row])
+        sheet.append([*row.values()])
+    book.save("a.xlsx")
+    for name in ("a.jsonl", "a.json", "a.xlsx"):
+        assert [read(name, split=s) for s in ("train", "test", "all")] == [*splits.values(), ROWS]
+        for split in (None, "dev"):
+            with pytest.raises(InputError, match=r"split: should be one of .*: train, test"):
+                read(name, split=split)
+    Path("test.jsonl").write_text(LINES)
+    assert read("test.jsonl", split="test") == ROWS
+    with pytest.raises(InputError, match="has no column `split`"):
+        read("test.jsonl", split="train")
 
 
 def test_parquet_in_verls_schema_has_its_messages_and_its_ground_truth():
@@ -109,6 +217,7 @@ def test_a_hugging_face_folder_is_read_saved_or_as_on_the_hub(monkeypatch, tmp_p
         ("a.csv", "question,answer,Answer\n1,2,3\n", "two columns have the same name"),
         ("a.csv", SEMICOLONS + "Half of 7?;3,5\n", "line 5: the answer 3,5 may be one number or"),
         ("a.csv", CSV + "Why?,#DIV/0!\n", "line 5: the answer is #DIV/0!"),
+        ("a.csv", CSV + "3 - 10?,(7)\n", r"line 5: the answer \(7\) may be negative"),
         ("a.csv", "question,answer\n", "has no rows"),
         ("a.jsonl", LINES + "\n{'question': 1}\n" + LINES, "a.jsonl, line 4: not JSON"),
         ("a.jsonl", LINES + '{"question": "cut', "a.jsonl, line 3: not JSON"),
