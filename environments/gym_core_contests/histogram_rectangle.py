@@ -12,6 +12,9 @@ from gym_core_families.resisting import resisting
 MAX_BARS = 10_000
 MAX_HEIGHT = 10**9
 
+_FEW_BARS = 12
+_NARROW = 4
+
 
 class Size(Params):
     bars: int = Field(ge=3, le=MAX_BARS, description="How many bars.")
@@ -41,20 +44,35 @@ class Histogram:
 class HistogramRectangle(Environment[Size, Histogram]):
     """Find the area of the largest rectangle in a histogram.
 
-    The answer is one integer. Level d has 6 + d + ⌊d² / 16⌋ bars, of heights up to five times
-    their number. A mistake is `wrong` (`value`), with no partial credit.
+    The answer is one integer. Level d has 6 + ⌊5d / 2⌋ + ⌊d² / 16⌋ bars, of heights up to five
+    times their number. From level 3, the best rectangle is five bars wide or more. A
+    mistake is `wrong` (`value`), with no partial credit.
     """
 
     def params(self, difficulty: int) -> Size:
-        bars = 6 + difficulty + difficulty**2 // 16
+        bars = 6 + 5 * difficulty // 2 + difficulty**2 // 16
         return Size(bars=bars, max_height=5 * bars)
 
     def generate(self, params: Size, rng: Random) -> Histogram:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.bars < 7)
+        if params.bars < _FEW_BARS:
+            return Histogram(tuple(rng.choices(range(1, params.max_height + 1), k=params.bars)))
+        width = rng.randint(_NARROW + 1, params.bars - 2)
+        return resisting(self, lambda: self._draw(params, width, rng), easy=False)
 
-    def _draw(self, params: Size, rng: Random) -> Histogram:
-        heights = range(1, params.max_height + 1)
-        return Histogram(tuple(rng.choices(heights, k=params.bars)))
+    def _draw(self, params: Size, width: int, rng: Random) -> Histogram:
+        """Plant a rectangle that only just wins. Among random bars the best is mostly narrow."""
+        top = params.max_height
+        heights = rng.choices(range(1, top + 1), k=params.bars)
+        start = rng.randint(0, params.bars - width)
+        unplanted = Histogram(tuple(heights))
+        if (least := unplanted.area // width + 1) > 0.8 * top:  # it would show as a plateau
+            return unplanted
+        for place in range(start, start + width):
+            if heights[place] < least:
+                heights[place] = rng.randint(least, min(top, least + least // 4))
+        for beside in {start - 1, start + width} - {-1, params.bars}:
+            heights[beside] = rng.randint(1, max(1, least * 2 // 3))
+        return Histogram(tuple(heights))
 
     def prompt(self, problem: Histogram) -> str:
         return (
@@ -74,9 +92,12 @@ class HistogramRectangle(Environment[Size, Histogram]):
         heights = problem.heights
         yield "the tallest bar", str(max(heights))
         yield "the full width", str(min(heights) * len(heights))
-        for width in (2, 3):
-            spans = zip(*(heights[start:] for start in range(width)), strict=False)
-            yield f"the best {width} neighbours", str(width * max(map(min, spans), default=0))
+        narrow = max(
+            width * min(heights[start : start + width])
+            for width in range(1, _NARROW + 1)
+            for start in range(len(heights) - width + 1)
+        )
+        yield f"the best of up to {_NARROW} neighbours", str(narrow)
         yield "growing from the tallest bar", str(_grown(heights))
 
 

@@ -1,6 +1,6 @@
 """Each reference against brute force, which follows the prompt's own definition."""
 
-from collections import deque
+from collections import Counter, deque
 from itertools import combinations, groupby, permutations, product
 from math import comb
 from random import Random
@@ -85,6 +85,18 @@ def test_the_count_of_subsequences_is_that_of_listing_them():
     for problem, answer in cases("distinct_subsequences"):
         sizes = range(1, len(problem.text) + 1)
         assert int(answer) == len({part for n in sizes for part in combinations(problem.text, n)})
+
+
+def test_no_three_neighbouring_widths_often_hold_the_largest_rectangle():
+    environment, wins = gym_core.make("histogram_rectangle"), Counter()
+    for seed in range(200):
+        sample = environment.sample(5, seed=seed)
+        heights, area = sample.problem.heights, int(environment.extract(sample.reference))
+        stretches = combinations(range(len(heights) + 1), 2)
+        widths = {b - a for a, b in stretches if min(heights[a:b]) * (b - a) == area}
+        wins.update({width - offset for width in widths for offset in range(3)})
+    assert wins[2] < 5
+    assert max(wins.values()) < 64
 
 
 def test_the_rectangle_is_the_largest_over_every_stretch_of_bars():
