@@ -11,6 +11,10 @@ _LAYOUT = re.compile(r"\\(?:text|q?quad|[,;! ()\[\]])|[{}$*]")
 # Between the parts of one answer: a comma, `and` or `or`, and perhaps the next one's name.
 _JOINING = re.compile(r"(?:[^.\n]{0,30}?(?:[,;]|\band\b|\bor\b))?\s*+(\w{1,12}\s*+=)?\s*+")
 _MOST_BOXES = 100
+_UNBRACED = re.compile(r"\\boxed ([0-9A-Za-z])(?!\w)(?=\.?\$|\.?\\[)\]])")
+_PLACEHOLDERS = ("", "...", "…", "\\dots", "\\ldots", "\\cdots")
+_TAGGED = re.compile(r"<answer>((?:(?!</?answer>).)++)</answer>", re.DOTALL)
+_TWO_TAGS = re.compile(r"</answer>[\s,(]*+or\s*+<answer>")
 
 _LABEL = r"\banswer[*_]{0,2}(?: is\b[*_]{0,2}:?| ?:)"
 _LABELLED = re.compile(rf"{_LABEL}[*_]{{0,2}}\s*+", re.IGNORECASE)
@@ -41,8 +45,12 @@ def answer_in(response: str, prompt: str = "") -> str:
     if labelled := _ASKS_FOR_LABEL.search(prompt) and _after_label(text):
         marked: str | None = in_boxes(labelled) or labelled
     elif "</answer>" in text:
-        tagged = text[text.rfind("<answer>") : text.rfind("</answer>")]
+        text = _TWO_TAGS.sub(" or ", text)  # a list, which is right if it is one value twice
+        tagged = text[text.rfind("<answer>") : text.rfind("</answer>")].removeprefix("<answer>")
+        if len(sign := tagged.strip()) == 1:  # a lone `$` or `.` is no decoration
+            return sign
         marked = in_boxes(tagged) if tagged.count("\\boxed") > 1 else None
+        response = text
     else:
         marked = in_boxes(text) or after_mark(text)
     return parse.extract(f"<answer>{marked}</answer>" if marked else response)
@@ -72,15 +80,17 @@ def in_boxes(text: str) -> str | None:
     end = max(text.rfind("\\boxed"), text.rfind("\\fbox"))
     if end < 0:
         return None
-    text = text[max(0, end - _TAIL) : end + _TAIL]
+    text = _UNBRACED.sub(r"\\boxed{\1}", text[max(0, end - _TAIL) : end + _TAIL])
     boxes: list[tuple[int, str, int]] = []
     opened: list[re.Match[str]] = []
     for mark in _BRACES.finditer(text):
         if mark[0].endswith("{") and mark[0] != "\\{":
             opened.append(mark)
         elif mark[0] == "}" and opened and (box := opened.pop())[0] != "{":
+            if (inside := text[box.end() : mark.start()].strip()) in _PLACEHOLDERS:
+                continue
             boxes = [each for each in boxes[-_MOST_BOXES:] if each[0] < box.start()]
-            boxes.append((box.start(), text[box.end() : mark.start()].strip(), mark.end()))
+            boxes.append((box.start(), inside, mark.end()))
     if not boxes:
         return None
     start, last, _ = boxes.pop()
@@ -96,4 +106,11 @@ def in_boxes(text: str) -> str | None:
 
 
 def final(gold: str) -> str:
-    return after_mark(gold) or in_boxes(gold) or gold.strip()
+    """Return what a stored gold answer marks as final, or else all of it."""
+    if "</answer>" in gold and (tagged := _TAGGED.findall(gold)):
+        gold = tagged[-1]
+    if marked := after_mark(gold) or in_boxes(gold):
+        return marked
+    labelled = "\n" in (gold := gold.strip()) or ". " in gold
+    last = _after_label(gold) if labelled else None
+    return last.strip() if last and gold.endswith(last) else gold

@@ -6,11 +6,13 @@ An answer past a stated limit raises `OverLimit`, which is a kind of `Unreadable
 from gym_core.parse.answers import extract, undecorated
 from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import Formula, formula
+from gym_core.parse.grammar import Node, tree
 from gym_core.parse.numbers import coordinates, grid, integer, integers, number, values
 from gym_core.parse.reasoning import outside_reasoning
 
 __all__ = [
     "Formula",
+    "Node",
     "arithmetic",
     "coordinates",
     "extract",
@@ -20,6 +22,7 @@ __all__ = [
     "integers",
     "number",
     "outside_reasoning",
+    "tree",
     "undecorated",
     "values",
 ]

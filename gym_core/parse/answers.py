@@ -62,8 +62,11 @@ def readings(response: str) -> list[str]:
 
 
 def undecorated(text: str) -> str:
-    """Return a text without the boxes, bold marks and the like that stand around all of it."""
-    return _layers(text)[-1]
+    """Return a text without the boxes, bold marks and the like that stand around all of it.
+
+    A text that is nothing but such a mark, as `$` is, stays.
+    """
+    return next(filter(None, reversed(_layers(text))), "")
 
 
 def _layers(answer: str) -> list[str]:
@@ -121,7 +124,12 @@ def _last_boxed(text: str) -> str | None:
         elif match[0] == "{":
             opened.append(None)
         elif match[0] == "}" and opened and (box := opened.pop()):
-            earlier, last = last, (box, match)
+            spoken_of = (
+                match.start() - box.end() < 9
+                and text[box.end() : match.start()].strip() in _MENTIONS
+            )
+            if not (last and spoken_of):
+                earlier, last = last, (box, match)
     if last is None:
         return None
     answer = text[last[0].end() : last[1].start()]

@@ -35,6 +35,7 @@ _LAYOUT = re.compile(
     r"(\\\\)|(,\\!\s?)|\\begin\{array\}\{[lcr| ]*+\}|\\(?:begin|end)\{[A-Za-z*]++\}|\\hline"
     rf"|{_SPACE}|\\(?:left|right|[bB]igg?[lr]?)(?![a-zA-Z])|\\[()\[\]]|[~&]"
 )
+_MARKDOWN_ESCAPE = re.compile(r"(?<!\\)\\(?=[*_])")
 # The marks must stand outside a word, or `2**x + x**2` would be bold.
 _BOLD = re.compile(r"(?<![\w)*])\*\*(?![\s*])([^*\n]{1,4100}+)(?<!\s)\*\*(?![\w(*])")
 _BOLD_CELL = re.compile(r"\*\*([0-9])\*\*")
@@ -79,6 +80,7 @@ def plain(answer: str) -> str:
     text = _unstyled(answer) if "{" in answer else answer
     # To look for a character is many times as quick as to scan for a pattern.
     if any(map(text.__contains__, "\\~&")):
+        text = _MARKDOWN_ESCAPE.sub("", text)
         text = _LAYOUT.sub(lambda mark: "\n" if mark[1] else "{,}" if mark[2] else " ", text)
     text = (text if text.isascii() else _SUBSCRIPT.sub(r"_\g<0>", text)).translate(_CHARACTERS)
     if "**" in text:

@@ -1,26 +1,18 @@
-"""Arithmetic on exact fractions, by operator precedence. The text is never evaluated."""
+"""Arithmetic on whole numbers, worked out exactly from the grammar's tree."""
 
 import re
 from fractions import Fraction
 from typing import NamedTuple
 
 from gym_core.errors import OverLimit, Unreadable
-from gym_core.parse.numbers import excerpt
+from gym_core.parse.grammar import Node, parsed
+from gym_core.parse.notation import excerpt, tokens
 
 MAX_CHARS = 4000  # also bounds every intermediate value, since there are no powers
+MAX_DEPTH = 128  # of these tokens alone, a level takes five of Python's 1,000 frames
 
-_TOKEN = re.compile(
-    r"0x|[1-9][0-9]{0,2}(?:(?:,|\{,\})[0-9]{3})++(?![0-9])|[0-9]+"
-    r"|\\[dt]?frac\s*\{|\}\s*\{|\\[a-z]+|\\[,;! ]|\S"
-)
-_SPELLINGS = {
-    **dict.fromkeys(["×", "·", "⋅", "x", "\\times", "\\cdot"], "*"),
-    **dict.fromkeys(["÷", "\\div"], "/"),
-    **dict.fromkeys(["\\left", "\\right", "\\,", "\\;", "\\!", "\\ "], ""),
-    "−": "-",
-}
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "negate": 3}
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_ALLOWED = {"+", "-", "*", "/", "frac", "(", ")", "[", "]", "{", "}", "set{", "set}"}
+_TIMES = re.compile(r"(?<![A-Za-z])(?<!\b0)x")
 
 
 class Arithmetic(NamedTuple):
@@ -34,67 +26,30 @@ def arithmetic(text: str) -> Arithmetic:
     """An expression of whole numbers, `+ - * /`, brackets and `\\frac{}{}`."""
     if len(text) > MAX_CHARS:
         raise OverLimit(f"the expression is longer than {MAX_CHARS:,} characters")
-    operands = []
-    values = []  # pairs that are reduced once, at the end: Fraction is five times slower
-    defined = True
-    for item in _postfix(text):
-        if isinstance(item, int):
-            operands.append(item)
-            values.append((item, 1))
-            continue
-        c, d = values.pop()
-        if item == "negate":
-            values.append((-c, d))
-            continue
-        a, b = values[-1]
-        if item == "*":
-            values[-1] = a * c, b * d
-        elif item == "/":
-            values[-1] = a * d, b * c
-            defined = defined and c != 0
-        else:
-            values[-1] = a * d + (c * b if item == "+" else -c * b), b * d
-    return Arithmetic(Fraction(*values[0]) if defined else None, operands)
+    source = tokens(_TIMES.sub(" * ", text) if "x" in text else text, ())
+    for kind, written in source:
+        if kind not in _ALLOWED and not (kind == "number" and written.isdigit()):
+            raise Unreadable(f"{excerpt(written)} is out of place in the expression")
+    operands: list[int] = []
+    above, below = _ratio(parsed(source, MAX_DEPTH), operands)
+    return Arithmetic(Fraction(above, below) if below else None, operands)
 
 
-def _postfix(text: str) -> list[int | str]:
-    output: list[int | str] = []
-    pending = [""]  # operators, and the token that closes each open bracket
-    wants_value = True
-    for written in _TOKEN.findall(text):
-        token = _SPELLINGS.get(written, written)
-        if not token:
-            continue
-        if not wants_value:
-            operator = "*" if token == "(" else token
-            level = _PRECEDENCE.get(operator, 0) if len(token) == 1 else 0
-            while _PRECEDENCE.get(pending[-1], -1) >= level:
-                output.append(pending.pop())
-            if level:
-                pending += ["*", ")"] if token == "(" else [token]
-                wants_value = True
-            elif pending[-1] == "}{" and token[0] == "}" and token[-1] == "{":
-                pending[-1:] = ["over", "}"]
-                wants_value = True
-            elif token == pending.pop():
-                if pending[-1] == "over":
-                    pending.pop()
-                    output.append("/")
-            else:
-                break
-        elif "0" <= token[0] <= "9" and token != "0x":
-            output.append(int(token.replace("{,}", "").replace(",", "")))
-            wants_value = False
-        elif token == "-":
-            pending.append("negate")
-        elif token in _CLOSERS:
-            pending.append(_CLOSERS[token])
-        elif "frac" in token and token[-1] == "{":
-            pending.append("}{")
-        else:
-            break
-    else:
-        if wants_value or not all(map(_PRECEDENCE.get, pending[1:])):
-            raise Unreadable("the expression is unfinished")
-        return output + pending[:0:-1]
-    raise Unreadable(f"{excerpt(written)} is out of place in the expression")
+def _ratio(node: Node, operands: list[int]) -> tuple[int, int]:
+    """Return a pair that is reduced once, at the end, since Fraction is five times slower.
+
+    After a division by zero it is (0, 0), which no operation changes.
+    """
+    kind, parts, note, _ = node
+    if kind == "number":
+        operands.append(abs(note))
+        return note, 1
+    if kind not in ("+", "*", "-", "inverse") and (kind, len(parts)) != ("set", 1):
+        raise Unreadable("only + - * / and matching brackets may join the numbers")
+    a, b = _ratio(parts[0], operands)
+    if kind == "inverse":
+        return (b, a) if a else (0, 0)
+    for part in parts[1:]:
+        c, d = _ratio(part, operands)
+        a, b = a * c if kind == "*" else a * d + c * b, b * d
+    return -a if kind == "-" else a, b

@@ -1,33 +1,21 @@
-"""The grammar of formulas: recursive descent with no backtracking, to a bounded depth.
-
-sum      = product {("+" | "-") product}
-product  = signed {["*" | "/"] signed}
-signed   = {"+" | "-"} atom ["^" signed]
-atom     = number | name | group | frac piece piece | root ["[" sum "]"] atom | call
-call     = function ["_" script] ["^" script] (group | signed {signed})
-"""
+"""Formulas in named variables: the grammar's tree, reduced to a few operations."""
 
 import math
 import operator
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
 from gym_core.errors import OverLimit, Unreadable
-from gym_core.parse.notation import CIRCULAR, Token, tokens
-from gym_core.parse.numbers import MAX_EXPONENT, decimal, excerpt, sides
+from gym_core.parse.grammar import MAX_CHARS, Node, tree
+from gym_core.parse.notation import CIRCULAR, MAX_EXPONENT
+from gym_core.parse.numbers import sides
 
-MAX_CHARS = 10_000
-MAX_DEPTH = 64  # a level takes at most seven of Python's 1,000 frames
 MAX_DIGITS = 1000
 
 _TOO_LARGE = 10**MAX_DIGITS
-_CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", "open|": "close|"}
-_FACTORS = {"number", "variable", "constant", "function", "frac", "sqrt", "cbrt", *_CLOSERS}
-_SHAPES = {"frac": "f", "sqrt": "^", "cbrt": "^", "^": "^", "_": "^", "{": "{", "}": "}"}
-_MIXED = re.compile(r"(?<![\^f])nf(?:\{n\}\{n\}|n(?!\{))")
+_FUNCTIONS = {*CIRCULAR, *(f"a{name}" for name in CIRCULAR), "exp", "log", "abs", "sign"}
 _RECIPROCALS = {"csc": "sin", "sec": "cos", "cot": "tan"}
 _RECIPROCALS |= {f"{name}h": f"{base}h" for name, base in _RECIPROCALS.items()}
 _EXACT: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
@@ -94,20 +82,12 @@ def formula(text: str, variables: Iterable[str] = ("x",)) -> Formula:
     """A formula in these variables, in plain or LaTeX notation; of `a = b`, the last side."""
     if len(text) > MAX_CHARS:
         raise OverLimit(f"the formula is longer than {MAX_CHARS:,} characters")
-    source = list(tokens(sides(text)[-1] if "=" in text else text, tuple(variables)))
-    _refuse_mixed_numbers(source)
-    read = _Parser(source).whole()
+    steps = _Steps()
+    steps.add(tree(sides(text)[-1] if "=" in text else text, variables))
+    read = Formula(tuple(steps.steps))
     if sum(node == "^" for node, operands in read.steps if operands) > 1:
         read.fold(lambda leaf: (1, leaf), _nested_exponents)
     return read
-
-
-def _refuse_mixed_numbers(source: list[Token]) -> None:
-    """`2\\frac{1}{2}` is two and a half to some, and 1 to others."""
-    if any(token.kind == "frac" for token in source):
-        shape = "".join("n" if text.isdigit() else _SHAPES.get(kind, "?") for kind, text in source)
-        if _MIXED.search(shape):
-            raise Unreadable("a whole number beside a fraction may be their sum or their product")
 
 
 def _nested_exponents(name: str, *operands: tuple[float, object]) -> tuple[float, None]:
@@ -120,148 +100,61 @@ def _nested_exponents(name: str, *operands: tuple[float, object]) -> tuple[float
     return product, None
 
 
-class _Parser:
-    def __init__(self, source: Iterable[Token]) -> None:
-        self.rest = [Token("end", ""), *reversed(list(source))]
+class _Steps:
+    """Writes a tree out in postfix order."""
+
+    def __init__(self) -> None:
         self.steps: list[Step] = []
-        self.closers = ["end"]
-        self.depth = 0
-        self.variables_read = 0
 
-    def whole(self) -> Formula:
-        self.sum()
-        self.expect("end")
-        return Formula(tuple(self.steps))
-
-    def sum(self) -> None:
-        self.product()
-        while self.rest[-1].kind in ("+", "-"):
-            sign = self.rest.pop().kind
-            self.product()
-            self.combine(sign)
-
-    def product(self) -> None:
-        self.signed()
-        while (written := self.rest[-1].kind in ("*", "/")) or self.factor_follows():
-            name = self.rest.pop().kind if written else "*"
-            self.signed()
-            self.combine(name)
-
-    def factor_follows(self) -> bool:
-        kind = self.rest[-1].kind
-        return kind in _FACTORS and kind != self.closers[-1]
-
-    def signed(self) -> None:
-        negative = False
-        while self.rest[-1].kind in ("+", "-"):
-            negative ^= self.rest.pop().kind == "-"
-        self.atom()
-        if self.take("^"):
-            self.descend()
-            self.signed()
-            self.depth -= 1
-            self.combine("^")
-        if negative:
+    def add(self, node: Node) -> None:
+        kind, parts, note, _ = node
+        if kind == "name":
+            self.steps.append((note, 0))
+        elif kind in ("number", "mixed"):
+            self.number(Fraction(note))
+        elif kind in ("+", "*", "^"):
+            if kind == "*" and any(_is_mixed(part) for part in parts):
+                raise Unreadable(
+                    "a whole number beside a fraction may be their sum or their product"
+                )
+            self.add(parts[0])
+            for part in parts[1:]:
+                name, operand = _operation(kind, part)
+                self.add(operand)
+                self.combine(name)
+        elif kind == "-":
+            self.add(parts[0])
             self.negate()
-
-    def atom(self) -> None:
-        kind, text = token = self.rest.pop()
-        if kind == "number":
-            if self.rest[-1].kind == "number":
-                raise self.misplaced(self.rest[-1])
-            self.number(Fraction(int(text)) if text.isdigit() and len(text) < 20 else decimal(text))
-            return
-        if kind in ("variable", "constant"):
-            self.variables_read += kind == "variable"
-            self.steps.append((text, 0))
-            return
-        self.descend()
-        if kind in _CLOSERS:
-            self.closers.append(_CLOSERS[kind])
-            self.sum()
-            self.expect(self.closers.pop())
-            if "|" in kind:
-                self.steps.append(("abs", 1))
-        elif kind == "frac":
-            self.piece()
-            self.piece()
-            self.combine("/")
-        elif kind in ("sqrt", "cbrt"):
-            self.root(2 if kind == "sqrt" else 3)
         elif kind == "function":
-            self.call(text)
+            self.call(note, *parts)
+        elif kind == "set" and len(parts) == 1:  # braces serve as brackets
+            self.add(parts[0])
         else:
-            raise self.misplaced(token)
-        self.depth -= 1
+            raise Unreadable("the answer is not one formula")
 
-    def piece(self) -> None:
-        """An argument in LaTeX's way, where a bare digit stands alone: `\\frac12`."""
-        kind, text = self.rest[-1]
-        if kind == "number" and text.isdigit():
-            self.rest[-1:] = [Token(kind, text[1:])] if text[1:] else []
-            self.number(Fraction(int(text[0])))
-        else:
-            self.atom()
-
-    def script(self) -> list[Step]:
-        """A function's base or exponent, or a root's index: read now, and used later."""
-        outer, self.steps = self.steps, []
-        negative = self.take("-")
-        if self.rest[-1].kind == "number":
-            self.number(decimal(self.rest.pop().text))
-        else:
-            self.atom()
-        if negative:
-            self.negate()
-        script, self.steps = self.steps, outer
-        return script
-
-    def root(self, index: int) -> None:
-        script = self.script() if self.rest[-1].kind == "[" else [(Fraction(index), 0)]
-        self.atom()
-        self.steps += [(Fraction(1), 0), *script]
-        self.combine("/")
-        self.combine("^")
-
-    def call(self, name: str) -> None:
-        base: list[Step] = []
-        exponent: list[Step] = []
-        if name in ("log2", "log10"):
-            name, base = "log", [(Fraction(name[3:]), 0)]
-        elif name == "log" and self.take("_"):
-            base = self.script()
-        if self.take("^"):
-            exponent = self.script()
-            if exponent == [(Fraction(-1), 0)] and name in CIRCULAR:
-                name, exponent = f"a{name}", []
-        if name == "log" and not base and self.take("("):
-            self.closers.append(")")
-            self.sum()
-            if self.take(","):
-                start = len(self.steps)
-                self.sum()
-                base, self.steps[start:] = self.steps[start:], []
-            self.expect(self.closers.pop())
-        elif self.rest[-1].kind in _CLOSERS:
-            self.atom()
-        else:
-            self.bare_argument()
-        self.function(name)
-        if base:
-            self.steps += [*base, ("log", 1), ("/", 2)]
-        if exponent:
-            self.steps += exponent
+    def call(self, name: str, argument: Node, *others: Node) -> None:
+        self.add(argument)
+        if name == "root":
+            self.number(Fraction(1))
+            self.add(others[0])
+            self.combine("/")
             self.combine("^")
+        elif name == "log" and len(others) == 1:
+            self.function(name)
+            self.call(name, others[0])
+            self.combine("/")
+        elif name == "factorial":
+            self.factorial()
+        elif name in _FUNCTIONS and not others:
+            self.function(name)
+        else:
+            raise Unreadable(f"this formula cannot hold {name} of these arguments")
 
-    def bare_argument(self) -> None:
-        """Constants, up to and including the variables: `sin 2x`, but `sin x` in `sin x e^x`."""
-        before = self.variables_read
-        self.signed()
-        while self.factor_follows() and (kind := self.rest[-1].kind) != "function":
-            if self.variables_read > before and kind != "variable":
-                break
-            self.signed()
-            self.combine("*")
+    def factorial(self) -> None:
+        count = self.steps.pop()[0]
+        if isinstance(count, str) or count.denominator != 1 or count < 0:
+            raise Unreadable("only a whole number has a factorial in this formula")
+        self.number(Fraction(math.factorial(min(count.numerator, MAX_DIGITS))))
 
     def function(self, name: str) -> None:
         invert: list[Step] = [(Fraction(-1), 0), ("^", 2)]
@@ -307,23 +200,17 @@ class _Parser:
             raise OverLimit(f"a number has more than {MAX_DIGITS:,} digits")
         self.steps.append((value, 0))
 
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise OverLimit(f"the formula is nested more than {MAX_DEPTH} deep")
 
-    def take(self, kind: str) -> bool:
-        found = self.rest[-1].kind == kind
-        if found:
-            self.rest.pop()
-        return found
+def _is_mixed(factor: Node) -> bool:
+    return (factor.parts[0] if factor.kind == "-" else factor).kind == "mixed"
 
-    def expect(self, kind: str) -> None:
-        if not self.take(kind):
-            raise self.misplaced(self.rest[-1])
 
-    @staticmethod
-    def misplaced(token: Token) -> Unreadable:
-        if token.kind == "end":
-            return Unreadable("the formula is unfinished")
-        return Unreadable(f"{excerpt(token.text)} is out of place in the formula")
+def _operation(kind: str, part: Node) -> tuple[str, Node]:
+    """Turn the tree's negated term into a subtraction, and its inverted factor into a division."""
+    if part.kind == "inverse":
+        return "/", part.parts[0]
+    if kind == "+" and part.kind == "-":
+        return "-", part.parts[0]
+    if kind == "+" and part.kind == "number" and part.note < 0:
+        return "-", part._replace(note=-part.note)
+    return kind, part

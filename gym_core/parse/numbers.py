@@ -6,10 +6,10 @@ from fractions import Fraction
 
 from gym_core.errors import OverLimit, Unreadable
 from gym_core.parse.decoration import HEDGE
+from gym_core.parse.grammar import tree
+from gym_core.parse.notation import MAX_DIGITS, MAX_EXPONENT, decimal, excerpt
 
-MAX_DIGITS = 4000  # below the point at which int() refuses, and where it is still quick
-MAX_NUMBER_CHARS = 1000  # with the next, this keeps a fraction's parts below MAX_DIGITS
-MAX_EXPONENT = 1000
+MAX_NUMBER_CHARS = 1000  # with MAX_EXPONENT, this keeps a fraction's parts below MAX_DIGITS
 MAX_LINES = 50_000
 MAX_NUMBERS = 500_000  # in a list, a grid or a list of pairs
 
@@ -31,12 +31,9 @@ _DIGIT_VALUES = bytes.maketrans(b"0123456789", bytes(range(10)))
 _RULE = re.compile(r"[\s+=:-]*")
 _PAIR = re.compile(r"[(\[]\s*+([^\s,()\[\]]++)\s*+,\s*+([^\s,()\[\]]++)\s*+[)\]]")
 _BETWEEN_PAIRS = re.compile(r"(?:[\s,;\[\]→]|[-=]>|\\to|\\rightarrow)*+")
-_DECIMAL = r"[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
+_DECIMAL = re.compile(r"-?[0-9]++\.[0-9]++")
 _WORKING = re.compile(r"(?:[^\W_]|[\s_{}()\[\]+\-−*×·⋅÷/^!.,'\\])++")
 _NAME = re.compile(r"[^0-9]*+|[A-Za-z]_?\{?[0-9]++\}?")
-_RATIO = re.compile(rf"({_DECIMAL})(?:\s*+/\s*+({_DECIMAL}))?")
-_FRACTION = re.compile(r"([+-]?)\s*+\\[dt]?frac" + rf"\s*+(\{{\s*+{_DECIMAL}\s*+\}}|[0-9])" * 2)
-_TIMES_TEN = re.compile(r"\s*+(?:\\times|\\cdot|[×*])\s*+10\^(?:\{([+-]?[0-9]++)\}|([+-]?[0-9]++))")
 
 _MAX_SIDES = 20
 _EQUALS = re.compile(r"=|≈|\\approx")
@@ -45,7 +42,7 @@ _LISTING = re.compile(r"[,;\n]|\\\\|\band\b")
 
 MAX_VALUES_CHARS = 50_000
 
-_VARIABLE = r"x_?\{?([0-9]{1,4})\}?"
+_VARIABLE = r"[xX](?:\\?_)?\{?([0-9]{1,4})\}?"
 _LABEL = re.compile(rf"{_VARIABLE}\s*+&?[=:]\s*+")
 _TUPLE = re.compile(rf"\s*+[(\[]?((?:\s*+{_VARIABLE}\s*+,)++\s*+{_VARIABLE})\s*+[)\]]?\s*+=")
 _SEPARATOR = re.compile(r"\\(?:[\\,; ]|q?quad|left|right)|[,;$()\[\]]|\band\b")
@@ -82,6 +79,8 @@ def _value_side(text: str, *, exact: bool) -> str:
     if len(text) > 3 * MAX_DIGITS:
         raise OverLimit(f"the equation is longer than {3 * MAX_DIGITS:,} characters")
     *earlier, last = sides(text)
+    if not earlier[0]:  # as in `≈ 0.214`
+        del earlier[0]
     named = [side for side in earlier if _NAME.fullmatch(side)]
     if not all(map(_WORKING.fullmatch, earlier)) or named != earlier[: len(named)] or named[1:]:
         raise Unreadable(f"{excerpt(text)} is not one value")
@@ -103,17 +102,12 @@ def _rational(text: str) -> Fraction:
         return Fraction(int(bare))
     if _GROUPED.fullmatch(bare) and bare.lstrip("+-")[0] != "0":  # 0,125 is no thousand
         return Fraction(integer(bare))
-    bare = _TIMES_TEN.sub(r"e\1\2", bare) if "/" not in bare else bare
-    if match := _RATIO.fullmatch(bare):
-        sign, above, below = "", match[1], match[2] or "1"
-    elif match := _FRACTION.fullmatch(bare):
-        sign, above, below = match.groups()
-    else:
+    if _DECIMAL.fullmatch(bare):
+        return decimal(bare)
+    read = tree(bare, ())
+    if (value := read.as_number()) is None or "mixed" in (n.kind for n in (read, *read.parts)):
         raise Unreadable(f"{excerpt(text)} is not a number")
-    if not (divisor := decimal(below.strip("{}"))):
-        raise Unreadable(f"{excerpt(text)} divides by zero")
-    value = decimal(above.strip("{}")) / divisor
-    return -value if sign == "-" else value
+    return value
 
 
 def integers(text: str) -> list[int]:
@@ -182,20 +176,6 @@ def coordinates(text: str) -> list[tuple[int, int]]:
     return list(zip(_all_plain(parts[1::3]), _all_plain(parts[2::3]), strict=True))
 
 
-def decimal(word: str) -> Fraction:
-    """The value of a decimal that is known to be well formed."""
-    if len(word) > MAX_NUMBER_CHARS:
-        raise OverLimit(f"a number is longer than {MAX_NUMBER_CHARS:,} characters")
-    if abs(int(word.lower().partition("e")[2] or 0)) > MAX_EXPONENT:
-        raise OverLimit(f"a number has an exponent beyond {MAX_EXPONENT:,}")
-    return Fraction(word)
-
-
-def excerpt(text: str) -> str:
-    """The start of `text`, quoted so that it is safe in a message."""
-    return ascii(text if len(text) <= 30 else text[:30] + "...")
-
-
 def _check_count(count: int) -> None:
     if count > MAX_NUMBERS:
         raise OverLimit(f"there are more than {MAX_NUMBERS:,} numbers")
@@ -239,7 +219,10 @@ def values(text: str) -> list[Fraction]:
     before, *labelled = _LABEL.split(_SPACED_SLASH.sub("/", _SEPARATOR.sub(" ", text)))
     if labelled and (names or before.strip()):
         raise Unreadable("some of the values have a name, and some have none")
-    found = [number(word) for word in labelled[1::2] or before.split() or [""]]
+    words = labelled[1::2] or before.split() or [""]
+    if len(words) > 1 and "=" in before:  # another name may well give another order
+        raise Unreadable(f"the names should be x1 to x{len(words)}, each once")
+    found = [number(word) for word in words]
     if not (order := [int(name) for name in names or labelled[::2]]):
         return found
     if sorted(order) != list(range(1, len(found) + 1)):

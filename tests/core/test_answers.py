@@ -14,7 +14,9 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['env']}: {case['why']}")
+@pytest.mark.parametrize(
+    "case", CASES, ids=lambda case: f"{case['env']}: {case.get('why') or case['kind']}"
+)
 def test_recorded_responses_get_their_verdicts(case):
     verdict = gym_core.make(case["env"]).score(case["problem"], case["response"])
     assert verdict.status in case["status"]

@@ -127,7 +127,7 @@ def test_what_is_not_a_list_of_pairs_is_unreadable(text):
         (r"2(3 + 4) x \left[5\,-\,1\right]", 56, [2, 3, 4, 5, 1]),
         ("1/(1/0)", None, [1, 1, 0]),
         ("1/(3-3)", None, [1, 3, 3]),
-        ("(" * 1500 + "1" + ")" * 1500, 1, [1]),
+        (r"2 \* 3", 6, [2, 3]),
     ],
 )
 def test_arithmetic(text, value, operands):
@@ -149,6 +149,9 @@ def test_arithmetic(text, value, operands):
         r"\frac{1}{2}{3}",
         "1}{2",
         "1 end",
+        "5!",
+        "1e3",
+        "2 1/2",
     ],
 )
 def test_what_is_not_arithmetic_is_unreadable(text):
@@ -224,6 +227,7 @@ def test_number_reads_what_python_prints(real, ratio):
         (parse.number, "9" * 1000, "9" * 1001),
         (parse.number, "1e1000", "1e1001"),
         (parse.number, "1/1e-1000", "1/1e-1001"),
+        (parse.arithmetic, "1-2*(" * 128 + "1" + ")" * 128, "(" * 129 + "1" + ")" * 129),
         (parse.arithmetic, "1+" * 1999 + "11", "1+" * 2000 + "1"),
     ],
     ids=lambda value: getattr(value, "__name__", None) or len(value),
@@ -249,6 +253,10 @@ def test_an_answer_just_past_a_limit_is_over_it(read, within, past):
         (parse.integers, "100,200,\n300,400", [100, 200, 300, 400]),
         (parse.values, "x2 = 3/4, x_{1} = 2", [2, Fraction(3, 4)]),
         (parse.values, "(x_2, x_1) = (3, 2)", [2, 3]),
+        (parse.values, "X2=2, X1=3", [3, 2]),
+        (parse.values, r"x\_2 = 2, x\_1 = 3", [3, 2]),
+        (parse.number, "≈ 0.214", Fraction(214, 1000)),
+        (parse.integer, "= 36", 36),
         (parse.values, "2, 3 / 4", [2, Fraction(3, 4)]),
         (parse.arithmetic, "1,200 + 3", (1203, [1200, 3])),
     ],
@@ -265,6 +273,7 @@ def test_labels_equations_and_thousands_marks_are_read(read, text, value):
         (parse.number, "1/3 ≈ 0.5", "two values"),
         (parse.integers, "1,200\n3,400", "two numbers, or thousands"),
         (parse.values, "x1 = 2, x1 = 3", "each once"),
+        (parse.values, "y=2, x=3", "x1 to x2"),
         (parse.values, "2, x2 = 3", "some have none"),
         (parse.formula, r"2\frac{1}{2}x", "their sum or their product"),
         (parse.formula, "2½ x", "their sum or their product"),

@@ -1,94 +1,93 @@
-"""The trees that an answer may stand for, whether it is a formula or a sentence about one."""
+"""The trees that an answer or a gold answer may stand for."""
 
 import re
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Iterator
 
-from gym_core import OverLimit, Unreadable
-from gym_core_data.maths import units
-from gym_core_data.maths.equality import normal
-from gym_core_data.maths.grammar import Node, parsed
-from gym_core_data.maths.tokens import TEXT, cleaned, tokens
+from gym_core import OverLimit, Unreadable, parse
+from gym_core.parse import Node
+from gym_core_data.maths import prose, units, wording
+from gym_core_data.maths.normal import normal
 
 MAX_CHARS, MAX_PROSE_CHARS = 4000, 20_000
-_SHORT_PROSE = 200
+MAX_DEPTH = 40  # comparing a level takes at most twenty of Python's 1,000 frames
 
-_GROUPED = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}(?:(?:,[0-9]{3})++|(?: [0-9]{3})++)(?!,?[0-9])")
-_DECIMAL_COMMA = re.compile(r"-?[0-9]++,[0-9]++")
-_BARE_REPEAT = re.compile(r"(?<=[0-9])\.(?=\\(?:overline|bar))")
-_LETTER_UNIT = re.compile(r"(-?[0-9][0-9.,/]*+)( ?)([mgshLNJWV](?:/[sh])?(?:[²³]|\^[23])?)")
-_STYLE = re.compile(rf"{TEXT}|[\s{{}}]")
-_FORMULA = r"\$\$(.+?)\$\$|\$((?:\\.|[^$\\])++)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]"
-_NUMERAL = r"(?<![\w.])(-?[0-9]++(?:[.,/][0-9]++)*+(?: ?%| percent\b)?)(?![0-9A-Za-z]{3})"
-_MENTION = re.compile(f"{_FORMULA}|{_NUMERAL}", re.DOTALL)
-_STATED = re.compile(r"\b(?:is|it's|are|equals)\b|:(?=\s)", re.IGNORECASE)
-_FINAL = re.compile(r"final answer(?: is\b:?|\s?:)", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?:(?<=[.!?])|(?<=\.\$)|(?<=\.\$\$)|(?<=\.\\\]))\s+(?=[A-Z<])")
-_HEDGE = re.compile(r"\b(?:or|either|maybe|perhaps|possibly|might|else|alternatively)\b", re.I)
-_SIGNS = re.compile(r"[=<>+*^√\\]")
-
-
-def as_text(answer: str) -> str:
-    """What is left to compare if it is no formula."""
-    text = _STYLE.sub("", cleaned(answer))
-    if letter := re.fullmatch(r"\(([A-Za-z])\)", text):
-        return letter[1]
-    return text.casefold() if len(text) > 1 and text.isalpha() else text
-
-
-def is_words(answer: str) -> bool:
-    """So its letters are no variables, and their order matters."""
-    return bool(re.fullmatch(r"[^\W\d_]{3,}|no", as_text(answer))) and not re.search(
-        r"\\(?!text|m)|\b(?:sqrt|sin|cos|tan|inf|infinity)\b|^(?:[a-z] ?){2,3}$(?<![a-z]{3})",
-        answer,
+_SPACED_THOUSANDS = re.compile(r"(?<![0-9.,_^])[1-9][0-9]{0,2}(?: [0-9]{3})++(?!,?[0-9])")
+_COMMA_THOUSANDS = re.compile(r"(?<=[0-9]),(?=[1-9][0-9]{2}(?![0-9]))")
+_DECIMAL_COMMA = re.compile(r"(-?[0-9]++)(?:,|\{,\})([0-9]++)((?: ?%| [^,0-9]++)?)")
+_BOLD_PRODUCT = re.compile(r"\\mathbf ?\{\w\}\s*+(?:\\times|\\cdot)?\s*+\(?\\mathbf")
+_BRACKETED = re.compile(r"(?<!\\)[(\[]|\\\{")
+_ASIDE = re.compile(r"(.*[^\s\\])(?:\s|\\[ ,;])++\((?:or |i\.e\.,? |= ?)?([^()]*[0-9][^()]*+)\)")
+# Letters at a value's end that may be a unit: `12 m`, `3 km/h`, `5 m/s^2`, `9.8 N m`.
+_SYMBOL = r"[A-Za-zµμΩΩ]{1,4}+(?![A-Za-z])"
+_UNIT = re.compile(
+    rf"(?<=[0-9}})π¼-¾])((?:[\s~$]|\\[ ,;)]){{0,4}}+)(\(?)({_SYMBOL})"
+    rf"((?:\.? ?[/·*]? ?[A-Za-z]++|[²³]|\^\{{?-?[0-9]\}}?){{0,8}}+\.?\)?)(?=\s*+(?:[,;]|$))"
+)
+_USUAL_SYMBOLS = re.compile("[kcm][mglL]|ft|lbs?|oz|mph|kph|min|sec|hrs?")
+_RESPELLINGS = [
+    (re.compile(pattern, flags), replacement)
+    for pattern, flags, replacement in (
+        (r"^([^$]*)\$(?= ?-?[0-9.][^$]*$)(?<!\\\$)", 0, r"\1\\$"),  # a lone one opens no formula
+        (r"(?<![\w)*])\*\*([^*]++)\*\*(?![\w(])", 0, r"\1"),
+        (r"(?<=[0-9])\^(?:o\b|\{o\})", 0, "°"),
+        (r"(?<=[0-9] )\([A-Za-z]++[ -][A-Za-z -]{2,60}s\)$", 0, r"\\text{\g<0>}"),
+        (r"(?<=[0-9]) ?[xX] ?(?=10(?:\^|[⁻⁰¹²³⁴-⁹]))", 0, "*"),
+        (r"\b([a-z])([0-9]{1,2})(?= ?=)", 0, r"\1_{\2}"),
+        (r"^([0-9]++)(?:\^?\{?(?:\\text\{)?(?:st|nd|rd|th)\}{0,2})(?=$| [a-z]{3})", 0, r"\1"),
+        (r"(?<=[0-9)])(or|and)(?=[A-Z(])", 0, r" \1 "),
+        (r"^(?:~|(?:about|approximately|approx\.|exactly) )", re.I, ""),
     )
+]
+_TEXT = re.compile(r"\\(?:text(?:bf|it|rm|normal)?|mbox)\s*+\{([^{}]*+)\}")
+_REALS = re.compile(
+    r"(?:\$?[a-z]\$? (?:is|can be) |for )?(?:the set of )?(?:all |any |every )(?:the )?"
+    r"real(?:s| numbers?| values?)?(?: (?:of )?\$?[a-z]\$?)?"
+    r"(?:,? except (?:for )?(?:\$?[a-z] ?= ?)?(.+))?|(?:the )?(?:set of )?real(?:s| numbers)",
+    re.IGNORECASE,
+)
+_SPELT = "|".join(wording.NUMBERS)
+_SPELT_OUT = re.compile(rf"((?i:(?:{_SPELT})(?:(?<=ty)[ -](?:{_SPELT}))?))((?: [a-z]++)*+)")
+_NOTHING = re.compile(r"(?:the )?empty set|(?:there (?:is|are) )?no (?:real )?solutions?", re.I)
 
 
-@lru_cache(maxsize=256)
-def gold_readings(gold: str) -> list[Node]:
-    """`12 m` has a unit, where `$12 m$` and `12m` have a variable."""
-    unit = _LETTER_UNIT.fullmatch(gold.strip())
-    return _readings(_with_unit(unit) if unit and unit[2] else gold, commas=gold.startswith("0,"))
+def of_gold(gold: str, *, listed: bool = False) -> Node:
+    """Return a gold answer's one tree. Raise `Unreadable` unless it is wholly mathematics.
+
+    `27,400` is one number, unless the question asks for a list or it stands in brackets.
+    """
+    if _BOLD_PRODUCT.search(gold):
+        raise Unreadable("a product of vectors or matrices depends on their order")
+    text = _respelt(gold)
+    bare_commas = not re.search(r"[0-9],0[0-9]{2}|, ", text)
+    if bare_commas and (listed or _BRACKETED.search(re.sub(r"\([a-z ]++\)|\\[(\[]", "", text))):
+        text = _COMMA_THOUSANDS.sub(", ", text)
+    if text.startswith("0,") and (decimal := _DECIMAL_COMMA.fullmatch(text)) and not listed:
+        text = decimal.expand(r"\1.\2\3") if len(decimal[2]) > 1 else text
+    try:
+        return _tree(_with_units(text, surely=True))
+    except Unreadable:
+        return _tree(text)
 
 
-def readings(answer: str) -> list[Node]:
-    unit = _LETTER_UNIT.fullmatch(answer.strip())
-    return _readings(answer, commas=True) + (
-        _readings(_with_unit(unit), commas=True) if unit else []
-    )
-
-
-def _with_unit(found: re.Match[str]) -> str:
-    return rf"{found[1]} \text{{{found[3][0]}}}{found[3][1:]}"
-
-
-def _readings(answer: str, *, commas: bool) -> list[Node]:
+def of_answer(answer: str, *, in_prose: bool = True, check_working: bool = False) -> list[Node]:
+    """Return each tree that an answer may stand for, as a formula or as a sentence about one."""
     if len(answer) > MAX_PROSE_CHARS:
         raise OverLimit(f"the answer is longer than {MAX_PROSE_CHARS:,} characters")
     try:
-        return _of_formula(answer, commas)
+        return _of_formula(answer, check_working)
     except Unreadable as error:
         if isinstance(error, OverLimit) and len(answer) <= MAX_CHARS:
             raise
-        if (stated := _stated(answer)) is None:
+        if not in_prose or (stated := prose.stated(answer)) is None:
             raise
-    return _of_formula(stated, commas)
+    return _of_formula(stated, check_working)
 
 
-def _of_formula(answer: str, commas: bool) -> list[Node]:
-    """A comma between digits may mark thousands, part a list, or be a decimal point."""
-    if len(answer) > MAX_CHARS:
-        raise OverLimit(f"the formula is longer than {MAX_CHARS:,} characters")
-    text = _BARE_REPEAT.sub("", cleaned(answer))
-    spellings = [_GROUPED.sub(lambda found: re.sub("[, ]", "", found[0]), text)]
-    if not re.search(r"[0-9],0[0-9]", text):
-        spellings.append(text)
-    if commas and _DECIMAL_COMMA.fullmatch(text) and text == spellings[0]:
-        spellings.append(text.replace(",", "."))
+def _of_formula(answer: str, check_working: bool) -> list[Node]:
     trees, fault = [], None
-    for spelling in dict.fromkeys(spellings):
+    for spelling in dict.fromkeys(_spellings(answer)):
         try:
-            trees.append(normal(parsed(tokens(spelling))))
+            trees.append(_tree(spelling, check_working=check_working))
         except OverLimit:
             raise
         except Unreadable as error:
@@ -98,29 +97,65 @@ def _of_formula(answer: str, commas: bool) -> list[Node]:
     return trees
 
 
-def _stated(prose: str) -> str | None:
-    """The one value that the last sentence with any states, if it states it with no doubt."""
-    if not re.search(r"[A-Za-z]{2}", prose) or prose.count("\\(") + prose.count("\\[") > 200:
+def _spellings(answer: str) -> Iterator[str]:
+    """Yield the answer with each sense of its commas, its last letters and its last bracket."""
+    yield (text := _respelt(answer))
+    yield _with_units(text, surely=False)
+    if not re.search(r"[0-9],0[0-9]", text):
+        yield _COMMA_THOUSANDS.sub(", ", text)
+    decimal = _DECIMAL_COMMA.fullmatch(text)
+    if decimal and (len(decimal[2]) != 3 or decimal[1].lstrip("-") == "0"):
+        yield _with_units(decimal.expand(r"\1.\2\3"), surely=False)
+    if aside := text.endswith(")") and len(text) < 200 and _ASIDE.fullmatch(text):
+        yield ", ".join(aside.groups())  # as in `3/4 (0.75)`, where both must be right
+
+
+def _tree(text: str, *, check_working: bool = False) -> Node:
+    return normal(parse.tree(text, depth=MAX_DEPTH), check_working=check_working)
+
+
+def _respelt(text: str) -> str:
+    """Return the text with what people write in words or in haste put as the grammar reads it."""
+    if len(text) > MAX_CHARS:
+        raise OverLimit(f"the formula is longer than {MAX_CHARS:,} characters")
+    text = text.strip()
+    if text.isdigit():
+        return text
+    if phrase := in_symbols(text):
+        return phrase
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    if "\\frac" in text:  # `\frac 1 100` has two numbers
+        return text
+    return _SPACED_THOUSANDS.sub(lambda found: found[0].replace(" ", ""), text)
+
+
+def in_symbols(text: str) -> str | None:
+    """Return the formula for a phrase such as `all real numbers`, or a number that is spelt out."""
+    words = " ".join(_TEXT.sub(r" \1 ", text).split()).removesuffix(".")
+    if reals := _REALS.fullmatch(words):
+        return rf"\R \setminus \{{{reals[1]}\}}" if reals[1] else r"\R"
+    if _NOTHING.fullmatch(words):
+        return r"\emptyset"
+    if not (spelt := _SPELT_OUT.fullmatch(words)):
         return None
-    *earlier, last = _FINAL.split(prose)
-    sentences = [each for each in _SENTENCE_END.split(last) if _MENTION.search(each)]
-    if not sentences:
-        return None
-    short = len(last) <= _SHORT_PROSE
-    if short and len(sentences) > 1:
-        return None
-    sentence = sentences[0 if earlier else -1]
-    # What is denied before the last `is` may stand, as in "it is not 4, it is 5".
-    tail = next((p for p in reversed(_STATED.split(sentence)) if _MENTION.search(p)), sentence)
-    around = last if short else sentence
-    before, _, after = around.rpartition(tail)
-    doubted = _HEDGE.search(before) or units.DOUBT.search(tail + after)
-    words = _MENTION.sub(" ", tail)
-    if doubted or units.ARITHMETIC.search(words) or _SIGNS.search(words):
-        return None
-    mentions = {found[found.lastindex or 0].strip() for found in _MENTION.finditer(tail)}
-    with suppress(ValueError):
-        (mention,) = {each for each in mentions if not each.isalpha()} or mentions
-        scale = next((word for word in units.SCALES if word in words.lower()), "")
-        return f"{mention} {scale}"
-    return None
+    number = sum(wording.NUMBERS[word] for word in re.split("[ -]", spelt[1].lower()))
+    return rf"{number} \text{{{spelt[2]}}}"
+
+
+def _with_units(text: str, *, surely: bool) -> str:
+    """Mark a unit's symbol as text, since the grammar reads `cm` as a product.
+
+    If `surely`, only where it is more likely one: `12 m` has a unit, and `12m` a variable.
+    """
+
+    def marked(found: re.Match[str]) -> str:
+        space, bracket, symbol, rest = found.groups()
+        loose = space and symbol in ("K", "C", "F", "t") and not surely
+        after_number = not re.search(r"[+=^\\]", text[: found.start()])
+        likely = _USUAL_SYMBOLS.fullmatch(symbol) or (space and (symbol[1:] or after_number))
+        if not (loose or ((likely or not surely) and units.is_symbol(symbol))):
+            return found[0]
+        return rf" {bracket}\text{{{symbol}}}{rest}"
+
+    return _UNIT.sub(marked, text)

@@ -1,51 +1,100 @@
-"""The words that may follow a value."""
+"""Units of measure, by their names in Pint's tables. Units are told apart and never converted."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
 
-from gym_core import Unreadable
-
-_SPELLINGS = """
-    mm millimeter millimetre|cm centimeter centimetre|m meter metre|km kilometer kilometre
-    in inch inches|ft foot feet|yd yard|mi mile|mg milligram|g gram|kg kilogram|lb pound|oz ounce
-    ml milliliter millilitre|l liter litre|gal gallon|ms millisecond|s sec second|min minute
-    h hr hour|day|week|month|yr year|usd dollar|cent|eur euro|deg degree|rad radian|hz hertz
-    n newton|j joule|w watt|v volt|pa pascal|mol mole|mph|kph|kj|kw
-"""
-_NAMES = {
-    word + plural: words[0]
-    for line in re.split(r"[|\n]", _SPELLINGS)
-    if (words := line.split())
-    for word in words
-    for plural in (("", "s") if len(word) > 1 else ("",))
+_CURRENCIES = {
+    spelling: names[0]
+    for line in ("dollar usd \\$ buck", "euro eur €", "pound gbp £", "yen jpy ¥", "rupee inr rs ₹")
+    for names in [line.split()]
+    for spelling in names
 }
-_POWERS = {"square": "2", "sq": "2", "cubic": "3", "cu": "3"}
-SHORT = {name for name in _NAMES if 1 < len(name) < 4} - {"pa", "pas"} | {"sq", "per", "pct"}
-"""Too short to be told from a product of variables in any other way."""
-PERCENT = {"percent", "percentage", "pct"}
-SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-DOUBT = re.compile(
-    r"\b(?:or|either|not|no|never|maybe|perhaps|possibly|probably|else|might|could|unless"
-    r"|alternatively|otherwise|except|between|wrong|incorrect|false|isn|cannot|than|least|most)\b",
-    re.IGNORECASE,
-)
-ARITHMETIC = re.compile(
-    r"\b(?:plus|minus|times|negative|squared|cubed|factorial|root|half|halves|twice|double|over"
-    r"|more|less|fewer|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-    r"|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|(?:third|fourth|fifth|tenth)s)\b",
-    re.IGNORECASE,
-)
+_NOT_IN_PINT = {
+    "gm": "gram",
+    "kmph": "kph",
+    "centigrade": "celsius",
+}
+_POWERS_BEFORE = {"square": 2, "sq": 2, "cubic": 3, "cu": 3}
+_POWERS_AFTER = {"squared": 2, "cubed": 3}
+_RATES = {"mile_per_hour": ("mile", "hour"), "kilometer_per_hour": ("kilometer", "hour")}
+_ENGLISH = {"a", "an", "are", "as", "at", "am", "us", "pm"}  # Pint reads each as a symbol
+_METRIC = re.compile(r"[kcmμnMG]?(?:m|g|s|l|L|N|J|W|V|A|Hz|Pa|mol|eV|Wh|cal|Ω)|[kKMGT]B")
 
 
-def unit_of(words: list[str]) -> str:
-    """The usual name of a known unit, and nothing for any other noun, such as `apples`."""
-    lower = [word.lower() for word in words]
-    if len(lower) > 1 and lower[-1] in ("squared", "cubed"):
-        lower[-1] = "2" if lower[-1] == "squared" else "3"
-    text = " ".join(lower)
-    if len(lower) > 6 or DOUBT.search(text) or ARITHMETIC.search(text) or SCALES.keys() & lower:
-        raise Unreadable(f"{text[:40]!r} is no unit")
-    if lower[0] in _POWERS and lower[1:]:
-        lower = [*lower[1:], _POWERS[lower[0]]]
-    parts = [{"per": "/"}.get(word, _NAMES.get(word, word)) for word in lower]
-    known = all(part in _NAMES or part == "/" or part.isdigit() for part in parts)
-    return {"mi/h": "mph", "km/h": "kph"}.get("".join(parts), "".join(parts)) if known else ""
+@cache
+def _registry() -> Any:
+    import pint  # with its tables it takes a third of a second, which bare numbers never pay
+
+    return pint.UnitRegistry()
+
+
+@lru_cache(maxsize=4096)
+def name_of(word: str) -> str | None:
+    """Return the one name of the unit that a word spells, if it spells any."""
+    lower = word.lower()
+    if currency := currency_of(word):
+        return currency
+    if (lower in _ENGLISH and word != "A") or len(word) > 30 or not word.replace("_", "").isalpha():
+        return None
+    if lower.removesuffix("s") == "unit":
+        return "unit"
+    for spelling in (word, _NOT_IN_PINT.get(lower.removesuffix("s"), lower)):
+        if found := _registry().parse_unit_name(spelling):
+            prefix, name, _ = min(found, key=lambda parts: len(parts[0]))
+            return str(prefix + name)
+    return None
+
+
+def currency_of(word: str) -> str | None:
+    return _CURRENCIES.get(word.lower()) or _CURRENCIES.get(word.lower().removesuffix("s"))
+
+
+def is_symbol(letters: str) -> bool:
+    """Say whether letters are a unit's usual symbol, as `km` and `lbs` are and `ab` is not."""
+    lower = letters.lower()
+    if _METRIC.fullmatch(letters) or letters == "h":
+        return True
+    if len(letters) == 1 or lower in _ENGLISH:
+        return False
+    if _METRIC.fullmatch(lower.removesuffix("s")) or lower in (
+        "sq",
+        "cu",
+        "gm",
+        "kmph",
+        "usd",
+        "pct",
+    ):
+        return True
+    parses = (_registry().parse_unit_name(spelling) for spelling in {letters, lower})
+    return any(not prefix for found in parses for prefix, _, _ in found)
+
+
+def leading(words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """Return the unit that words start with, as in `square feet of floor`, and the words left."""
+    powers = Counter[str]()
+    sign, power, last, used = 1, 1, "", 0
+    for place, word in enumerate(words):
+        lower = word.lower()
+        if place < used:
+            continue
+        joined = "_".join(words[place : place + 2]).lower()
+        if lower in _POWERS_BEFORE:
+            power = _POWERS_BEFORE[lower]
+        elif lower in ("/", "per") or (last and word in ("a", "an", "each", "every")):
+            sign = -1
+        elif last and (lower in _POWERS_AFTER or re.fullmatch(r"\^-?[0-9]{1,2}", word)):
+            powers[last] += sign * ((_POWERS_AFTER.get(lower) or int(word[1:])) - 1)
+            used = place + 1
+        elif lower == "in" and "".join(words[place + 1 : place + 2]).isalpha():  # as in `in all`
+            break
+        elif name := (in_two := joined != lower and name_of(joined)) or name_of(word):
+            above, below = _RATES.get(name, (name, ""))
+            powers[last := above] += sign * power
+            powers[below] -= bool(below)
+            power, used = 1, place + 1 + bool(in_two)  # as `light years` is
+        else:
+            break
+    return " ".join(f"{name}^{n}" for name, n in sorted(powers.items()) if n), words[used:]

@@ -10,7 +10,7 @@ from typing import Any
 import mpmath
 
 from gym_core import OverLimit
-from gym_core_data.maths.grammar import Node
+from gym_core.parse import Node
 
 MAX_BITS = 40_000
 """Of any value on the way: 12,000 digits, before the point or after it."""
@@ -30,6 +30,10 @@ class Undefined(Exception):
 
 class _NeedsMore(Exception):
     pass
+
+
+def number(value: int) -> Node:
+    return Node("number", (), value)
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -119,8 +123,8 @@ class Calculator:
 
     def _value(self, node: Node, at: Point) -> Any:
         mp, (kind, parts, note, _) = self.mp, node
-        if kind == "number" or (kind == "name" and note in at):
-            exact = note if kind == "number" else at[note]
+        if kind in ("number", "mixed") or (kind == "name" and note in at):
+            exact = at[note] if kind == "name" else note
             self._reaches(max(exact.numerator.bit_length(), exact.denominator.bit_length()))
             return mp.mpf(exact.numerator) / exact.denominator
         if kind == "name" and note in _CONSTANTS:
@@ -138,13 +142,13 @@ class Calculator:
         match kind:
             case "+" if len({isinstance(each, mp.matrix) for each in values}) == 1:
                 return reduce(lambda total, each: total + each, values)
-            case "*":
+            case "*" | "scaled":
                 return self._product(values)
             case "-":
                 return -values[0]
             case "%":
                 return values[0] / 100
-            case "unit" | "degree":
+            case "unit" | "degree" | "base":
                 return values[0]
             case "infinity":
                 return mp.inf
@@ -202,6 +206,8 @@ class Calculator:
             return self._power(+mp.e, *values)
         if name in ("abs", "min", "max"):
             return abs(*values) if name == "abs" else (min if name == "min" else max)(values)
+        if name == "sign":
+            return mp.sign(mp.chop(first, self.noise))
         if name in ("floor", "ceil"):
             return mp.floor(first + self.noise) if name == "floor" else mp.ceil(first - self.noise)
         if name in _WHOLE:
@@ -209,7 +215,7 @@ class Calculator:
         self._slowly()
         if name.endswith("h") or mp.im(first):
             self._reaches(2 * abs(first))
-        if name in ("log", "ln", "lg") and not self._is_sizeable(first):
+        if name in ("log", "lg") and not self._is_sizeable(first):
             raise Undefined
         value = mp.log10(*values) if name == "lg" else getattr(mp, name)(*values)
         self.left_the_reals |= bool(mp.im(value))

@@ -1,12 +1,14 @@
 """Expected verdicts are from mathematics, and for random formulas from sympy."""
 
 from fractions import Fraction
+from functools import reduce
 from random import Random
 
 import pytest
 import sympy
 
 import gym_core
+from gym_core_data import graders
 
 dataset = gym_core.make("dataset")
 dataset.isolation = None  # these tests are of the graders, and a worker would only slow them
@@ -22,10 +24,10 @@ def table(text):
 
 
 RIGHT = r"""
-    18 | 18.0 | $18$ | \$18 | 18 dollars | x = 18 | 018 | \frac{36}{2} | **18** | The answer is 18.
+    18 | 18.0 | $18$ | \$18 | 18 dollars | x = 18 | 018 | **18** | The answer is 18.
     18 | 3 \times 6 = 18 | 18 \text{ apples} | She has 18 eggs left. | 1.8e1 | 18. | 18 m
     1234567 | 1,234,567 | 1 234 567 | 1{,}234{,}567 | 1.234567 \times 10^6 | 1.234567 million
-    \frac{1}{3} | 1/3 | \dfrac13 | 0.333333 | 0.\overline{3} | 3^{-1} | ⅓ | {1 \over 3}
+    \frac{1}{3} | 1/3 | \dfrac13 | 0.333333 | 0.\overline{3} | ⅓ | {1 \over 3}
     2.5 | 2\frac{1}{2} | 2 1/2 | 2½ | 5/2 | 2,5 | \frac{5}{2} \approx 2.5
     1/2^40 | 2^{-40} | \frac{1}{1099511627776} | 4^{-20}
     2^{1009} | 2 \cdot 2^{1008} | 2**1009
@@ -34,10 +36,11 @@ RIGHT = r"""
     12 m | 12 | 12 meters
     90^\circ | 90 | 90° | 90 degrees
     3\sqrt{2} | \sqrt{18} | 3√2 | 4.24264 | 3*sqrt(2) | \frac{6}{\sqrt 2}
-    -2 | \sqrt[3]{-8} | −2 | \log_{1/2} 4 | \lfloor -1.5 \rfloor | 4\cos 120^\circ
+    -2 | −2 | -2.0
+    1 - 3 + 0 | \sqrt[3]{-8} | \log_{1/2} 4 | \lfloor -1.5 \rfloor | 4\cos 120^\circ
     \frac{\pi}{4} | pi/4 | \arctan 1 | \tan^{-1}(1) | π/4
-    120 | 5! | \binom{10}{3} | \sum_{k=1}^{15} k | \prod_{k=1}^{5} k
-    0 | \sqrt{2}^2 - 2 | \sin\pi | e^{i\pi} + 1 | -0
+    5! | 120 | \binom{10}{3} | \sum_{k=1}^{15} k | \prod_{k=1}^{5} k
+    \sin\pi | 0 | \sqrt{2}^2 - 2 | e^{i\pi} + 1 | -0
     3+4i | 4i + 3 | (2+i)^2 | 3 + 4\mathrm{i}
     (1, 2) | (1,2) | \left(1, \frac{4}{2}\right) | x = 1, y = 2 | 1, 2 | (x, y) = (1, 2)
     x = 1, y = 2 | y = 2, x = 1 | (1, 2) | 1, 2
@@ -62,6 +65,57 @@ RIGHT = r"""
     \text{Monday} | monday | \textbf{Monday}
     So 9 * 2 = <<9*2=18>>18 #### 18 | 18
     First \boxed{4} fails. So it is \boxed{\frac{1}{2}}. | 0.5
+    We add 9 and 9. The answer is: 18 | 18
+    The least value is 5 | 5 | the least value is 5.
+    18 | eighteen | ≈ 18 | about 18 | 18 = 3 \times 6 | $18 | 18 km/h | 18 sq ft | 18 (eggs) | 18th
+    18 | 18 more apples | 18 tanks | 18 logs | 18 pies | 18 signs | 18 T-shirts | 18 sit-ups
+    18 | Janet makes $18 every day at the market. | Therefore, 18 | The total is exactly 18 dollars.
+    18 | 18 dollars per hour | \$18/hour | 18 years old | 18°C | 18 mins | 18 cos lettuces
+    3/4 | 3/4 (0.75) | 0.75 (75\%) | 3/4 = 0.75 = 75\% | \frac34 \text{ or } 0.75
+    -13/4 | -3\frac14 | -3 \frac 1 4 | -3\tfrac1{4} | -3¼
+    62000 | 6.2 x 10^4 | 6.2 × 10⁴ | 62 thousand | 6.2 \cdot 10^4
+    \$2.5 million | 2,500,000 | 2.5 million dollars
+    5 tonnes | 5 t | 5 | 5 \text{ tonne} | The load is 5 tonnes.
+    60 mph | 60 miles per hour | 60 mi/h | 60 miles an hour | 60
+    9.8 m/s^2 | 9.8 \text{ m s}^{-2} | 9.8 meters per second squared | 9.8\,\mathrm{m/s^2} | 9.8
+    12 \text{ square units} | 12 \text{ units}^2 | 12 | 12 sq. units
+    20^\circ \text{C} | 20°C | 20 degrees Celsius | 20 | 20^\circ | 20 ℃
+    23 (pieces of candy) | 23 | 23 pieces | 23 candies
+    12 \text{ right triangles} | 12 right triangles
+    15\% \text{ increase} | 15 percent increase | 15% Increase
+    1 apple | 1 | 1 apple
+    20 years old | 20 | 20 years
+    \text{7:45 p.m.} | 7:45 PM | 07:45pm | 19:45 | 7\!:\!45 \text{ p.m.}
+    4:30 | 4:30 p.m. | 04:30
+    January 5, 2020 | 5 January 2020 | 2020-01-05 | Jan. 5th, 2020 | the 5th of January 2020
+    25/12/2020 | December 25, 2020 | 12/25/2020
+    \text{June 20} | June 20th | 20 June
+    10-15 | 10–15 | 10 to 15 | 10 - 15 | between 10 and 15
+    0x1F | 0x1f
+    Player 1 wins | player 1 wins. | \text{Player 1 wins}
+    \text{ellipse} | an ellipse | Ellipse
+    \text{Softball, Kickball, Picnic} | Softball, Kickball and Picnic
+    2 hours 30 minutes | 2 h 30 min | 2 hours and 30 minutes
+    \mbox{four} | 4 | Four
+    \text{(C)} | C | (C) | \textbf{(C)}\ 12
+    \text{A, C} | C, A | \text{A and C}
+    204_5 | 204 | 204_{5}
+    (2,500) | (2, 500)
+    (1, 3) | x > 1 \text{ and } x < 3 | \{t \in \mathbb{R} : 1 < t < 3\}
+    \{x|-2\leq x < 1\} | [-2, 1) | \left\{ y \middle| -2 \le y < 1 \right\} | -2 \le x < 1
+    \mathbb{R} | all reals | x \in \mathbb{R} | x is any real number
+    x \ne 1, x \ne 2 | \mathbb{R} \setminus \{2, 1\} | all real numbers except 1 and 2
+    \emptyset | no real solutions | the empty set
+    \frac{\hbar \omega}{2} | \frac12 \omega\hbar
+    2\mathbf{a} + \hat{x} | \hat x + 2\mathbf{a}
+    y' + 2y = 0 | 2y + y^{\prime} = 0
+    3 | 3 TVs | 3 gyms | three apples | $3$ cm | **3** cm
+    100 | one hundred
+    5 cups | 5 big cups
+    5 tonnes | 5 metric tons
+    5-10 minutes | 5-10 | 5 to 10 min
+    abc | a b c | a \cdot b \cdot c
+    2, 3 | x1 = 2, x2 = 3
 """
 SYMBOLS = r"""
     1 2 0 0.5 x y e i f ( ) [ ] { } \{ \} | + - * / ^ _ , = < \le \in \ne ! % : \pm & \\ \frac \sqrt
@@ -104,6 +158,56 @@ WRONG = r"""
     \infty | -\infty | 1/0
     \text{yes} | no | sey
     no | on
+    \frac{5}{2} \approx 2.5 | \frac{5}{2} \approx 2.7
+    2 + 3 = 5 | 2 + 4 = 5
+    \mathbf{a} \times \mathbf{b} | \mathbf{b} \times \mathbf{a}
+    18 | \frac{36}{2} | 9 + 9 | x = 2 \cdot 9 | \sqrt{324} | \{9 + 9\} | 18/1 | -(-18) | (9+9) eggs
+    18 | 18 quadrillion | 18 millions | 18k | 18 hundredths | 18 BC | 18 below zero | 18 March
+    18 | It is far from 18. | It is other than 18 | It is under 18. | all but 18 | over 18 | Room 18
+    18 | The answer cannot be 18. | It is half of 18. | It is 18 trillion.
+    18 | It is 18, but that is wrong
+    18 | 18 pi | 18 xy | 18 \text{万} | 18 Millionen | 18 \approx 25 | 18 (17)
+    18 | The wrong answer is 18. | She has more than 18 eggs. | 18 and a half | 18 at most
+    5 tonnes | The load is 5 kg. | 5 tons | 5 apples | 5\% | \$5
+    \$5 | €5 | 5 cents | 5 euros
+    5 mW | 5 MW | 5 W
+    60 mph | 60 km/h | 60 miles
+    5 apples | 5 oranges
+    5 km north | 5 km south | 5 km | 5
+    30^\circ N | 30^\circ S | 30^\circ
+    15\% \text{ increase} | 15\% | 15
+    500 BC | 500 AD | 500
+    2.5 million | 2.5 | 2.5 billion
+    10 Downing Street | 10 | 10 Baker Street
+    The least value is 5 | The greatest value is 5 | 6
+    \text{7:45 p.m.} | 7:45 | 7:45 am | 7:54 pm | 45:7
+    5 pm | 5 am | 5
+    January 2020 | 2020 | January 2021 | January 5, 2020
+    05/01/2024 | 01/05/2024 | 10/02/2024
+    10-15 | -5 | 15-10 | 10, 15
+    555-1234 | 556-1235
+    1.2.10 | 1.2.1
+    4 x 6 | 6 x 4 | 3 x 8
+    A-B-C | A-C-B
+    0xFF | 0 | 0xFE
+    H2O | 2HO | H2
+    C++ | C | C#
+    listen | silent
+    5 years | 5 light years
+    5 km north | 5 km north south
+    10 Downing Street | 10 Baker Downing Street
+    J K L | L K J
+    10-15 m | 20-25 m | 10-15 km
+    18 | It is unlikely to be 18. | 18 and up | 18 sixteenths | 18 in hex | 18 is too small
+    \text{CBAD} | ABCD
+    27,400 | 27, 400 | 27.4
+    (2,500) | 2500
+    204_5 | 204_6
+    x < 1 \text{ or } x > 3 | x < 1 \text{ and } x > 3
+    \vec{a} \times \vec{b} | \vec{b} \times \vec{a} | \vec{a} \cdot \vec{b}
+    2\mathbf{a} | 2 | 2\mathbf{b}
+    \hat{x} + 1 | x + 1 | \bar{x} + 1
+    3 apples, 4 pears | 4 apples, 3 pears
 """
 
 
@@ -176,6 +280,13 @@ def test_random_soups_of_symbols_never_make_the_verifier_fail():
             assert (found := verdict(*pair)).status != "error", (pair, found.message)
 
 
+@pytest.mark.parametrize("level", ["(1=1:1+2*-{}", r"(1,x<1\cup 1+2/-{}", r"\sin(1-x^{}"])
+def test_the_deepest_tree_fits_pythons_stack(level):
+    for depth in (19, 39, 40, 41):
+        answer = reduce(lambda inner, _: level.format(inner) + ")", range(depth), "x")
+        assert verdict(answer + "+0", answer, question=answer).status != "error"
+
+
 def test_python_in_an_answer_is_never_run(tmp_path):
     assert not verdict("1", f"__import__('pathlib').Path('{tmp_path}/ran').touch() or 1").correct
     assert not (tmp_path / "ran").exists()
@@ -185,7 +296,12 @@ def test_python_in_an_answer_is_never_run(tmp_path):
     ("fields", "gold", "right", "wrong"),
     [
         ({"tolerance": 0.01}, "9.81", ["9.8", "9.9 m/s^2"], ["9.7", "10"]),
-        ({"grader": "number"}, "156", ["156", "x = 156.0", "312/2"], [r"12 \times 13", "150+6"]),
+        (
+            {"grader": "number"},
+            "156",
+            ["156", "x = 156.0", "1.56e2"],
+            ["312/2", r"12 \times 13", "150+6"],
+        ),
         ({"grader": "exact"}, "New York", ["new  york.", '"New York"', "**New York**"], ["York"]),
         ({"grader": "exact"}, "007", ["007"], ["7", "007 or 008", "x = 007"]),
         (
@@ -199,3 +315,59 @@ def test_python_in_an_answer_is_never_run(tmp_path):
 )
 def test_the_other_graders(fields, gold, right, wrong):
     assert [answer for answer in right + wrong if verdict(gold, answer, **fields).correct] == right
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "restated", "right"),
+    [
+        ("What is 157 ÷ 4?", "39.25", ["157/4", "314/8", r"157 \div 4"], ["39¼"]),
+        ("Divide 3 by 4.", "0.75", [r"\frac{3}{4}"], [".75"]),
+        ("What is 3 divided by 4?", "0.75", ["3/4"], ["0.750"]),
+        ("Which is more, 1/2 or 0.3?", "0.5", [], ["1/2"]),
+        (r"Write $6.2 \times 10^4$ in full.", "62000", [r"6.2 \times 10^{4}"], ["62,000"]),
+        ("Write 0.25 as a percentage.", r"25\%", ["0.25"], ["25"]),
+        (r"Simplify $\sqrt{18}$.", r"3\sqrt2", [r"\sqrt{18}"], [r"\sqrt{2} \cdot 3"]),
+        ("Factor x^2 - 1.", "(x-1)(x+1)", ["x^2-1", "-1 + x^2 + 0"], ["(1+x)(x-1)"]),
+        ("Expand $(a+1)^2$.", "a^2+2a+1", ["(1+a)^2"], ["1 + 2a + a^2"]),
+        ("Solve $2x + 1 < 5$.", "x < 2", ["2x + 1 < 5"], [r"(-\infty, 2)"]),
+        (r"Write $0.\overline{5}$ as a fraction.", "5/9", [r"0.\overline{5}"], [r"\frac59"]),
+        ("If $a + b = 1$ and $a = 0$, what is $b$?", "1", ["a + b = 1"], ["b = 1"]),
+        ("Which month follows March 1995?", "April 1995", ["March 1995", "1995"], ["Apr 1995"]),
+    ],
+)
+def test_saying_the_question_again_earns_nothing(question, gold, restated, right):
+    paid = [a for a in restated + right if verdict(gold, a, question=question).correct]
+    assert paid == right
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "answer"),
+    [
+        ("By what percent did it increase?", r"15\% increase", r"15\%"),
+        ("What was the loss?", "15", "15 dollars loss"),
+        ("How many millions live there?", "18", "18 million"),
+        ("Enter all roots, separated by commas.", "1,100", "100, 1"),
+        (r"Find $x$. $\textbf{(A)}\ 10 \qquad \textbf{(B)}\ 12$", "12", r"\textbf{(B)}\ 12"),
+    ],
+)
+def test_the_question_settles_what_the_answer_leaves_open(question, gold, answer):
+    assert verdict(gold, answer, question=question).correct
+    assert not verdict(gold, answer).correct
+
+
+@pytest.mark.parametrize("grader", graders.BUILT_IN)
+@pytest.mark.parametrize(
+    "gold",
+    ["60+61", "$", ".", r"\oint_C f", "17 or 18", "not 5", "9" * 5000, "a\n b", "**x**", "北京"],
+    ids=lambda gold: gold[:12],
+)
+def test_the_gold_itself_is_always_right(gold, grader):
+    assert verdict(gold, gold, grader=grader, question=gold).correct
+
+
+def test_any_one_of_several_golds_will_do_and_an_unreadable_pair_hides_none():
+    def paid(answer):
+        return graders.grade("math", answer, ["7", "New York", "NYC"]).correct
+
+    assert all(map(paid, ["7.0", "new york", "nyc"]))
+    assert not paid("8")

@@ -154,7 +154,7 @@ def test_check_reports_repeats_conflicts_unreadable_golds_and_a_common_answer(su
     sums("sound", range(40))
     assert cli("check", "dataset", "-p", "path=sound.jsonl", "--json").lines[0][0]["findings"] == []
     faults = {
-        1: {"question": "What is 0 + 1?", "answer": "2/2"},
+        1: {"question": "What is 0 + 1?", "answer": "1.0"},
         3: {"question": "what is 2 + 1?"},
         5: {"answer": r"\frac{1}{"},
         **{n: {"answer": ("7", "7.0")[n % 2]} for n in range(24, 40)},
