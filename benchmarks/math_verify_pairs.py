@@ -18,6 +18,7 @@ from typing import Any
 import gym_core
 from gym_core_data.final_answers import in_boxes
 
+UNDONE = "we refuse work that is left undone"
 _OPTIONS = {"strict": True, "allow_set_relation_comp": False}
 
 
@@ -37,6 +38,8 @@ def pairs(checkout: Path) -> Iterator[dict[str, Any]]:
 def cause(pair: dict[str, Any], verdict: gym_core.Verdict) -> str:
     if any(pair.get(name, usual) != usual for name, usual in _OPTIONS.items()):
         return "the pair is for one of Math-Verify's options"
+    if "form" in verdict.failures:
+        return UNDONE
     if verdict.correct:
         return "we accept what it refuses"
     return "we cannot read the answer" if verdict.status != "wrong" else "we find another value"
@@ -56,6 +59,8 @@ def main() -> None:
                 print(f"{why}: {gold[-100:]!r}, {given[-200:]!r}: {verdict.message}")
     agreed = total - causes.total()
     print(f"{agreed} of {total} pairs agree ({agreed / total:.1%})")
+    rest = total - causes[UNDONE]
+    print(f"without undone work, {agreed} of {rest} ({agreed / rest:.1%})")
     for why, count in causes.most_common():
         print(f"  {count}: {why}")
 
