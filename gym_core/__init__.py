@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         Context,
         Curriculum,
         CurriculumSettings,
+        Forecast,
         Imitate,
         Reinforce,
     )
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from gym_core.contracts.simulator import Simulator
     from gym_core.contracts.task import Levels, Task
     from gym_core.contracts.tools import tool
-    from gym_core.contracts.trainer import Run, Setup, StepTrainer, Trainer
+    from gym_core.contracts.trainer import Inspection, Run, Setup, StepTrainer, Trainer
     from gym_core.contracts.trainer_settings import TrainerSettings
     from gym_core.contracts.verdict import Verdict
     from gym_core.endpoint.policy import Endpoint
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
         DeadEnd,
         Illegal,
         InputError,
+        Obstacles,
         OutOfBudget,
         OverLimit,
         RunError,
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from gym_core.plugins.registry import PluginSpec, hookimpl
     from gym_core.rollouts.session import Session, session
     from gym_core.run.outside import OutsideRun
+    from gym_core.workers.cores import usable_cores
 
 __all__ = [
     "Advantage",
@@ -64,13 +67,16 @@ __all__ = [
     "EndpointSettings",
     "Environment",
     "Episode",
+    "Forecast",
     "Group",
     "Illegal",
     "Imitate",
     "InputError",
+    "Inspection",
     "Levels",
     "Loss",
     "Mix",
+    "Obstacles",
     "OutOfBudget",
     "OutsideRun",
     "OverLimit",
@@ -111,12 +117,13 @@ __all__ = [
     "tool",
     "tool_call",
     "train",
+    "usable_cores",
 ]
 
 # Each name is imported on first use: listing plugins, or starting a worker, needs few of them.
 _HOMES = {
     "cli.train": "train",
-    "contracts.curriculum": "Context Curriculum CurriculumSettings Imitate Reinforce",
+    "contracts.curriculum": "Context Curriculum CurriculumSettings Forecast Imitate Reinforce",
     "contracts.dataset": "Dataset Row",
     "contracts.dynamics": "Dynamics StepSettings",
     "contracts.episode": "Episode",
@@ -130,12 +137,14 @@ _HOMES = {
     "contracts.simulator": "Simulator",
     "contracts.task": "Levels Task",
     "contracts.tools": "tool",
-    "contracts.trainer": "Run Setup StepTrainer Trainer",
+    "contracts.trainer": "Inspection Run Setup StepTrainer Trainer",
     "contracts.trainer_settings": "TrainerSettings",
     "contracts.verdict": "Verdict",
     "endpoint.policy": "Endpoint",
     "endpoint.settings": "EndpointSettings",
-    "errors": "DeadEnd Illegal InputError OutOfBudget OverLimit RunError Unreadable Unsolved",
+    "errors": (
+        "DeadEnd Illegal InputError Obstacles OutOfBudget OverLimit RunError Unreadable Unsolved"
+    ),
     "extras": "install_command",
     "run.outside": "OutsideRun",
     "integrations": "to_gymnasium",
@@ -144,6 +153,7 @@ _HOMES = {
     "plugins.loader": "make",
     "plugins.registry": "PluginSpec hookimpl",
     "rollouts.session": "Session session",
+    "workers.cores": "usable_cores",
 }
 
 if not TYPE_CHECKING:

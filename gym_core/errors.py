@@ -1,7 +1,7 @@
 """The exceptions that carry a message for the user, rather than a traceback."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from difflib import SequenceMatcher
 
 Key = tuple[str | int, ...]
@@ -19,6 +19,37 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return f"{dotted(self.key)}: {self.reason}" if self.key else self.reason
+
+
+class SeveralErrors(InputError):
+    """Faults of the user's input that were found together."""
+
+    def __init__(self, errors: Sequence[InputError]) -> None:
+        listed = "".join(f"\n- {error}" for error in errors)
+        super().__init__(f"{len(errors)} things need mending:{listed}")
+        self.errors = errors
+
+
+class Obstacles(list[InputError]):
+    """Collects input errors, so that the user hears of them all at once."""
+
+    def add(self, error: InputError) -> None:
+        for each in error.errors if isinstance(error, SeveralErrors) else [error]:
+            if all(each.reason != known.reason or each.key != known.key for known in self):
+                self.append(each)
+
+    @contextmanager
+    def noting(self, *key: str | int) -> Iterator[None]:
+        """Keep an `InputError` from the block, under this config key, and go on after the block."""
+        try:
+            with under(*key) if key else nullcontext():
+                yield
+        except InputError as error:
+            self.add(error)
+
+    def raise_any(self) -> None:
+        if self:
+            raise SeveralErrors(self) if self[1:] else self[0]
 
 
 class RunError(Exception):
@@ -83,7 +114,14 @@ def under(*key: str | int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(error.reason, key + error.key) from None
+        raise reworded(error, lambda each: InputError(each.reason, key + each.key)) from None
+
+
+def reworded(error: InputError, change: Callable[[InputError], InputError]) -> InputError:
+    """Apply `change` to the error, or to each of several."""
+    if isinstance(error, SeveralErrors):
+        return SeveralErrors([*map(change, error.errors)])
+    return change(error)
 
 
 def canonical(name: str) -> str:

@@ -6,7 +6,16 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
-from gym_core import Context, Curriculum, Environment, InputError, Reinforce, Task
+from gym_core import (
+    Context,
+    Curriculum,
+    Environment,
+    Forecast,
+    InputError,
+    Reinforce,
+    Task,
+    TrainerSettings,
+)
 from gym_core_engineer import evidence, mirror, pool, projection, rule
 from gym_core_engineer.consultation import Outcome, consult
 from gym_core_engineer.prompt import Briefing
@@ -61,8 +70,18 @@ class Engineer(Curriculum):
             self.state["drawn"] = 0
         self._seed = f"{context.seed}:{context.round}"
         self._rows = pool.row_of([row[SHARE] for row in rounds[-1]["config"]], settings.instances)
-        draws = settings.instances * settings.epochs
-        return Reinforce(settings.steps or -(-draws // context.trainer.prompts))
+        return Reinforce(self._round_steps(context.trainer))
+
+    def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
+        settings, redesigns = self.settings, max(self.settings.rounds - 1, 0)
+        total = settings.rounds * self._round_steps(trainer)
+        validated = len(self._space.values) * settings.validation * turns
+        tokens = redesigns * validated * trainer.max_response_tokens
+        if settings.engineer not in ("checkpoint", "initial"):
+            return Forecast(total, total, settings.rounds, tokens)
+        replies = redesigns * (1 + settings.retries) + settings.mirror * 2 * mirror.PAIRS
+        tokens += replies * settings.max_tokens
+        return Forecast(total, total, settings.rounds, tokens, settings.max_tokens)
 
     def sample(self, rng: Random) -> Task:
         rounds, size = self.state["rounds"], self.settings.instances
@@ -82,6 +101,10 @@ class Engineer(Curriculum):
                     "the parent's rounds do not fit this environment, values and knobs. Export its "
                     "model, and start a run with that"
                 )
+
+    def _round_steps(self, trainer: TrainerSettings) -> int:
+        draws = self.settings.instances * self.settings.epochs
+        return self.settings.steps or -(-draws // trainer.prompts)
 
     def _read_initial(self) -> Config | None:
         if self.settings.initial is None:

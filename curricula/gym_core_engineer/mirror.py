@@ -13,7 +13,7 @@ from gym_core_engineer.prompt import Briefing
 from gym_core_engineer.settings import EngineerSettings
 from gym_core_engineer.space import SHARE, Config, Space
 
-_PAIRS = 8
+PAIRS = 8
 _PROBLEMS = 32
 _LEAST_SHIFT = 0.05
 _BY_CHANCE = 0.05
@@ -31,11 +31,11 @@ def measure(space: Space, settings: EngineerSettings, context: Context) -> dict[
     images = [_invented(space, weak), _invented(space, weak[::-1])]
     if settings.engineer == "rule":
         configs: list[Config | None] = [rule.propose(space.anchors, each) for each in images]
-        configs *= _PAIRS
+        configs *= PAIRS
     else:
         pasts = ([{"config": space.anchors, "explanation": "", "evidence": e}] for e in images)
         prompts = [Briefing(space, settings, context, past).text() for past in pasts]
-        seeds = [Random(f"{context.seed}:mirror:{n}").getrandbits(53) for n in range(_PAIRS)]
+        seeds = [Random(f"{context.seed}:mirror:{n}").getrandbits(53) for n in range(PAIRS)]
         asked = [(prompt, seed) for seed in seeds for prompt in prompts]
         configs = proposals(space, settings, context, asked)
 
@@ -45,9 +45,9 @@ def measure(space: Space, settings: EngineerSettings, context: Context) -> dict[
     pairs = zip(configs[::2], configs[1::2], strict=True)
     shifts = [(lean(one) - lean(other)) / 2 for one, other in pairs if one and other]
     followed = sum(shift >= _LEAST_SHIFT for shift in shifts)
-    as_many = sum(comb(_PAIRS, count) for count in range(followed, _PAIRS + 1)) / 2**_PAIRS
+    as_many = sum(comb(PAIRS, count) for count in range(followed, PAIRS + 1)) / 2**PAIRS
     return {
-        "pairs": _PAIRS,
+        "pairs": PAIRS,
         "usable": len(shifts),
         "followed": followed,
         "shift": round(fmean(shifts or [0]), 3),

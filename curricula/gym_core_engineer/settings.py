@@ -99,6 +99,9 @@ class EngineerSettings(CurriculumSettings):
             raise ValueError("the module initial_config is a part of history; list that too")
         return self
 
+    def shrunk(self) -> dict[str, Any]:
+        return {"rounds": min(self.rounds, 2), "validation": 1, "retries": min(self.retries, 1)}
+
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
         reach = key[0] == "endpoint" and EndpointSettings.may_change(key[1:])

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from gym_core import Context, Demonstration, Environment, InputError
+from gym_core import Context, Demonstration, Environment, Forecast, InputError, TrainerSettings
 from gym_core.experience import Recipe, build, read_examples
 from gym_core_experience.imitation import Imitation, ImitationSettings
 
@@ -49,6 +49,16 @@ class EarlyExperience(Imitation):
     def inherit(self, state: Mapping[str, Any], ids: Sequence[str]) -> None:
         """The parent's data is of other environments or settings, so it is built again."""
         self.state = {**state, "reported": False, "build": state.get("build", 0) + 1}
+
+    def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
+        settings = self.settings
+        if not isinstance(settings, BranchingSettings) or settings.proposals != "policy":
+            return Forecast(steps)
+        replies = self.most_states(turns) * settings.alternatives
+        return Forecast(steps, tokens=replies * trainer.max_response_tokens)
+
+    def most_states(self, turns: int) -> int:
+        return turns * (self.settings.demonstrations or len(self._recorded))
 
     def examples(self, context: Context, recipe: Recipe, *names: str) -> list[Demonstration]:
         """The named data sets. They are built once, and kept with the checkpoint."""

@@ -40,6 +40,9 @@ class ImitationSettings(CurriculumSettings):
         "examples", description="`batches` keeps an episode's turns together, which is cheaper."
     )
 
+    def shrunk(self) -> dict[str, Any]:
+        return {"demonstrations": 1} if self.demonstrations or self.trajectories else {}
+
 
 class Imitation(Curriculum):
     """One supervised stage: on new problems at every step, or on a fixed set of demonstrations."""

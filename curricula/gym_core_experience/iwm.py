@@ -3,11 +3,21 @@
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gym_core import Context, Demonstration, Imitate, InputError, OutOfBudget, Task, parse
+from gym_core import (
+    Context,
+    Demonstration,
+    Forecast,
+    Imitate,
+    InputError,
+    OutOfBudget,
+    Task,
+    TrainerSettings,
+    parse,
+)
 from gym_core.experience import Recipe, Trajectory, transition
 from gym_core_experience.early import BranchingSettings, EarlyExperience
 
@@ -31,6 +41,9 @@ class WorldModelSettings(BranchingSettings):
             raise ValueError("a batch needs room for both kinds; change `share`, or raise `batch`")
         return self
 
+    def shrunk(self) -> dict[str, Any]:
+        return {**super().shrunk(), "validation": min(self.validation, 1)}
+
 
 class WorldModelling(EarlyExperience):
     """One epoch of predicting what actions do, then imitation. `steps` counts both."""
@@ -42,6 +55,12 @@ class WorldModelling(EarlyExperience):
         rng = Random(f"{seed}:validation")
         ids = rng.choices(self.ids, k=0 if self._recorded else self.settings.validation)
         return [Task(id, rng.choice(self._levels[id])) for id in ids]
+
+    def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
+        """A predicted state is taken to be no longer than a prompt."""
+        usual, stages = super().forecast(steps, trainer, turns), 1 if self.settings.share else 2
+        predicted = stages * self.settings.validation * turns * trainer.max_prompt_tokens
+        return replace(usual, stages=stages, tokens=usual.tokens + predicted)
 
     def next_stage(self, context: Context) -> Imitate | None:
         if context.round > self.state.setdefault("measured", 0):

@@ -1,10 +1,19 @@
 """Self-reflection (arXiv 2510.08558), and STaR, which is that paper's baseline for it."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from pydantic import Field
 
-from gym_core import Context, Endpoint, EndpointSettings, Imitate, InputError
+from gym_core import (
+    Context,
+    Endpoint,
+    EndpointSettings,
+    Forecast,
+    Imitate,
+    InputError,
+    TrainerSettings,
+)
 from gym_core.experience import Recipe
 from gym_core_experience.early import BranchingSettings, EarlyExperience, FixedSetSettings
 
@@ -36,6 +45,13 @@ class SelfReflection(EarlyExperience):
     Settings: ClassVar[type[WriterSettings]] = ReflectionSettings
     settings: WriterSettings
 
+    def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
+        usual, length = super().forecast(steps, trainer, turns), self.settings.max_tokens
+        if self.settings.endpoint:
+            return usual
+        written = self.most_states(turns) * length
+        return replace(usual, tokens=usual.tokens + written, longest_reply=length)
+
     def next_stage(self, context: Context) -> Imitate | None:
         if context.round:
             return None
@@ -46,7 +62,7 @@ class SelfReflection(EarlyExperience):
             writer=Endpoint(settings.endpoint) if settings.endpoint else context.policy,
             temperature=settings.temperature,
             max_tokens=settings.max_tokens,
-            min_kept=settings.min_kept,
+            min_kept=None if context.rehearsal else settings.min_kept,
             star=not isinstance(settings, BranchingSettings),
         )
         examples = self.examples(context, recipe, "expert", "reflection")

@@ -1,6 +1,6 @@
 """A run's progress for people, on stderr: a bar with an ETA, and a line for each event."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from math import inf
 from time import monotonic
@@ -15,17 +15,18 @@ from gym_core.records.rates import with_interval
 from gym_core.reporting.history import mix_table
 from gym_core.run.live import Observer
 
+_COMMON = ("event", "step", "stage", "simulated", "rehearsal")
 _MAX_WINDOWS = 6
 _MIN_SECONDS_BETWEEN_LINES = 0.5
 _SECONDS_BETWEEN_LINES = 30
 
 
 class Display(Observer):
-    def __init__(self, *, simulated: bool, quiet: bool, tokens: int | None) -> None:
+    def __init__(self, *, label: Iterable[str], quiet: bool, tokens: int | None) -> None:
         self._budget = tokens
         self._console = terminal.console(stderr=True)
         self.quiet = self._console.quiet = quiet
-        self._label = "[simulated] " if simulated else ""
+        self._label = "".join(f"[{word}] " for word in label)
         self._bar: progress.Progress | None = None
         self._last_line = (0.0, "")
 
@@ -73,9 +74,7 @@ class Display(Observer):
         elif event["event"] == "step" and self._bar:
             self._show_step(event, self._bar)
         elif event["event"] != "step":
-            own = {
-                k: v for k, v in event.items() if k not in ("event", "step", "stage", "simulated")
-            }
+            own = {key: value for key, value in event.items() if key not in _COMMON}
             self.say(f"{event['event']}: {counts_text(own)}", "cyan")
 
     def _show_round(self, event: Mapping[str, Any]) -> None:

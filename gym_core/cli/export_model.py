@@ -48,7 +48,7 @@ def _located(model: str, *, as_stored: bool) -> Path | Checkpoint:
             "--push takes a run, or RUN@STEP; or a model's folder, without --out and --config"
         )
     run = StoredRun.open(reference.run) if reference else StoredRun(folder.resolve().parent)
-    if (run.stored_config() or {}).get("rehearsal"):
+    if run.rehearsal:
         raise InputError(f"{run.path} is a rehearsal, so its weights are a random stand-in's")
     if reference is None:
         return folder

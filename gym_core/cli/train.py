@@ -13,11 +13,12 @@ from rich.table import Table
 
 from gym_core.cli import terminal
 from gym_core.cli.display import Display, accuracy_text, valid_text, windows_text
+from gym_core.cli.dry_run import show as show_preflight
 from gym_core.cli.lines import breakdown_table
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.config.plan import Plan, Scope
-from gym_core.config.source import ConfigLike
-from gym_core.config.yaml_text import assignment, write_yaml
+from gym_core.config.source import ConfigLike, open_source
+from gym_core.config.yaml_text import assignment
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, unknown
 from gym_core.integrations import trackers
@@ -27,8 +28,12 @@ from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
 from gym_core.reporting.report import LivePage
 from gym_core.rollouts.prompts import Unmade, made
 from gym_core.rollouts.state import RunState
-from gym_core.run import stages
+from gym_core.run.live import Observer
+from gym_core.run.order import Order, drafted, prepare
+from gym_core.run.preflight import Preflight
+from gym_core.run.rehearsal import rehearse
 from gym_core.run.signals import Interrupted
+from gym_core.run.stages import run_stages
 from gym_core.workers.pool import close_pools
 
 _LABELS = {None: "before", "imitate": "after warm start", "reinforce": "after RL"}
@@ -37,9 +42,9 @@ _MAX_NAMED = 10
 
 
 class _Outputs(Display):
-    def __init__(self, plan: Plan, folder: Path, *, quiet: bool) -> None:
-        tokens = plan.trainer_settings.tokens
-        super().__init__(simulated=plan.trainer.simulated, quiet=quiet, tokens=tokens)
+    def __init__(self, order: Order, *, quiet: bool = False) -> None:
+        plan, folder = order.plan, order.folder.path
+        super().__init__(label=plan.label, quiet=quiet, tokens=plan.trainer_settings.tokens)
         self._folder, self._trackers, self._page = folder, trackers.Trackers(), LivePage(folder)
 
     def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
@@ -69,16 +74,17 @@ def train(
     `config` is a YAML file, the name of a bundled example, or a mapping of the same shape.
     `overrides` maps dotted keys to values, as `--set` does. `parent` is as `--from`.
     """
-    order = _checked(stages.prepare(config, out, overrides, parent, claim=True))
+    source = open_source(config, overrides or {})
+    order = _checked(drafted(source, out, parent, claim=True))
     with terminal.outliving_its_reader():
-        outputs = _Outputs(order.plan, order.folder.path, quiet=quiet)
-        if out is None:
+        outputs = _Outputs(order, quiet=quiet)
+        if out is None and not order.obstacles:
             outputs.say(f"the run folder is {order.folder.path}")
-        return stages.run_stages(order, outputs)
+        return run_stages(order, outputs)
 
 
-def _checked(order: stages.Order) -> stages.Order:
-    with order.source.located():
+def _checked(order: Order) -> Order:
+    with order.obstacles.noting():
         trackers.require(order.plan.config.logging)
     return order
 
@@ -102,7 +108,12 @@ def command(
         ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the resolved config and the memory needed.")
+        bool,
+        typer.Option("--dry-run", help="Say all that would stop the run, and what it will need."),
+    ] = False,
+    rehearsal: Annotated[
+        bool,
+        typer.Option("--rehearse", help="Run its whole path on CPUs, with a tiny random model."),
     ] = False,
     reproduce: Annotated[
         bool, typer.Option("--reproduce", help="Try the run's errors again, and train nothing.")
@@ -111,31 +122,55 @@ def command(
 ) -> None:
     """Train a model. Run it again to resume."""
     overrides = dict(map(assignment, changes or ()))
+    if dry_run + rehearsal + reproduce > 1:
+        raise InputError("give only one of --dry-run, --rehearse and --reproduce")
+    if rehearsal and parent:
+        raise InputError("a rehearsal has a model of its own, so it cannot start --from a run")
     if dry_run:
-        resolved = stages.dry_run(_checked(stages.prepare(config, out, overrides, parent)))
-        if as_json:
-            print_json(resolved)
-        else:
-            terminal.stdout().write(write_yaml(resolved))
+        _dry_run(_checked(drafted(open_source(config, overrides), out, parent)), as_json)
         return
     if reproduce:
-        order = stages.prepare(config, out, overrides, parent)
+        order = prepare(config, out, overrides, parent)
         _reproduce(tried_again(order.plan, order.folder), as_json)
         return
     try:
-        summary = train(config, out=out, overrides=overrides, parent=parent)
+        if rehearsal:
+            summary = rehearse(open_source(config, overrides), out, _Outputs, _checked)
+        else:
+            summary = train(config, out=out, overrides=overrides, parent=parent)
     except KeyboardInterrupt as stop:
-        _exit_on(stop)
+        _exit_on(stop, resumable=not rehearsal)
     if as_json:
         print_json(summary)
+    elif rehearsal:
+        _show_rehearsal(summary)
     else:
         _show(summary)
 
 
-def _exit_on(stop: KeyboardInterrupt) -> NoReturn:
-    terminal.console(stderr=True).print(
-        "stopped: the same command resumes from the last checkpoint"
-    )
+def _dry_run(order: Order, as_json: bool) -> None:
+    preflight = Preflight(order, Observer())
+    (print_json if as_json else show_preflight)(preflight.report())
+    with order.source.located():
+        preflight.obstacles.raise_any()
+
+
+def _show_rehearsal(summary: Mapping[str, Any]) -> None:
+    console, stages = terminal.console(), len(summary["evals"]) - 1
+    done = ["an evaluation"]
+    if summary["steps"]:
+        updates = f"an update in each of {stages} stages" if stages > 1 else "an update"
+        done = [updates, "evaluations", "a checkpoint", "a resume"]
+    done += ["the export"] * bool(summary["model"])
+    console.print(f"\n[rehearsal] Passed: {', '.join(done)}.", style="bold", soft_wrap=True)
+    if errors := _by_id(summary["errors"]):
+        console.print(f"Groups left out for errors: {errors}", style="yellow", soft_wrap=True)
+    console.print(f"Its logs are in {summary['run']}. No figure there is a result.", soft_wrap=True)
+
+
+def _exit_on(stop: KeyboardInterrupt, *, resumable: bool) -> NoReturn:
+    way_on = ": the same command resumes from the last checkpoint" * resumable
+    terminal.console(stderr=True).print(f"stopped{way_on}")
     if not isinstance(stop, Interrupted):
         raise stop
     if stop.forced:

@@ -1,14 +1,14 @@
 """Resolve a config into plugins. Every fault in it is found here, before any model loads."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from gym_core.config.schema import BenchmarkEntry, Block, Config, EnvironmentEntry, Eval
-from gym_core.config.source import template_text
+from gym_core.config.source import REHEARSAL, template_text
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.environment import Environment, Environments
 from gym_core.contracts.rollout import Reward
@@ -16,7 +16,7 @@ from gym_core.contracts.settings import explained
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.contracts.trainer import Setup, Trainer
 from gym_core.contracts.trainer_settings import TrainerSettings
-from gym_core.errors import InputError, under
+from gym_core.errors import InputError, Key, Obstacles, under
 from gym_core.plugins import loader, registry
 from gym_core.plugins.reward_sum import Sum
 from gym_core.workers.limits import Limits
@@ -24,6 +24,7 @@ from gym_core.workers.limits import Limits
 log = logging.getLogger(__name__)
 
 _OBJECTIVE_PLUGINS: tuple[registry.Kind, ...] = ("advantage", "loss")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Scope:
         tasks = [Task(id, 0) for id in self.environments]
         return [n for n, each in enumerate(self.curricula) if any(map(each.allot, tasks))]
 
+    @property
+    def label(self) -> dict[str, bool]:
+        """What marks each logged line, where no real model is trained."""
+        return {}
+
     def seed_of(self, position: int) -> int:
         return derive_seed(self.config.seed, "context", position)
 
@@ -79,19 +85,44 @@ class Plan(Scope):
     trainer_settings: TrainerSettings
     objective: Mapping[str, Any]
     """Any `advantage` and `loss` that the trainer's block names."""
+    rehearsal: bool = False
 
     def setup(self, folder: Path) -> Setup:
-        return replace(super().setup(folder), **self.objective)
+        return replace(super().setup(folder), rehearsal=self.rehearsal, **self.objective)
+
+    @property
+    def label(self) -> dict[str, bool]:
+        flags = {"simulated": self.trainer.simulated, REHEARSAL: self.rehearsal}
+        return {name: True for name, holds in flags.items() if holds}
 
 
 def resolve(data: Mapping[str, Any]) -> Plan:
-    scope = resolve_scope(data)
-    curricula, reward, blocks = _curricula_and_reward(scope)
-    trainer, settings, blocks["trainer"] = resolve_trainer(scope.config)
+    plan = draft(data, found := Obstacles())
+    found.raise_any()
+    assert plan
+    return plan
+
+
+def draft(data: Mapping[str, Any], found: Obstacles) -> Plan | None:
+    """Resolve what can be resolved, and put every fault in `found`.
+
+    After a fault the plan lacks that part, and is fit only for finding more faults. It is None
+    if not even its trainer is known.
+    """
+    if not (config := _sound_part(data, _validated, found)):
+        return None
+    scope = _scope(config, found, drawing=True)
+    curricula, reward, blocks = _curricula_and_reward(scope, found)
+    loaded = _sound_part(config.trainer, partial(loader.configured, "trainer"), found, "trainer")
+    if not loaded:
+        return None
+    trainer, settings, blocks["trainer"] = loaded
+    with found.noting():
+        _require_model(config, trainer)
     objective: dict[str, Any] = {}
     for kind in _OBJECTIVE_PLUGINS:
         if (block := getattr(settings, kind)) is not None:
-            with under("trainer", kind):
+            with found.noting("trainer", kind):
                 plugin, its_settings, blocks["trainer"][kind] = loader.configured(kind, block)
                 objective[kind] = plugin(its_settings)
     config = scope.config.model_copy(update=blocks)
@@ -101,24 +132,48 @@ def resolve(data: Mapping[str, Any]) -> Plan:
         *problems,
         curricula,
         benchmarks=scope.benchmarks,
-        reward=reward,
+        reward=cast(Reward, reward),
         trainer=trainer,
         trainer_settings=settings,
         objective=objective,
     )
     if not trainer.takes_allotments(settings) and plan.allotting:
-        raise InputError(
+        reason = (
             f"sets the sizes of groups, which this `{config.trainer['kind']}` trainer cannot heed. "
-            "`local` can, and so can `verl` unless an override hands it the objective",
-            ("curriculum", plan.allotting[0]),
+            "`local` can, and so can `verl` unless an override hands it the objective"
         )
+        found.add(InputError(reason, ("curriculum", plan.allotting[0])))
     return plan
+
+
+def _sound_part(
+    block: Mapping[str, Any], read: Callable[[Block], T], found: Obstacles, *above: str
+) -> T | None:
+    """Read the block, leaving out each key that is refused. None if it cannot do without one."""
+    rest = dict(block)
+    while True:
+        try:
+            return read(rest)
+        except InputError as error:
+            key = error.key[0] if error.key else None
+            # Once a key is left out, a complaint about the whole block may be due to that.
+            if len(rest) == len(block) or key in rest:
+                found.add(InputError(error.reason, (*above, *error.key)))
+            if key not in rest:
+                return None
+            del rest[key]
+
+
+def _validated(data: Mapping[str, Any]) -> Config:
+    with explained():
+        return Config.model_validate(data)
 
 
 def without_a_trainer(data: Mapping[str, Any]) -> Scope:
     """With the curricula that can run where nothing but their tasks is asked of them."""
     scope = resolve_scope({"trainer": {}, **data})
-    curricula, reward, blocks = _curricula_and_reward(scope)
+    curricula, reward, blocks = _curricula_and_reward(scope, found := Obstacles())
+    found.raise_any()
     kept = []
     for position, (curriculum, block) in enumerate(
         zip(curricula, blocks["curriculum"], strict=True)
@@ -147,16 +202,22 @@ def shared_settings(config: Config) -> TrainerSettings:
         return TrainerSettings.model_validate(shared)
 
 
-def _curricula_and_reward(scope: Scope) -> tuple[list[Curriculum], Reward, dict[str, Any]]:
+def _curricula_and_reward(
+    scope: Scope, found: Obstacles
+) -> tuple[list[Curriculum], Reward | None, dict[str, Any]]:
     """And their blocks, with every default written out."""
-    curricula, blocks = [], []
+    curricula, blocks, reward = [], [], None
+    # A curriculum is judged against its environments, so a fault of theirs would come again here.
+    complete = not any(each.key[:1] == ("environments",) for each in found)
     for position, block in enumerate(scope.config.curriculum):
-        with under("curriculum", position):
+        with found.noting("curriculum", position):
             plugin, settings, resolved = loader.configured("curriculum", block)
-            curricula.append(plugin(settings, scope.environments))
+            if complete:
+                curricula.append(plugin(settings, scope.environments))
             blocks.append(resolved)
-    with under("reward"):
-        plugin, settings, resolved = loader.configured("reward", scope.config.reward)
+    resolved = scope.config.reward
+    with found.noting("reward"):
+        plugin, settings, resolved = loader.configured("reward", resolved)
         reward = plugin(settings)
     if isinstance(reward, Sum):
         resolved["parts"] = reward.blocks
@@ -166,70 +227,81 @@ def _curricula_and_reward(scope: Scope) -> tuple[list[Curriculum], Reward, dict[
 def resolve_trainer(config: Config) -> tuple[type[Trainer], TrainerSettings, Block]:
     with under("trainer"):
         trainer, settings, block = loader.configured("trainer", config.trainer)
+    _require_model(config, trainer)
+    return trainer, settings, block
+
+
+def _require_model(config: Config, trainer: type[Trainer]) -> None:
     if not config.model and not trainer.simulated:
         raise InputError("is required: a Hugging Face model's name, or a folder", ("model",))
-    return trainer, settings, block
 
 
 def resolve_scope(data: Mapping[str, Any], *, drawing: bool = True) -> Scope:
     """Unless it is for `drawing` problems, no data set's file is read."""
-    with explained():
-        config = Config.model_validate(data)
+    scope = _scope(_validated(data), found := Obstacles(), drawing=drawing)
+    found.raise_any()
+    return scope
 
-    with under("plugins"):
-        files = [str(loader.add_file(Path(file))) for file in config.plugins]
-    if config.chat.template:
-        with under("chat", "template"):
-            chat = config.chat.model_copy(update={"template": template_text(config.chat.template)})
+
+def _scope(config: Config, found: Obstacles, *, drawing: bool) -> Scope:
+    """The scope, without the parts whose faults it puts in `found`."""
+    files = []
+    for file in config.plugins:
+        with found.noting("plugins"):
+            files.append(str(loader.add_file(Path(file))))
+    if written := config.chat.template:
+        template = None
+        with found.noting("chat", "template"):
+            template = template_text(written)
+        chat = config.chat.model_copy(update={"template": template})
         config = config.model_copy(update={"chat": chat})
 
-    with under("environments"):
-        entries, environments = _environments(config.environments, {}, config.limits, drawing)
+    build = partial(_environments, limits=config.limits, found=found, drawing=drawing)
+    entries, environments = build(config.environments, ("environments",), {})
     evaluation, eval_environments = config.eval, environments
     names = {id: entry.name for id, entry in entries.items()}
     if evaluation.benchmark is not None:
-        with under("eval", "benchmark"):
+        eval_environments = {}
+        with found.noting("eval", "benchmark"):
             if evaluation.environments is not None:
                 raise InputError("give either a benchmark or eval.environments, not both")
             name, environment = _benchmark(evaluation.benchmark, entries, config.limits)
-        eval_environments, names[environment.id] = {environment.id: environment}, name
-        evaluation = evaluation.model_copy(update={"benchmark": name})
+            eval_environments, names[environment.id] = {environment.id: environment}, name
+            evaluation = evaluation.model_copy(update={"benchmark": name})
     elif evaluation.environments is not None:
-        with under("eval", "environments"):
-            listed, eval_environments = _environments(
-                evaluation.environments, entries, config.limits, drawing
-            )
+        # A bare name may be the id of a trained environment that could not be built.
+        lost = {each.id or each.name for each in config.environments} - {*entries} if found else ()
+        wanted = [None if each.name in lost else each for each in evaluation.environments]
+        listed, eval_environments = build(wanted, ("eval", "environments"), entries)
         evaluation = evaluation.model_copy(update={"environments": list(listed.values())})
         names |= {id: entry.name for id, entry in listed.items()}
-    with under("eval", "levels"):
+    with found.noting("eval", "levels"):
         for environment in eval_environments.values() if drawing else ():
             environment.levels(*evaluation.levels)
-    with under("eval", "benchmarks"):
-        sets, benchmarks = _benchmarks(config, names)
+    sets, benchmarks = _benchmarks(config, names, found)
     names |= {str(entry.id): entry.name for entry in sets}
-    with under("eval"):
-        evaluation = evaluation.model_copy(update={**_sampling(config.eval), "benchmarks": sets})
+    evaluation = evaluation.model_copy(update={"benchmarks": sets})
+    with found.noting("eval"):
+        evaluation = evaluation.model_copy(update=_sampling(config.eval))
     update = {"plugins": files, "environments": list(entries.values()), "eval": evaluation}
     resolved = config.model_copy(update=update)
     return Scope(resolved, environments, eval_environments, names, benchmarks=benchmarks)
 
 
 def _benchmarks(
-    config: Config, taken: Collection[str]
+    config: Config, taken: Collection[str], found: Obstacles
 ) -> tuple[list[BenchmarkEntry], Environments]:
     entries: list[BenchmarkEntry] = []
     built: dict[str, Environment[Any, Any]] = {}
     for position, written in enumerate(config.eval.benchmarks):
-        with under(position):
+        with found.noting("eval", "benchmarks", position):
             for name in registry.match(written.name, written.allow):
                 id = written.id or (f"{name}-benchmark" if name in taken else name)
                 if id in taken or id in built:
                     raise InputError(f"the id {id!r} is taken; give this entry its own `id`")
                 entry = written.model_copy(update={"name": name, "id": id})
-                # One that is only named waits for the run, which a dry run or a session is not.
-                built[id] = made = _built(
-                    entry, config.limits, drawing=any(entry.settings.values())
-                )
+                # One that is only named is read by a run's preflight. A session may never need it.
+                made = _built(entry, config.limits, drawing=any(entry.settings.values()))
                 if type(made).benchmark is Environment.benchmark:
                     raise InputError(f"{name} has no benchmark; name it in eval.environments")
                 own = entry.model_dump(
@@ -238,6 +310,7 @@ def _benchmarks(
                 sampling = _sampling(config.eval, getattr(made, "sampling", {}), own)
                 settings = made.settings.model_dump(mode="json")
                 entries.append(entry.model_copy(update={"settings": settings, **sampling}))
+                built[id] = made
     return entries, built
 
 
@@ -284,17 +357,20 @@ def _benchmark(
 
 
 def _environments(
-    entries: Sequence[EnvironmentEntry],
+    entries: Sequence[EnvironmentEntry | None],
+    key: Key,
     trained: Mapping[str, EnvironmentEntry],
+    *,
     limits: Limits,
+    found: Obstacles,
     drawing: bool,
 ) -> tuple[dict[str, EnvironmentEntry], Environments]:
     """Resolved entries and their environments, by id. A bare name may be an id in `trained`."""
     resolved: dict[str, EnvironmentEntry] = {}
     built: dict[str, Environment[Any, Any]] = {}
     for position, written in enumerate(entries):
-        with under(position):
-            for entry in _expand(written, trained):
+        with found.noting(*key, position):
+            for entry in _expand(written, trained) if written else ():
                 made = _built(entry, limits, drawing=drawing)
                 settings = made.settings.model_dump(mode="json")
                 entry = entry.model_copy(update={"id": made.id, "settings": settings})

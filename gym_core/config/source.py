@@ -9,9 +9,11 @@ from typing import Any
 
 from gym_core.config.schema import expand
 from gym_core.config.yaml_text import MAX_BYTES, Document, assign, read_yaml, split
-from gym_core.errors import InputError, Key, canonical, dotted, suggestion
+from gym_core.errors import InputError, Key, canonical, dotted, reworded, suggestion
 
-STAMPS = ("format", "versions", "parent")
+REHEARSAL = "rehearsal"
+"""The stamp on a rehearsal's config, summary and log lines."""
+STAMPS = ("format", "versions", "parent", REHEARSAL)
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
@@ -31,11 +33,14 @@ class Source:
         try:
             yield
         except InputError as error:
-            if not error.key:
-                raise
-            written = self._as_written(error.key)
-            place = self._place(error.key, written)
-            raise InputError(f"{place}{dotted(written)}: {error.reason}") from None
+            raise reworded(error, self.placed) from None
+
+    def placed(self, error: InputError) -> InputError:
+        """The error, with the file and line of its key in its text."""
+        if not error.key:
+            return error
+        written = self._as_written(error.key)
+        return InputError(f"{self._place(error.key, written)}{dotted(written)}: {error.reason}")
 
     def _as_written(self, key: Key) -> Key:
         """Without the position of an item that was written alone, in place of a list of one."""
@@ -85,6 +90,8 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
     else:
         path = _find(os.fspath(config))
         document = read_file(path)
+    if document.data.get(REHEARSAL):
+        raise InputError(f"{path or 'this'} is a rehearsal's shrunken config; use the original")
     data = expand({key: value for key, value in document.data.items() if key not in STAMPS})
     overridden = []
     for name, value in overrides.items():

@@ -79,6 +79,21 @@ class Context:
     reward: str
     """The reward, in words."""
     simulated: bool
+    rehearsal: bool = False
+    """The model is a random stand-in, so nothing that it writes will be of use."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The most work that a curriculum will ask for. A dry run adds these up."""
+
+    steps: int
+    reinforced_steps: int = 0
+    stages: int = 1
+    tokens: int = 0
+    """Generated between its stages."""
+    longest_reply: int | None = None
+    """The highest `max_tokens` of its own requests to the policy."""
 
 
 class CurriculumSettings(BaseSettings):
@@ -88,6 +103,10 @@ class CurriculumSettings(BaseSettings):
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
         """Whether a resumed run may have another value at this key of the block."""
         return key[0] == "steps"
+
+    def shrunk(self) -> dict[str, Any]:
+        """The counts that a rehearsal lowers. It cuts each stage's steps and batches by itself."""
+        return {}
 
 
 class Curriculum:
@@ -122,6 +141,10 @@ class Curriculum:
     def next_stage(self, context: Context) -> Stage | None:
         """The stage for `context.round`, or None when done. A resumed run asks again."""
         return Reinforce(context.steps) if context.round == 0 else None
+
+    def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
+        """`steps` is as `context.steps`, and `turns` is the most that a rollout has."""
+        return Forecast(steps, steps * (type(self).sample is not Curriculum.sample))
 
     def validation_tasks(self, seed: int) -> Sequence[Task]:
         """What it will give `context.evaluate`. No stage of the run trains on those prompts."""

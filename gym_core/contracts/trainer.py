@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 from typing import Any, ClassVar, NamedTuple, TypeVar, final
@@ -13,9 +13,9 @@ from gym_core.contracts.curriculum import Imitate, Reinforce, Stage
 from gym_core.contracts.environment import Environments, spread
 from gym_core.contracts.objective import Advantage, Loss
 from gym_core.contracts.policy import Demonstration, Policy
-from gym_core.contracts.rollout import Group, Played, Request
+from gym_core.contracts.rollout import Group, Played, Refusal, Request
 from gym_core.contracts.trainer_settings import TrainerSettings
-from gym_core.errors import RunError
+from gym_core.errors import InputError, Obstacles, RunError
 
 T = TypeVar("T")
 Timings = defaultdict[str, float]
@@ -39,6 +39,25 @@ class Setup:
     advantage: Advantage | None = None
     loss: Loss | None = None
     """The plugins that the trainer's block names."""
+    long_requests: Sequence[Request] = ()
+    """Those with a `max_tokens` of their own that the run will ask, such as a benchmark's."""
+    rehearsal: bool = False
+    """The model is a stand-in from `Trainer.stand_in`."""
+
+
+@dataclass
+class Inspection:
+    """What a trainer can tell before it loads any weights."""
+
+    obstacles: Obstacles = field(default_factory=Obstacles)
+    """Every reason that it cannot start, on any machine."""
+    lacking: Obstacles = field(default_factory=Obstacles)
+    """Hardware that this machine lacks. That stops a run, and is only a note in a dry run."""
+    notes: list[str] = field(default_factory=list)
+    refusal: Refusal | None = None
+    """The trainer's `refusal`, if the model's tokenizer could be read."""
+    checkpoint_bytes: int = 0
+    model_bytes: int = 0
 
 
 class Due(NamedTuple):
@@ -88,6 +107,14 @@ class Run(ABC):
     def carry(self, requests: Sequence[Request]) -> None:  # noqa: B027
         """Name all that are drawn and not recorded. After a resume, `draw` gives them first."""
 
+    def interruptible(self) -> AbstractContextManager[Callable[[], None]]:
+        """A block, such as a step's rollouts, that changes no weights and may be given up.
+
+        Call the function that it gives while waiting. After a signal, that saves the run as it
+        was when the block began, and raises.
+        """
+        return nullcontext(lambda: None)
+
     @abstractmethod
     def end_step(self, metrics: Mapping[str, Any]) -> Due:
         """Log a step with the trainer's own metrics, and let the curriculum move."""
@@ -120,8 +147,31 @@ class Trainer(Policy):
         return False
 
     @classmethod
+    def inspect(cls, settings: Any, setup: Setup) -> Inspection:
+        """Check all that can be checked without weights. Every run and dry run begins with it."""
+        return Inspection()
+
+    @classmethod
+    def stand_in(cls, settings: Any, setup: Setup, folder: Path) -> None:
+        """Write a tiny model for a rehearsal, with the real one's tokenizer and context."""
+        raise InputError("this trainer cannot make a stand-in to rehearse on", ("trainer", "kind"))
+
+    @classmethod
+    def shrunk(cls, settings: Any) -> dict[str, Any]:
+        """The settings that a rehearsal changes: lower counts, and the CPU. Limits stay."""
+        return {
+            "prompts": 2,
+            "updates_per_step": min(settings.updates_per_step, 2),
+            "rollouts": min(settings.rollouts, 4),
+            "draw_prompts": settings.draw_prompts and 4,
+            "tokens": None,
+            "gpus": 0,
+            "nodes": 1,
+        }
+
+    @classmethod
     def dry_run(cls, settings: Any, setup: Setup) -> Mapping[str, Any] | None:
-        """Check what can be checked with no model, and give any framework's own config."""
+        """Any framework's own config, for `--dry-run --json`."""
         return None
 
     @classmethod

@@ -176,6 +176,13 @@ class TrainerSettings(Settings):
         return PRESETS[self.algorithm]._replace(**{k: v for k, v in given.items() if v is not None})
 
     @property
+    def most_groups(self) -> int:
+        """The most groups that one step may draw."""
+        if not self.objective.refill:
+            return self.prompts
+        return (1 + self.max_refills) * (self.draw_prompts or self.prompts)
+
+    @property
     def clip(self) -> tuple[float, float]:
         """How far the probability ratio may fall and rise."""
         return self.clip_low, self.objective.clip_high or self.clip_low

@@ -38,7 +38,8 @@ class Recipe:
     """With none, there are no reflections."""
     temperature: float = 0.7
     max_tokens: int = 256
-    min_kept: float = 0.2
+    min_kept: float | None = 0.2
+    """The share of reflections that must pass the filters. With None, not even one need pass."""
     uniform: bool = False
     """With no proposer, the alternatives are drawn evenly from the admissible actions."""
     star: bool = False
@@ -206,7 +207,9 @@ def _chat(example: Demonstration) -> dict[str, Any]:
 
 
 def _check_survivors(counts: Counter[str], recipe: Recipe) -> None:
-    if recipe.writer and counts["kept"] < max(1, recipe.min_kept * counts.total()):
+    if not recipe.writer or recipe.min_kept is None:
+        return
+    if counts["kept"] < max(1, recipe.min_kept * counts.total()):
         fallen = ", ".join(
             f"{n} {name}" for name, n in counts.most_common() if n and name != "kept"
         )

@@ -54,6 +54,8 @@ class Reference:
 
     def find(self) -> "Checkpoint":
         run = StoredRun.open(self.run)
+        if run.rehearsal:
+            raise InputError(f"{run.path} is a rehearsal, so its weights are a random stand-in's")
         steps = sorted(run.checkpoints())
         if not steps:
             model = f". Its finished model is {run.model}" if run.model.exists() else ""

@@ -28,13 +28,9 @@ T = TypeVar("T")
 @contextmanager
 def locked(folder: Path, first: Path, what: str, is_ours: Callable[[], bool]) -> Iterator[None]:
     """Hold a folder that is ours or empty. `first` is the file that makes it ours."""
+    check_usable(folder, first, what, is_ours)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        held = {each.name for each in folder.iterdir()}
-        # A trainer that failed to start leaves its log, and one that was killed its scratch files.
-        logs = {name for name in held if _LOCK in held and name.endswith((".log", PARTIAL))}
-        if not is_ours() and held - logs - {_LOCK, SOURCE, first.name + PARTIAL}:
-            raise InputError(f"{folder} is not empty, and not {what} folder")
         lock = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout:
         raise InputError(f"another process is working in {folder}") from None
@@ -42,6 +38,20 @@ def locked(folder: Path, first: Path, what: str, is_ours: Callable[[], bool]) ->
         raise InputError(f"cannot use {folder} as {what} folder: {error.strerror}") from None
     with lock:
         yield
+
+
+def check_usable(folder: Path, first: Path, what: str, is_ours: Callable[[], bool]) -> None:
+    """Refuse a folder that is neither ours, nor empty, nor still to be made."""
+    try:
+        held = {each.name for each in folder.iterdir()}
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"cannot use {folder} as {what} folder: {error.strerror}") from None
+    # A trainer that failed to start leaves its log, and one that was killed its scratch files.
+    logs = {name for name in held if _LOCK in held and name.endswith((".log", PARTIAL))}
+    if not is_ours() and held - logs - {_LOCK, SOURCE, first.name + PARTIAL}:
+        raise InputError(f"{folder} is not empty, and not {what} folder")
 
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from gym_core.config.source import read_file
+from gym_core.config.source import REHEARSAL, read_file
 from gym_core.errors import InputError, Key
 
 Line = dict[str, Any]
@@ -84,6 +84,10 @@ class StoredRun:
         return (self.config or self.stored_config() or {}).get("parent")
 
     @property
+    def rehearsal(self) -> bool:
+        return bool((self.config or self.stored_config() or {}).get(REHEARSAL))
+
+    @property
     def first_step(self) -> int:
         return int((self.parent or {}).get("step", 0))
 
@@ -105,15 +109,20 @@ def step_of(path: Path) -> int:
 
 
 def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
-    """Each path is a run, or a folder with runs at any depth. A run named twice counts once."""
+    """Each path is a run, or a folder with runs at any depth. A run named twice counts once.
+
+    A rehearsal is no run: it is passed over within a folder, and refused by name.
+    """
     found: dict[Path, Path] = {}
     for path in paths:
         inside = []
         for folder, folders, names in os.walk(path):
             folders.sort()
             if CONFIG in names and METRICS in names:
-                inside.append(Path(folder))
+                inside += [] if StoredRun(Path(folder)).rehearsal else [Path(folder)]
                 folders.clear()
+        if StoredRun(path).rehearsal:
+            raise InputError(f"{path} is a rehearsal, and its figures mean nothing")
         if path.is_dir() and not inside and not (path / CONFIG).exists():
             raise InputError(f"{path} is not a run folder, and holds none")
         for each in inside or [path]:

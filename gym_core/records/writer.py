@@ -44,6 +44,7 @@ class RunFolder(StoredRun):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.curriculum = path / "checkpoint" / "live"
+        self.stand_in = path / "stand-in"
         self._config = path / CONFIG
         self._summary = path / SUMMARY
 
@@ -57,6 +58,20 @@ class RunFolder(StoredRun):
                 if error.errno in _NO_ROOM:
                     raise self._unwritten(f"to {self.path}", error) from None
                 raise
+
+    def check_usable(self) -> None:
+        """Refuse, without writing anything, a folder that `locked` would refuse for its files."""
+        files.check_usable(self.path, self._config, "a run", lambda: bool(self.stored_config()))
+
+    def clear_rehearsal(self) -> None:
+        """Remove what an earlier rehearsal wrote here, and nothing else."""
+        if self.rehearsal:
+            for name in (*_LOGS, HELD_OUT, SUMMARY):
+                (self.path / name).unlink(missing_ok=True)
+            for name in ("checkpoint", "evals", "rounds", "tensorboard"):
+                _remove(self.path / name)
+            _remove(self.model)
+            _remove(self.stand_in)
 
     def start(self, config: Mapping[str, Any], stamps: Mapping[str, Any]) -> None:
         """Make the folder ready to go on from its last checkpoint, under this config."""
@@ -131,8 +146,7 @@ class RunFolder(StoredRun):
                 results.unlink()
 
     def write_held_out(self, plan: Plan, requests: Iterable[Request]) -> None:
-        label = {"simulated": True} if plan.trainer.simulated else {}
-        records = ({**label, **problem_fields(plan, r), "sampling": r.seed} for r in requests)
+        records = ({**plan.label, **problem_fields(plan, r), "sampling": r.seed} for r in requests)
         files.write(self.path / HELD_OUT, (files.json_lines([record]) for record in records))
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
@@ -298,10 +312,9 @@ def rollout_fields(rollout: Rollout) -> dict[str, Any]:
 
 
 def group_lines(plan: Scope, step: int, groups: Iterable[Group]) -> Iterator[dict[str, Any]]:
-    label = {"simulated": True} if isinstance(plan, Plan) and plan.trainer.simulated else {}
     for group in groups:
         assert group.request
-        shared = {"step": step, **label, **problem_fields(plan, group.request)}
+        shared = {"step": step, **plan.label, **problem_fields(plan, group.request)}
         for rollout in group.rollouts:
             parts = {"rewards": rollout.rewards} if rollout.rewards else {}
             yield {**shared, **rollout_fields(rollout), "reward": rollout.reward, **parts}

@@ -13,7 +13,7 @@ from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.objective import Objective
 from gym_core.contracts.task import derive_seed
 from gym_core.errors import InputError
-from gym_core.run.stages import prepare
+from gym_core.run.order import prepare
 
 MOST_RUNS = 10_000
 # No supervised step reads these keys of the trainer.

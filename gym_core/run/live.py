@@ -3,8 +3,9 @@
 import json
 import logging
 import shlex
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 from math import isfinite
@@ -15,7 +16,7 @@ from gym_core.config.plan import Plan
 from gym_core.config.schema import BenchmarkEntry, Eval
 from gym_core.contracts.curriculum import Context, Imitate, Stage
 from gym_core.contracts.policy import Demonstration, Policy
-from gym_core.contracts.rollout import FAILED_REQUEST, Group, Played, Refusal, Request, task_of
+from gym_core.contracts.rollout import FAILED_REQUEST, Group, Played, Request
 from gym_core.contracts.task import Task
 from gym_core.contracts.trainer import Due, Run, Trainer
 from gym_core.errors import InputError, RunError
@@ -29,13 +30,13 @@ from gym_core.rollouts.faults import Faults
 from gym_core.rollouts.prompts import Unmade
 from gym_core.rollouts.session import Session
 from gym_core.rollouts.state import RunState
+from gym_core.run import fit
 from gym_core.run.advice import Adviser
 from gym_core.run.branch import Branch
 from gym_core.run.signals import Signals
 
 log = logging.getLogger(__name__)
 
-_NAMED = 5
 _NON_FINITE_STEPS = 3
 
 
@@ -85,22 +86,20 @@ class LiveRun(Run):
         elif folder.checkpoint():
             self._keep_held_out()
         self._held_out = self.session.held_out  # a fault here should come before any model loads
-        self._sets = self._benchmarks()
+        self._sets = fit.benchmark_sets(plan, self.session.prompts)
         self.session.take_stock()
-        self._label = {"simulated": True} if plan.trainer.simulated else {}
+        self._label = plan.label
         self._scores: dict[int, float] = {}
         self._adviser, self._signals, self._saved_step = Adviser(), Signals(), state.step
 
     def attach(self, trainer: Trainer, signals: Signals) -> None:
         """From now on the run knows which prompts fit, and can save when it has to stop."""
         self._trainer, self._signals, self.session.refusal = trainer, signals, trainer.refusal
-        self._held_out = self._fitting(trainer.refusal)
-        for entry, requests in self._sets:
-            if reasons := [reason for each in requests if (reason := trainer.refusal(each))]:
-                raise InputError(
-                    f"the benchmark {entry.id} is scored whole, and {len(reasons)} of its "
-                    f"{len(requests)} prompts do not fit: {reasons[0]}"
-                )
+        state, held_out = self.state, self.session.held_out
+        state.left_out = fit.left_out(self.plan, held_out, state.left_out, trainer.refusal)
+        unfit = set(state.left_out)
+        self._held_out = [request for request in held_out if request.seed not in unfit]
+        fit.check_benchmarks(self._sets, trainer.refusal)
         signals.unsaved = lambda: self.state.step != self._saved_step
         signals.listen()
 
@@ -161,6 +160,22 @@ class LiveRun(Run):
         self._heed_signal()
         save = stop or _every(plan.trainer_settings.save_every, state.step)
         return Due(state.evaluation_due, save, stop)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[Callable[[], None]]:
+        self.state.curriculum = self.session.curriculum.state
+        before = deepcopy(vars(self.state))
+
+        def heed() -> None:
+            if self._signals.received:
+                self._save(self._trainer, before)
+                raise KeyboardInterrupt
+
+        yield heed
+
+    def cut(self, stage: Stage) -> Stage:
+        """The stage as it is to be run. A rehearsal shortens it."""
+        return stage
 
     def is_over(self, stage: Stage) -> bool:
         budget = None if isinstance(stage, Imitate) else self.plan.trainer_settings.tokens
@@ -246,16 +261,8 @@ class LiveRun(Run):
             trainer=plan.trainer_settings,
             reward=registry.find("reward", plan.config.reward["kind"]).summary,
             simulated=plan.trainer.simulated,
+            rehearsal=plan.rehearsal,
         )
-
-    def _benchmarks(self) -> list[tuple[BenchmarkEntry, list[Request]]]:
-        """With a limit of its own on the response, a prompt need fit only the model."""
-        sets = []
-        for entry in self.plan.config.eval.benchmarks:
-            limit = entry.max_tokens or self.plan.trainer_settings.max_response_tokens
-            own = (r for r in self.session.prompts.benchmarks if task_of(r).environment == entry.id)
-            sets.append((entry, [replace(request, max_tokens=limit) for request in own]))
-        return sets
 
     def _attempt(
         self,
@@ -287,24 +294,6 @@ class LiveRun(Run):
                 f"an environment has changed, and no longer reads the held-out problems of {path} "
                 f"({error}). {way}"
             ) from None
-
-    def _fitting(self, refusal: Refusal) -> list[Request]:
-        """The held-out prompts that fitted at the run's start, so that its evaluations compare."""
-        state, earlier = self.state, set(self.state.left_out or ())
-        kept = [request for request in self.session.held_out if request.seed not in earlier]
-        unfit = [(request, reason) for request in kept if (reason := refusal(request))]
-        if not unfit:
-            state.left_out = sorted(earlier)
-            return kept
-        ids = list(dict.fromkeys(task_of(request).environment for request, _ in unfit))
-        names = ", ".join(ids[:_NAMED]) + (", …" if ids[_NAMED:] else "")
-        fault = f"{len(unfit)} of the {len(kept)} held-out prompts do not fit ({names})"
-        fixed = state.left_out is not None or self.plan.config.eval.benchmark
-        if fixed or len(unfit) == len(kept):
-            raise InputError(f"{fault}: {unfit[0][1]}")
-        log.warning("%s, so every evaluation of this run leaves them out: %s", fault, unfit[0][1])
-        state.left_out = [request.seed for request, _ in unfit]
-        return self._fitting(lambda request: None)
 
     def _keep_fault(self, fault: Group | Unmade) -> None:
         plan, step = self.plan, self.state.step
@@ -338,11 +327,12 @@ class LiveRun(Run):
             "start a run with a lower trainer.learning_rate, or with trainer.precision fp32"
         )
 
-    def _save(self, trainer: Trainer) -> None:
+    def _save(self, trainer: Trainer, earlier: Mapping[str, Any] | None = None) -> None:
+        """Write a checkpoint of this step, with today's state or an `earlier` one of it."""
         # What follows a checkpoint within its step, such as an engineer's turn, is done again.
         if self.state.step != self._saved_step:
             self.state.curriculum = self.session.curriculum.state
-            self.folder.save(vars(self.state), trainer.save)
+            self.folder.save(earlier or vars(self.state), trainer.save)
             self._saved_step = self.state.step
         self.folder.prune(self.plan.trainer_settings.keep, self._scores)
 

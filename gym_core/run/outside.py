@@ -14,6 +14,7 @@ from gym_core.contracts.policy import Policy
 from gym_core.contracts.rollout import Refusal
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError
+from gym_core.records.paths import output_path
 from gym_core.records.rates import eval_measures
 from gym_core.records.reader import METRICS, ROLLOUTS, SUMMARY, lines_with_ends
 from gym_core.records.writer import RunFolder, group_lines
@@ -37,7 +38,7 @@ class OutsideRun(Session):
         overrides: Mapping[str, Any] | None = None,
         refusal: Refusal | None = None,
     ) -> None:
-        source = open_source(config, overrides or {})
+        source, out = open_source(config, overrides or {}), out and output_path(out)
         with source.located():
             scope = without_a_trainer(source.data)
         super().__init__(scope, None if state is None else restored(state, scope.outline))

@@ -1,4 +1,4 @@
-"""SIGTERM, SIGHUP and Ctrl-C: end the step and save, unless all is saved or it comes twice."""
+"""SIGTERM, SIGUSR1, SIGHUP and Ctrl-C: save and stop, unless all is saved or it comes twice."""
 
 import os
 import signal
@@ -9,8 +9,10 @@ from time import monotonic
 
 # `timeout` and other wrappers pass one signal on twice: to the child, and to its group.
 ECHO_SECONDS = 0.2
-_STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_NOTICE = b"\nstopping: saving after this step. Send the signal again to exit at once\n"
+# A closing terminal and a scheduler's warning may come many times, so these never force an exit.
+_WARNINGS = ("SIGHUP", "SIGUSR1")
+_STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", *_WARNINGS)]
+_NOTICE = b"\nstopping: saving first. Send Ctrl-C or SIGTERM again to exit at once\n"
 
 
 class Interrupted(KeyboardInterrupt):
@@ -24,7 +26,8 @@ class Signals:
         self.unsaved: Callable[[], bool] = lambda: False
         """Whether a step has ended since the last checkpoint."""
         self.received: int | None = None
-        self._quiet, self._first, self._forced = quiet, 0.0, False
+        self._quiet, self._forced = quiet, False
+        self._ordered_at: float | None = None
         self._heard: list[signal.Signals] = []
 
     @contextmanager
@@ -50,13 +53,14 @@ class Signals:
             signal.signal(each, self._handle)
 
     def _handle(self, number: int, frame: object) -> None:
+        if signal.Signals(number).name not in _WARNINGS:
+            self._ordered_at = self._ordered_at or monotonic()
+            if monotonic() - self._ordered_at >= ECHO_SECONDS:
+                self._forced = True
+                raise KeyboardInterrupt
         if self.received:
-            # A terminal that closes sends SIGHUP again when its shell exits, however much later.
-            if monotonic() - self._first < ECHO_SECONDS or signal.Signals(number).name == "SIGHUP":
-                return
-            self._forced = True
-            raise KeyboardInterrupt
-        self.received, self._first = number, monotonic()
+            return
+        self.received = number
         if not self.unsaved():
             raise KeyboardInterrupt
         if not self._quiet:

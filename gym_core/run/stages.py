@@ -1,94 +1,57 @@
 """Run a config's stages in order: from the start, from the last checkpoint, or from a parent's."""
 
 import logging
-import os
 import platform
 import sys
-from collections.abc import Mapping
 from contextlib import closing
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from gym_core.config.plan import Plan, resolve
-from gym_core.config.source import ConfigLike, Source, open_source
+from gym_core.config.plan import Plan
+from gym_core.config.source import REHEARSAL
 from gym_core.contracts.curriculum import Imitate
 from gym_core.contracts.trainer import Trainer
-from gym_core.errors import InputError, RunError
-from gym_core.records.checkpoints import Reference
-from gym_core.records.writer import RunFolder
-from gym_core.run.branch import Branch, check_apart, check_origin
-from gym_core.run.folders import usual_folder
+from gym_core.errors import RunError
+from gym_core.run.branch import Branch
 from gym_core.run.live import LiveRun, Observer
-from gym_core.run.losses import check_whole
-from gym_core.run.resume import resumed
+from gym_core.run.order import Order
+from gym_core.run.preflight import Preflight
 from gym_core.run.signals import Signals
 from gym_core.run.summary import summarise
 
 log = logging.getLogger(__name__)
 
 _RECORDED = ("torch", "transformers", "peft", "verl", "ray", "vllm")
-PathLike = str | os.PathLike[str]
 
 
-class Order(NamedTuple):
-    """What the user asked for."""
-
-    source: Source
-    plan: Plan
-    folder: RunFolder
-    origin: Reference | None = None
-
-
-def prepare(
-    config: ConfigLike,
-    out: PathLike | None,
-    overrides: Mapping[str, Any] | None,
-    parent: PathLike | None = None,
-    *,
-    claim: bool = False,
-) -> Order:
-    source = open_source(config, overrides or {})
-    with source.located():
-        plan = resolve(source.data)
-    origin = None if parent is None else Reference.of(parent)
-    path = Path(out) if out else usual_folder(source, plan.config.seed, origin, claim=claim)
-    if origin:
-        check_apart(origin, path)
-    return Order(source, plan, RunFolder(path), origin)
-
-
-def run_stages(order: Order, observer: Observer) -> dict[str, Any]:
+def run_stages(order: Order, observer: Observer, kind: type[LiveRun] = LiveRun) -> dict[str, Any]:
     """Train until the config's stages are over, and give the summary."""
-    source, plan, folder, _ = order
-    signals, branch = Signals(quiet=observer.quiet), _branch(order)
+    with order.source.located():  # a typing error should not wait for the model's files
+        order.obstacles.raise_any()
+    folder, signals = order.folder, Signals(quiet=observer.quiet)
     with folder.locked(), signals.handled():
-        if folder.checkpoint() or folder.finished:
-            plan, kept, unchanged = resumed(folder, plan, source.data)
-            if kept:
-                observer.say(f"not given now, so kept from the stored config: {kept}")
-            if unchanged and (summary := folder.summary()):
-                more = (
-                    "raise its steps to train on" if folder.checkpoint() else "with no checkpoint"
-                )
-                observer.say(f"{folder.path} is finished; {more}")
-                return summary
-        check_whole(folder)
+        preflight = Preflight(order, observer, kind)
+        if preflight.finished:
+            more = "raise its steps to train on" if folder.checkpoint() else "with no checkpoint"
+            observer.say(f"{folder.path} is finished; {more}")
+            return preflight.finished
+        preflight.clear()
+        plan, run, branch = preflight.plan, preflight.run, preflight.branch
+        assert run
+        for note in preflight.inspection.notes:
+            observer.say(note)
         parent = branch.record if branch else folder.parent
-        if parent and not (branch or folder.checkpoint()):
-            raise InputError(f"{folder.path} is a branch that never started; give --from again")
-
-        run = LiveRun(plan, folder, observer, branch)
         if not plan.trainer.simulated:
             observer.say(f"loading {plan.config.model}")
-        with source.located():
-            trainer = plan.trainer(plan.trainer_settings, plan.setup(folder.path))
+        with order.source.located():
+            trainer = plan.trainer(plan.trainer_settings, preflight.setup)
         with closing(trainer), closing(run.session.prompts.ahead):
             if trainer.device:
                 observer.say(f"training on {trainer.device}")
             run.attach(trainer, signals)
             resuming = _load(run, trainer, branch, observer)
-            run.start({"versions": _versions(), **({"parent": parent} if parent else {})})
+            stamps = {"versions": _versions(), "parent": parent, REHEARSAL: plan.rehearsal}
+            run.start({name: value for name, value in stamps.items() if value})
             with observer.training(plan, resumed=resuming):
                 if not folder.checkpoint() or run.state.evaluation_due:
                     run.evaluate(trainer)
@@ -102,19 +65,6 @@ def run_stages(order: Order, observer: Observer) -> dict[str, Any]:
         observer.finish(plan, run.state)
         folder.write_summary(summary)  # it marks the run as finished, so it comes last
         return summary
-
-
-def _branch(order: Order) -> Branch | None:
-    """None if there is no parent, or if the branch has begun and is only resumed."""
-    source, plan, folder, origin = order
-    if origin is None:
-        return None
-    if folder.stored_config():
-        check_origin(origin, folder)
-    if folder.checkpoint() or folder.finished:
-        return None
-    with source.located():
-        return Branch(origin.find(), plan)
 
 
 def _load(run: LiveRun, trainer: Trainer, branch: Branch | None, observer: Observer) -> bool:
@@ -132,23 +82,6 @@ def _load(run: LiveRun, trainer: Trainer, branch: Branch | None, observer: Obser
     return bool(checkpoint)
 
 
-def dry_run(order: Order) -> dict[str, Any]:
-    """The resolved config, any framework's own under the trainer's name, and the memory needed."""
-    source, plan, folder, _ = order
-    settings, setup = plan.trainer_settings, plan.setup(folder.path)
-    with source.located():
-        native = plan.trainer.dry_run(settings, setup)
-    try:
-        memory = plan.trainer.memory(settings, setup)
-    except InputError as error:  # the model may be downloaded later, or on another machine
-        memory = {"not_estimated": str(error)}
-    parts = {plan.config.trainer["kind"]: native, "memory": memory}
-    if branch := _branch(order):
-        parts["parent"] = branch.record
-    given = {name: part for name, part in parts.items() if part is not None}
-    return {"config": plan.config.model_dump(mode="json"), **given}
-
-
 def _drive(plan: Plan, run: LiveRun, trainer: Trainer, observer: Observer) -> None:
     # A checkpoint always points at the stage of its last step, so raising `steps` reopens it.
     state = run.state
@@ -158,8 +91,8 @@ def _drive(plan: Plan, run: LiveRun, trainer: Trainer, observer: Observer) -> No
             run.session.next_curriculum()
             state.round = 0
             continue
+        run.stage = stage = run.cut(stage)
         if not run.is_over(stage):
-            run.stage = stage
             title = f"stage {state.stage}: {plan.config.curriculum[state.position]['kind']}"
             with observer.stage(title, state.stage_step, stage.steps):
                 if isinstance(stage, Imitate):

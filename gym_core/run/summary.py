@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from gym_core.config.source import REHEARSAL
 from gym_core.records.changes import Changes
 from gym_core.records.writer import RunFolder
 from gym_core.rollouts.state import SessionState
@@ -40,6 +41,7 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
         "run": str(folder.path),
         **({"parent": parent} if (parent := folder.parent) else {}),
         "simulated": simulated,
+        **({REHEARSAL: True} if folder.rehearsal else {}),
         "model": str(folder.model) if folder.model.exists() else None,
         "steps": evals[-1]["step"],
         "skipped_steps": skipped,

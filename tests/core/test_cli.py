@@ -162,7 +162,7 @@ def test_the_eta_is_that_of_the_steps_or_the_tokens_whichever_end_first(
     monkeypatch, capsys, tokens, eta
 ):
     monkeypatch.setattr(display, "monotonic", iter([0, 10, 20]).__next__)
-    shown = display.Display(simulated=False, quiet=False, tokens=tokens)
+    shown = display.Display(label=(), quiet=False, tokens=tokens)
     step = {"event": "step", "kind": "reinforce", "accuracy": 0, "effective_prompt_ratio": 0}
     with shown.stage("stage 0", 0, 100):
         for number in (1, 2):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gym_core import InputError
+from gym_core import InputError, OutsideRun
 from gym_core.records.paths import output_path
 
 COMMANDS = [
@@ -20,6 +20,9 @@ COMMANDS = [
     "serve frontier --out",
     "show lines.jsonl --svg",
     "sweep frontier --out",
+    "train frontier --out",
+    "train frontier --dry-run --out",
+    "train frontier --rehearse --out",
 ]
 
 
@@ -28,6 +31,11 @@ def test_a_command_refuses_a_bucket_and_writes_nothing(cli, command):
     result = cli(*command.split(), "s3://bucket/run.jsonl")
     assert (result.code, "cannot write to s3://" in result.err) == (2, True)
     assert not list(Path().iterdir())
+
+
+def test_an_outside_run_refuses_a_bucket():
+    with pytest.raises(InputError, match="cannot write to s3://"):
+        OutsideRun("frontier", "s3://bucket/run")
 
 
 @pytest.mark.parametrize(

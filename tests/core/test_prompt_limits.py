@@ -2,7 +2,7 @@
 
 import pytest
 
-from gym_core import InputError, RunError
+from gym_core import InputError
 from run_folders import ROOT, events, read_lines, rehearse
 
 
@@ -64,7 +64,7 @@ def test_an_environment_that_never_fits_is_left_out_and_if_alone_ends_the_run(ca
     assert {line["id"] for line in read_lines("run/rollouts.jsonl")} == {"repeat"}
     assert "wordy has prompts that do not fit" in caplog.text
     evaluation = {"problems": 1, "environments": ["sorting"]}
-    with pytest.raises(RunError, match=r"raise trainer\.max_prompt_tokens from 290"):
+    with pytest.raises(InputError, match=r"raise trainer\.max_prompt_tokens from 290"):
         run(290, out="alone", environments=[wordy], eval=evaluation)
 
 

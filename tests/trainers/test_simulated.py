@@ -52,5 +52,6 @@ def test_a_learning_rate_meant_for_a_real_model_gets_a_warning(caplog):
 
 
 @pytest.mark.parametrize("name", ["rlve_multinode", "engineer_qwen3_4b", "iwm_3b_verl"])
-def test_a_config_for_verl_rehearses_with_one_word_changed(cli, name):
-    assert cli("train", name, "--set", "trainer.kind=simulated", "--dry-run").code == 0
+def test_a_config_for_verl_is_simulated_with_one_word_changed(cli, name):
+    small = ["--set=eval={problems: 1}", "--set=curriculum=static"]
+    assert cli("train", name, "--set=trainer.kind=simulated", *small, "--dry-run").code == 0

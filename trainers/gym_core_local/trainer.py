@@ -13,6 +13,7 @@ from gym_core import (
     Group,
     Imitate,
     InputError,
+    Inspection,
     Policy,
     Reinforce,
     Reply,
@@ -25,8 +26,9 @@ from gym_core import (
 from gym_core_local.learner import Learner
 from gym_core_local.memory import estimate, running_out
 from gym_core_local.terms import Term
-from gym_core_models import devices, sampling
+from gym_core_models import devices, sampling, stand_in
 from gym_core_models.chat import Chat, ChatSpec, Ids
+from gym_core_models.inspection import inspect_model, offer_refusal
 from gym_core_models.loading import Pretrained, loading, locate
 from gym_core_models.network import Network, uses_bf16
 from gym_core_models.recall import Recall
@@ -52,6 +54,21 @@ class Local(StepTrainer):
     @classmethod
     def takes_allotments(cls, settings: TrainerSettings) -> bool:
         return True
+
+    @classmethod
+    def inspect(cls, settings: TrainerSettings, setup: Setup) -> Inspection:
+        inspection = Inspection()
+        with inspection.obstacles.noting():
+            _require_one_device(settings)
+            with inspection.lacking.noting():
+                _require_gpu(settings)
+        if chat := inspect_model(settings, setup, inspection)[1]:
+            offer_refusal(chat, setup.long_requests, inspection)
+        return inspection
+
+    @classmethod
+    def stand_in(cls, settings: TrainerSettings, setup: Setup, folder: Path) -> None:
+        stand_in.write(settings, setup, folder)
 
     @classmethod
     def memory(cls, settings: TrainerSettings, setup: Setup) -> Mapping[str, Any]:
@@ -166,16 +183,24 @@ def _opening(request: Request) -> Ids:
     return (*last.prompt_ids, *last.response_ids[:-1]) if last else ()
 
 
-def _choose_device(settings: TrainerSettings) -> torch.device:
+def _require_one_device(settings: TrainerSettings) -> None:
     if settings.nodes > 1 or (settings.gpus or 0) > 1:
         key = "nodes" if settings.nodes > 1 else "gpus"
         reason = "the local trainer uses one machine and at most one GPU; use `kind: verl` for more"
         raise InputError(reason, ("trainer", key))
-    if settings.gpus != 0 and devices.usable_gpus():
-        return torch.device("cuda")
-    if settings.gpus:
+
+
+def _require_gpu(settings: TrainerSettings) -> None:
+    if settings.gpus and not devices.usable_gpus():
         reason = ": ".join(filter(None, ("torch sees no CUDA device", devices.why_no_gpu())))
         raise InputError(reason, ("trainer", "gpus"))
+
+
+def _choose_device(settings: TrainerSettings) -> torch.device:
+    _require_one_device(settings)
+    _require_gpu(settings)
+    if settings.gpus != 0 and devices.usable_gpus():
+        return torch.device("cuda")
     if settings.gpus is None:
         devices.warn_of_unused_gpu()
     return torch.device("cpu")

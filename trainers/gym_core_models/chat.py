@@ -58,15 +58,23 @@ class Chat:
         # The prompts and replies of a group's episodes often agree.
         self._prompt = lru_cache(_REMEMBERED)(self._tokenise)
         self._text = lru_cache(_REMEMBERED)(self._decode)
-        self._header, self._end_of_turn = self._find_frame()
-        self.stop_ids = {self._end_of_turn, self.tokenizer.eos_token_id, *spec.stop_ids} - {None}
+        self._header, self.end_of_turn = self._find_frame()
+        self.stop_ids = {self.end_of_turn, self.tokenizer.eos_token_id, *spec.stop_ids} - {None}
 
     def ask(self, request: Request) -> tuple[Ids, str]:
         """A request's `prompt`, once it is known to leave room for the longest response."""
         return self._fitted(request, self.response_limit(request))
 
     def response_limit(self, request: Request) -> int:
-        return request.max_tokens or self._settings.max_response_tokens
+        """A request's own limit gives way to the model's context, if half of it is left.
+
+        Papers score benchmarks at a limit as long as the context, which no prompt leaves free.
+        """
+        limit, positions = request.max_tokens, self.spec.positions
+        if limit and positions and not self.spec.set_by:
+            room = positions - len(self.prompt_of(request)[0])
+            return room if limit / 2 <= room < limit else limit
+        return limit or self._settings.max_response_tokens
 
     def refusal(self, request: Request) -> str | None:
         try:
@@ -94,7 +102,7 @@ class Chat:
             response = response.removeprefix(opening) if closed else f"{closing}\n\n{response}"
         elif self._header not in response:
             response = self._header + response
-        return (*self._encode(response), self._end_of_turn)
+        return (*self._encode(response), self.end_of_turn)
 
     def thinking_limit(self, request: Request) -> int | None:
         """A request with no task, such as an engineer's, or with a schema, thinks freely."""
@@ -119,11 +127,15 @@ class Chat:
         terms = text, len(response) - len(forced), not stopped, prompt, tuple(response)
         return Reply(*terms, forced=forced, log_probs=tuple(log_probs))
 
-    def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, str]:
+    def prompt_of(self, request: Request) -> tuple[Ids, str]:
+        """A request's `prompt`, whether or not it fits."""
         if (key := id(request)) not in self._of_request:
-            self._of_request[key] = self._prompt_of(request)
+            self._of_request[key] = self._continued(request)
             weakref.finalize(request, self._of_request.pop, key, None).atexit = False
-        ids, opening = self._of_request[key]
+        return self._of_request[key]
+
+    def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, str]:
+        ids, opening = self.prompt_of(request)
         if request.max_tokens is None and len(ids) > self._settings.max_prompt_tokens:
             task = request.task
             origin = f" of {task.environment} at level {task.level}" if task else ""
@@ -134,7 +146,7 @@ class Chat:
         self._check_positions(len(ids), response_tokens)
         return ids, opening
 
-    def _prompt_of(self, request: Request) -> tuple[Ids, str]:
+    def _continued(self, request: Request) -> tuple[Ids, str]:
         """Earlier turns keep their sampled ids, unless the template has rewritten them."""
         messages, tools = conversation.messages_of(request), request.tools
         if tools and not self._knows_tools:
@@ -158,8 +170,9 @@ class Chat:
     def _check_positions(self, prompt: int, response: int) -> None:
         positions, set_by = self.spec.positions, self.spec.set_by
         if positions and prompt + response > positions:
+            whose = "a context of" if set_by else "the model's"
             raise RunError(
-                f"a prompt of {prompt} tokens and a response of {response} do not fit the model's "
+                f"a prompt of {prompt} tokens and a response of {response} do not fit {whose} "
                 f"{positions} positions; {f'raise {set_by}, or ' if set_by else ''}lower the limit "
                 "on responses, or the levels"
             )

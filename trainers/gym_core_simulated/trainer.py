@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import log
 from pathlib import Path
 from random import Random
@@ -14,6 +15,7 @@ from pydantic import ConfigDict, Field, model_validator
 from gym_core import (
     Demonstration,
     Group,
+    Inspection,
     Reply,
     Request,
     RunError,
@@ -93,15 +95,12 @@ class Simulated(StepTrainer):
     def takes_allotments(cls, settings: SimulatedSettings) -> bool:
         return True
 
+    @classmethod
+    def inspect(cls, settings: SimulatedSettings, setup: Setup) -> Inspection:
+        return Inspection(refusal=partial(_refusal, settings.max_prompt_tokens))
+
     def refusal(self, request: Request) -> str | None:
-        limit = self.settings.max_prompt_tokens
-        text = " ".join(message["content"] for message in request.messages)
-        if request.max_tokens or len(text) <= limit or (tokens := responses.tokens(text)) <= limit:
-            return None
-        return (
-            f"a prompt has about {tokens} tokens, and prompts are never truncated; raise "
-            f"trainer.max_prompt_tokens from {limit}"
-        )
+        return _refusal(self.settings.max_prompt_tokens, request)
 
     def update(self, groups: Sequence[Group]) -> dict[str, float]:
         gain = self.settings.learning_rate / self.settings.prompts
@@ -153,6 +152,16 @@ class Simulated(StepTrainer):
         )
         replies = {True: responses.reply(right, limit), False: responses.reply(wrong, limit)}
         return [replies[success] for success in successes]
+
+
+def _refusal(limit: int, request: Request) -> str | None:
+    text = " ".join(message["content"] for message in request.messages)
+    if request.max_tokens or len(text) <= limit or (tokens := responses.tokens(text)) <= limit:
+        return None
+    return (
+        f"a prompt has about {tokens} tokens, and prompts are never truncated; raise "
+        f"trainer.max_prompt_tokens from {limit}"
+    )
 
 
 def _task_of(request: Request) -> Task:

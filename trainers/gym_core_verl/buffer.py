@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -46,7 +47,9 @@ class CurriculumBuffer:
     def sample(self, global_steps: int, partition_id: str, batch_size: int) -> tuple[Any, Any]:
         """The step's batch, with its rewards written in."""
         self.seconds, self._finished, self.rows, self.updates = defaultdict(float), {}, {}, []
-        groups, self.metrics = self._fill()
+        with self._run.interruptible() as heed:
+            self._sampler = replace(self._sampler, heed=heed)
+            groups, self.metrics = self._fill()
         rewards = [credit.levelled(group, self._settings) for group in groups]
         tags, scores = {}, []
         for credits in self._credits(groups) if groups else ():

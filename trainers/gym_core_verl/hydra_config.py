@@ -15,7 +15,8 @@ from verl.trainer.ppo.utils import need_critic
 from verl.utils.config import omega_conf_to_dataclass, validate_config
 from verl.workers.config import HFModelConfig
 
-from gym_core import InputError, Setup
+from gym_core import InputError, Obstacles, Setup
+from gym_core_models.chat import Chat
 from gym_core_models.loading import Pretrained
 from gym_core_verl import vllm_limits
 from gym_core_verl.hardware import Hardware
@@ -59,28 +60,36 @@ _REPLACED = {
 
 
 def compose(
-    settings: VerlSettings, setup: Setup, hardware: Hardware, model: Pretrained | None = None
+    settings: VerlSettings,
+    setup: Setup,
+    hardware: Hardware,
+    model: Pretrained | None = None,
+    chat: Chat | None = None,
 ) -> Any:
     with hydra.initialize_config_module("verl.trainer.config", version_base=None):
         config = hydra.compose("ppo_trainer")
     owned = {key: (name, value) for name, key, value in _mapped(settings, setup, hardware)}
-    ours = _defaults(settings, hardware) | vllm_limits.limits(settings, hardware, model)
+    ours, found = _defaults(settings, hardware), Obstacles()
+    with found.noting():
+        ours |= vllm_limits.limits(settings, hardware, model, chat, setup.long_requests)
     ours |= {key: value for key, (_, value) in owned.items()}
     for key, value in ours.items():
         OmegaConf.update(config, key, value, force_add=True)
     for written, value in settings.overrides.items():
-        key = written.lstrip("+")
-        if key in owned:
-            name = owned[key][0]
-            reason = f"is set by {name}" if name else "is set by gym-core, which depends on it"
-            raise InputError(reason, (*_KEY, written))
-        _check_override(config, written, value)
-        OmegaConf.update(config, key, value, merge=False, force_add=True)
+        with found.noting():
+            if (key := written.lstrip("+")) in owned:
+                name = owned[key][0]
+                reason = f"is set by {name}" if name else "is set by gym-core, which depends on it"
+                raise InputError(reason, (*_KEY, written))
+            _check_override(config, written, value)
+            OmegaConf.update(config, key, value, merge=False, force_add=True)
     correction = config.algorithm.rollout_correction
     theirs = correction.rollout_is or correction.rollout_rs or correction.bypass_mode
     if theirs or settings.corrected.importance_cap:
         config.actor_rollout_ref.rollout.calculate_log_probs = True
-    _validate(config, hardware)
+    with found.noting():
+        _validate(config, hardware)
+    found.raise_any()
     return config
 
 

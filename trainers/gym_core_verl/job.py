@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from verl.plugin.platform import get_platform, set_platform
 from gym_core import Imitate, Reinforce, Reply, Request, Run, Trainer
 from gym_core_models.chat import Chat, ChatSpec
 from gym_core_models.loading import Pretrained, loading, locate
-from gym_core_verl import hydra_config, launcher, noise, rollouts
+from gym_core_verl import hydra_config, launcher, noise, rollouts, vllm_limits
 from gym_core_verl.buffer import CurriculumBuffer
 from gym_core_verl.carrying import CarryingBuffer
 from gym_core_verl.cpu_platform import CpuPlatform
@@ -26,12 +26,12 @@ from gym_core_verl.reinforcement import Reinforcement
 from gym_core_verl.settings import VerlSettings
 from gym_core_verl.staging import staged
 from gym_core_verl.tracking import Loggers
-from gym_core_verl.vllm_limits import MAX_MODEL_LEN
 
 
 class Job:
     def __init__(self, trainer: Trainer, hardware: Hardware, stack: ExitStack) -> None:
         self._trainer = trainer
+        self._run: Run | None = None
         self._settings: VerlSettings = trainer.settings
         self._carries = bool(self._settings.carry_steps) and hardware.rollout == "vllm"
         if self._settings.carry_steps and not self._carries:
@@ -59,22 +59,18 @@ class Job:
     def _prepare(self, hardware: Hardware, stack: ExitStack) -> Any:
         """Read the model's chat, put the model where the workers find it, and give the config."""
         settings, setup = self._settings, self._trainer.setup
-        hydra_config.compose(settings, setup, hardware)  # a fault here comes before any download
         with loading(name := locate(setup)):
             self._model = Pretrained(name, settings)
-            self.chat = Chat(spec := ChatSpec.of(self._model, settings, setup))
+            self.chat = chat = Chat(ChatSpec.of(self._model, settings, setup))
+            # A fault here comes before any download.
+            hydra_config.compose(settings, setup, hardware, self._model, chat)
             # A Ray that we start is kept offline.
             run, offline = setup.folder or Path(), not settings.address
-            path = staged(self._model, self.chat, run, stack, offline=offline)
-            config = hydra_config.compose(
-                settings, replace(setup, model=path), hardware, self._model
-            )
-        self.chat.spec = replace(spec, tokenizer=path)
-        length = config.actor_rollout_ref.rollout.max_model_len
-        if hardware.rollout == "vllm" and length and length < (spec.positions or length + 1):
-            # verl's server would cut a response short without a word.
-            set_by = f"trainer.overrides.{MAX_MODEL_LEN}"
-            self.chat.spec = replace(self.chat.spec, positions=length, set_by=set_by)
+            path = staged(self._model, chat, run, stack, offline=offline)
+            staged_setup = replace(setup, model=path)
+            config = hydra_config.compose(settings, staged_setup, hardware, self._model, chat)
+        spec = vllm_limits.narrowed(chat, hardware, setup.long_requests)
+        chat.spec = replace(spec, tokenizer=path)
         return config
 
     def generate(
@@ -83,9 +79,10 @@ class Job:
         if not requests:
             return []
         params = rollouts.unfiltered(temperature)
-        with self._failures.explained():
+        waiting = self._run.interruptible() if self._run else nullcontext(lambda: None)
+        with self._failures.explained(), waiting as heed:
             self._loop.wake()
-            sampler = rollouts.Sampler(self._loop, self.chat)
+            sampler = rollouts.Sampler(self._loop, self.chat, heed)
             batches = sampler.roll_out(requests, samples, params, one_turn=True)
             finished = [each for batch in batches for each in batch]
             rollouts.discard(finished)
@@ -137,7 +134,7 @@ class Job:
         self._model.copy_processor(folder)
 
     def _enter(self, stage: Reinforce | Imitate, run: Run, rate: float) -> None:
-        imitate = isinstance(stage, Imitate)
+        imitate, self._run = isinstance(stage, Imitate), run
         self._loggers.earlier_steps = run.step - run.stage_step
         loss = partial(policy_loss, self._settings.corrected, self._trainer.setup.loss)
         self._workers.enter_stage(

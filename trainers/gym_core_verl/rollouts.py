@@ -2,7 +2,7 @@
 
 import pickle
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from typing import Any
@@ -61,6 +61,8 @@ def order(
 class Sampler:
     loop: Any
     chat: Chat
+    heed: Callable[[], None] = lambda: None
+    """Is called while waiting. It raises if the run is to stop."""
 
     def roll_out(
         self,
@@ -101,6 +103,7 @@ class Sampler:
             pause = max(_POLL_SECONDS, 4 * (time.monotonic() - asked))
             yield [uid for uid in uids if tags[uid]["status"] in ("finished", "failure")], tags
             if uids:
+                self.heed()
                 time.sleep(pause)
             if time.monotonic() - pinged > _SECONDS_BETWEEN_PINGS:
                 # A dead worker's prompts would stay "running" for ever; this raises instead.

@@ -8,6 +8,8 @@ from pydantic import Field, field_validator, model_validator
 
 from gym_core import TrainerSettings
 
+MAX_MODEL_LEN = "actor_rollout_ref.rollout.max_model_len"
+
 # Overrides that change memory, speed or logging, and not what is learned.
 _RESOURCE_ENDINGS = (
     "_offload",
@@ -27,6 +29,12 @@ _RESOURCE_ENDINGS = (
     "trainer.logger",
     "project_name",
     "experiment_name",
+)
+_GPU_KERNEL_ENDINGS = (
+    "attn_implementation",
+    "use_remove_padding",
+    "use_torch_compile",
+    "use_liger",
 )
 _OBJECTIVE_WORDS = ("algorithm.", "loss", "entropy_coeff", "clip_ratio", "distillation")
 _OWN_OBJECTIVE = (
@@ -88,6 +96,25 @@ class VerlSettings(TrainerSettings):
         return next(
             (k for k in self.overrides if any(word in k for word in _OBJECTIVE_WORDS)), None
         )
+
+    def override(self, key: str) -> Any:
+        return self.overrides.get(key, self.overrides.get(f"+{key}"))
+
+    @property
+    def overrides_for_cpus(self) -> dict[str, Any]:
+        """Without those for the GPUs' memory and kernels, and for loggers. The context stays."""
+        return {
+            key: value
+            for key, value in self.overrides.items()
+            if key.endswith(MAX_MODEL_LEN)
+            or not (self.may_change(("overrides", key)) or key.endswith(_GPU_KERNEL_ENDINGS))
+        }
+
+    @property
+    def most_groups(self) -> int:
+        if not self.carry_steps:
+            return super().most_groups
+        return self.in_flight * (1 + self.max_refills * self.objective.refill)
 
     @property
     def in_flight(self) -> int:

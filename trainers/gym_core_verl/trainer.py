@@ -1,14 +1,17 @@
 """The `verl` trainer. verl is imported only once it is known to be there, in the right version."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from gym_core import Imitate, InputError, Policy, Reinforce, Reply, Request, Run, Setup, Trainer
+from gym_core import Imitate, Inspection, Policy, Reinforce, Reply, Request, Run, Setup, Trainer
+from gym_core_models import stand_in
+from gym_core_models.chat import Chat
+from gym_core_models.inspection import inspect_model, offer_refusal
 from gym_core_models.loading import Pretrained, loading, locate
-from gym_core_verl import hardware, noise
+from gym_core_verl import hardware, noise, vllm_limits
 from gym_core_verl.memory import estimate
 from gym_core_verl.settings import VerlSettings
 
@@ -38,22 +41,56 @@ class Verl(Trainer):
         return not settings.objective_override
 
     @classmethod
+    def inspect(cls, settings: VerlSettings, setup: Setup) -> Inspection:
+        inspection, chosen = Inspection(), hardware.choose(settings)
+        model, chat = inspect_model(settings, setup, inspection)
+        with inspection.obstacles.noting():
+            hardware.require_cluster(chosen, settings)
+        with inspection.lacking.noting():
+            hardware.require_gpus(chosen, settings)
+        with inspection.obstacles.noting():
+            hardware.require_vllm(chosen, rehearsal=setup.rehearsal)
+        with inspection.obstacles.noting():
+            hardware.require_verl()
+            _composed(settings, setup, model, chat)
+        if chat:
+            chat.spec = vllm_limits.narrowed(chat, chosen, setup.long_requests)
+            offer_refusal(chat, setup.long_requests, inspection)
+        if settings.address:
+            inspection.notes.append("the cluster's nodes are checked once the run has joined it")
+        return inspection
+
+    @classmethod
+    def stand_in(cls, settings: VerlSettings, setup: Setup, folder: Path) -> None:
+        stand_in.write(settings, setup, folder)
+
+    @classmethod
+    def shrunk(cls, settings: VerlSettings) -> dict[str, Any]:
+        """A second rank doubles vLLM's start-up, so it comes only if `cpu_ranks` asks for it."""
+        rollout = hardware.choose(settings).rollout
+        stated = "cpu_ranks" in settings.model_fields_set
+        return {
+            **super().shrunk(settings),
+            "rollout": rollout,
+            "cpu_ranks": min(settings.cpu_ranks, 2) if stated or rollout != "vllm" else 1,
+            "address": None,
+            "overrides": settings.overrides_for_cpus,
+        }
+
+    @classmethod
     def dry_run(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
         hardware.require_verl()
         from omegaconf import OmegaConf
 
-        with suppress(InputError), loading(name := locate(setup)):
-            return dict(
-                OmegaConf.to_container(_composed(settings, setup, Pretrained(name, settings)))
-            )
-        # The model may be downloaded later. Any other fault comes again here.
-        return dict(OmegaConf.to_container(_composed(settings, setup, None)))
+        model, chat = inspect_model(settings, setup, Inspection())
+        return dict(OmegaConf.to_container(_composed(settings, setup, model, chat)))
 
     @classmethod
     def memory(cls, settings: VerlSettings, setup: Setup) -> Mapping[str, Any]:
+        hardware.require_verl()
         with loading(name := locate(setup)):
             model = Pretrained(name, settings)
-            config = _composed(settings, setup, model)
+            config = _composed(settings, setup, model, None)
             return estimate(model, settings, hardware.choose(settings), config)
 
     def generate(
@@ -92,8 +129,10 @@ class Verl(Trainer):
         self._stack.close()
 
 
-def _composed(settings: VerlSettings, setup: Setup, model: Pretrained | None) -> Any:
+def _composed(
+    settings: VerlSettings, setup: Setup, model: Pretrained | None, chat: Chat | None
+) -> Any:
     with noise.diverted(StringIO()):
         from gym_core_verl.hydra_config import compose
 
-        return compose(settings, setup, hardware.choose(settings), model)
+        return compose(settings, setup, hardware.choose(settings), model, chat)

@@ -157,7 +157,6 @@ def test_running_out_names_the_setting_to_lower(local, run_out):
 def estimated(cli, model, *changes):
     keys = [f"model={model}", "trainer={kind: local, gpus: 1}", *changes]
     result = cli("train", "quickstart", "--dry-run", "--json", *(f"--set={key}" for key in keys))
-    assert result.code == 0, result.err
     return json.loads(result.out)["memory"]
 
 

@@ -1,6 +1,7 @@
 """Everything that is decided before Ray starts."""
 
 import json
+from pathlib import Path
 
 import pytest
 import ray
@@ -14,6 +15,8 @@ import tiny_model
 from gym_core.config.source import examples
 from gym_core_models import devices
 from gym_core_verl import hardware
+from gym_core_verl.settings import VerlSettings
+from gym_core_verl.trainer import Verl
 
 ON_VERL = {
     name: trainer
@@ -31,20 +34,23 @@ def arguments(*changes):
     return [part for change in changes for part in ("--set", f"trainer.{change}")]
 
 
+# RLVE's checkout and the hub are not at hand here. tests/recipes has both in their shapes.
+NATIVE = ("--set=environments=sorting", "--set=eval={problems: 1}", "--set=curriculum=static")
+
+
+def preflight(cli, name, *options):
+    return cli("train", name, "--dry-run", "--json", *NATIVE, *options).lines[0]
+
+
 def resolved(cli, name, *changes):
-    # RLVE's checkout and the hub are not at hand here.
-    native = ("--set", "environments=sorting", "--set", "eval.benchmark=null")
-    more = native if name.startswith(("rlve_scaling", "rlve_deepmath")) else ()
-    result = cli("train", name, "--dry-run", "--json", *more, *arguments(*changes))
-    assert result.code == 0, result.err
-    return OmegaConf.create(json.loads(result.out)["verl"])
+    return OmegaConf.create(preflight(cli, name, *arguments(*changes))["verl"])
 
 
 @pytest.mark.parametrize("name", ON_VERL)
 def test_each_bundled_config_passes_verls_validation(cli, name):
     config = resolved(cli, name)
     validate_config(config, need_reference_policy(config), need_critic(config))
-    usual = "vllm" if ON_VERL[name]["gpus"] else "transformers"
+    usual = "vllm" if ON_VERL[name].get("gpus") else "transformers"
     assert config.actor_rollout_ref.rollout.name == ON_VERL[name].get("rollout", usual)
 
 
@@ -57,8 +63,41 @@ def test_vllms_context_holds_the_longest_sequence_and_is_not_the_models_whole(cl
 @pytest.mark.parametrize(("positions", "length"), [(1_000_000, 8192), (2048, 2048)])
 def test_vllms_context_is_within_the_models(cli, positions, length):
     model = tiny_model.save_config("m", "llama", max_position_embeddings=positions)
-    result = cli("train", "vllm_cpu", "--dry-run", "--json", f"--set=model={model}")
-    assert result.lines[0]["verl"]["actor_rollout_ref"]["rollout"]["max_model_len"] == length
+    report = preflight(cli, "vllm_cpu", f"--set=model={model}")
+    assert report["verl"]["actor_rollout_ref"]["rollout"]["max_model_len"] == length
+
+
+def test_vllms_context_grows_to_hold_a_benchmarks_longest_prompt_and_its_response(cli):
+    model = tiny_model.save_bytes("m", max_position_embeddings=100_000)
+    Path("test.jsonl").write_text(json.dumps({"question": "x" * 5000, "answer": 1}))
+    settings = {"path": "test.jsonl", "instruction": ""}
+    sets = json.dumps([{"name": "dataset", "settings": settings, "max_tokens": 30_000}])
+    changes = [f"--set=model={model}", f"--set=eval.benchmarks={sets}", "--set=chat=null"]
+    report = preflight(cli, "vllm_cpu", *changes, *arguments("max_prompt_tokens=400"))
+    assert report["obstacles"] == []
+    marks = 3  # <user>, <end> and <assistant>
+    assert report["verl"]["actor_rollout_ref"]["rollout"]["max_model_len"] == 35_000 + marks
+
+
+def test_a_dry_run_names_each_wrong_override_and_only_notes_the_missing_gpus(cli, untrained):
+    wrong = arguments("overrides.x=1", "overrides.data.seed=1", "gpus=64", "nodes=2")
+    report = preflight(cli, "verl_cpu", f"--set=model={untrained}", *wrong)
+    assert [each.partition(":")[0] for each in report["obstacles"]] == [
+        "trainer.nodes",
+        "trainer.overrides.x",
+        "trainer.overrides.data.seed",
+    ]
+    assert "asks for 64 GPUs" in report["notes"][0]
+
+
+def test_a_rehearsal_keeps_the_rollout_engine_and_the_context_and_drops_the_gpus_settings():
+    rollout = "actor_rollout_ref.rollout"
+    kept = {f"{rollout}.max_model_len": 9000, "actor_rollout_ref.actor.optim.betas": [0.9, 0.98]}
+    dropped = {f"{rollout}.tensor_model_parallel_size": 2, "trainer.logger": ["wandb"]}
+    settings = VerlSettings(gpus=8, nodes=4, address="auto", overrides=kept | dropped)
+    small = Verl.shrunk(settings)
+    assert (small["rollout"], small["overrides"]) == ("vllm", kept)
+    assert (small["gpus"], small["nodes"], small["address"]) == (0, 1, None)
 
 
 def test_rlves_recipe_is_estimated_to_fit_an_80_gb_card_without_flash_attn(cli):
@@ -67,9 +106,7 @@ def test_rlves_recipe_is_estimated_to_fit_an_80_gb_card_without_flash_attn(cli):
     tiny_model.save_config("ProRL-1.5B-v2", "qwen2", max_position_embeddings=131072, **shape)
 
     def memory(*changes):
-        return cli("train", "rlve_8gpu", "--dry-run", "--json", *arguments(*changes)).lines[0][
-            "memory"
-        ]
+        return preflight(cli, "rlve_8gpu", *arguments(*changes))["memory"]
 
     assert (memory()["of"], memory()["at_tokens"]) == ("each GPU", 32768)
     assert 0.7 * 80e9 < memory()["peak_gib"] * 2**30 < 80e9
@@ -85,14 +122,15 @@ def test_with_no_vllm_the_command_that_installs_it_is_given(cli, monkeypatch):
     assert "[vllm]" in on_gpus.err
 
 
-def test_gpus_that_torch_counts_but_cannot_drive_are_explained(cli, monkeypatch, caplog):
+def test_gpus_that_torch_counts_but_cannot_drive_are_explained(cli, monkeypatch, caplog, untrained):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 8)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", "13.0")
     monkeypatch.setattr(devices, "_driver_cuda", lambda: (12, 8))
     said = cli("train", "rlve_8gpu", "--set=eval.benchmarks=null").err
     assert "built for CUDA 13.0. Update the driver" in said
-    cli("train", "verl_cpu", "--set=model=./absent", *arguments("gpus=null"))
+    monkeypatch.setattr(ray, "is_initialized", lambda: True)  # so that it goes no further
+    cli("train", "verl_cpu", f"--set=model={untrained}", *arguments("gpus=null"))
     assert "will run on the CPU" in caplog.text
 
 
@@ -113,10 +151,10 @@ def test_an_override_of_verls_objective_is_refused_beside_a_part_of_ours(cli, ou
     assert "one or the other" in cli("train", "verl_cpu", *arguments(theirs, ours)).err
 
 
-def test_a_dry_run_prints_yaml_and_writes_nothing(cli, tmp_path):
-    printed = yaml.safe_load(cli("train", "verl_cpu", "--dry-run").out)
-    assert printed["verl"]["trainer"]["device"] == "cpu"
-    assert printed["config"]["trainer"]["kind"] == "verl"
+def test_a_dry_run_prints_one_screen_and_writes_nothing(cli, tmp_path, untrained):
+    result = cli("train", "verl_cpu", "--dry-run", f"--set=model={untrained}")
+    assert result.code == 0, result.err
+    assert len(result.out.splitlines()) < 24
     assert not list(tmp_path.iterdir())
 
 
@@ -173,10 +211,10 @@ def test_a_wrong_override_is_named_before_ray_starts(cli, override, message):
         (["overrides={actor_rollout_ref.actor.shuffle: true}"], "is set by gym-core"),
     ],
 )
-def test_what_the_machine_cannot_do_gets_one_message(cli, changes, message):
+def test_what_the_machine_cannot_do_is_named(cli, changes, message):
     result = cli("train", "verl_cpu", *arguments(*changes))
     assert result.code == 2
-    assert message in result.err.splitlines()[-1]
+    assert message in result.err
 
 
 def test_a_cluster_that_is_not_there_is_named(cli, untrained):
@@ -192,8 +230,8 @@ def test_another_verl_is_refused(cli, monkeypatch, version):
     assert f"needs verl>=0.9.1,<0.10, and {version} is installed" in result.err
 
 
-def test_a_start_that_failed_does_not_spoil_the_folder(cli, tmp_path):
-    assert cli("train", "verl_cpu", "--out", "run", *arguments("overrides.x=1")).code == 2
-    assert (tmp_path / "run/verl.log").exists()
-    rehearsal = cli("train", "sliding_window", "--out", "run", *arguments("steps=1"))
-    assert rehearsal.code == 0
+def test_a_start_that_failed_does_not_spoil_the_folder(cli, untrained):
+    absent = [f"--set=model={untrained}", *arguments("address=127.0.0.1:9")]
+    assert cli("train", "verl_cpu", "--out", "run", *absent).code == 2
+    assert Path("run/verl.log").exists()
+    assert cli("train", "sliding_window", "--out", "run", *arguments("steps=1")).code == 0
