@@ -74,7 +74,11 @@ def stop(after, send):
             signal.signal(number, signal.SIG_DFL)
 
     with subprocess.Popen(COMMAND, start_new_session=True, preexec_fn=listen) as process:
-        wait_until(lambda: steps_logged() >= after or process.poll() is not None)
+        try:
+            wait_until(lambda: steps_logged() >= after or process.poll() is not None)
+        except AssertionError:
+            process.kill()  # or leaving the block would wait for a run that hangs
+            raise
         children = psutil.Process(process.pid).children(recursive=True)
         assert any(child.name() == "raylet" for child in children)
         send(process.pid)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from vllm.v1.sample.logits_processor import LogitsProcessor
+from vllm.v1.sample.logits_processor import AdapterLogitsProcessor, LogitsProcessor
 
 
 class Breaks(LogitsProcessor):
@@ -22,6 +22,27 @@ class Breaks(LogitsProcessor):
         if Path("break").exists():
             raise RuntimeError("CUDA out of memory. Tried to allocate 3.00 GiB")
         return logits
+
+
+class Rambles(AdapterLogitsProcessor):
+    """Before the run's first step has ended, no reply but the first 40 ever stops."""
+
+    seen = 0
+
+    def is_argmax_invariant(self):
+        return False
+
+    def new_req_logits_processor(self, params):
+        self.seen += 1
+        log = Path("run/metrics.jsonl")
+        if self.seen <= 40 or (log.exists() and '"event": "step"' in log.read_text()):
+            return None
+
+        def never_stop(ids, logits):
+            logits[params.stop_token_ids] = -float("inf")
+            return logits
+
+        return never_stop
 
 
 if "RANK" in os.environ and "VERL_REPLICA_RANK" not in os.environ:

@@ -14,6 +14,7 @@ from verl.trainer.ppo.utils import Role
 from verl.trainer.ppo.v1 import AgentLoopManagerTQ
 from verl.trainer.ppo.v1.trainer_sync import PPOTrainerSync
 from verl.utils.debug import marked_timer
+from verl.workers.rollout.replica import RolloutReplica
 
 from gym_core_verl import transformers_rollout
 from gym_core_verl.arranging import arranged
@@ -31,6 +32,9 @@ _METRICS = {
     "rollout_gap": "training/rollout_log_prob_gap",
 }
 _SKIPPED = "skipped"
+# Each request to a vLLM server holds one of these, also while it is queued or paused. With verl's
+# 1,000, the calls that pause and wake the server would wait behind requests that wait for them.
+_CALLS_AT_ONCE = 2**24
 _UPDATE_TIMERS = ("old_log_prob", "ref", "adv", "update_actor")
 
 
@@ -42,6 +46,7 @@ class Reinforcement(PPOTrainerSync):
         self._settings = settings
         self._carries, self._awake, self._paused = carries, False, False
         transformers_rollout.register()
+        RolloutReplica.max_concurrency = _CALLS_AT_ONCE
         self.init()
         self.ref_in_actor = False  # so that the worker is asked for the reference, LoRA or not
         self.agent_loop_manager = self.agents = AgentLoopManagerTQ.create(

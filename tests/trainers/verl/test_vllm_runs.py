@@ -136,6 +136,24 @@ def test_long_rollouts_are_carried_over_and_each_is_seen_once(resumed):
 
 
 @pytest.mark.slow
+def test_over_1500_long_requests_in_flight_pause_and_go_on_and_a_signal_ends_them(monkeypatch):
+    """verl's server takes 1,000 calls at once, so the call that pauses them would wait its turn."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    processors = "actor_rollout_ref.rollout.engine_kwargs.vllm.logits_processors"
+    trainer = {**ON_VLLM, "algorithm": "dapo", "steps": 1000, "prompts": 2, "rollouts": 4}
+    trainer |= {"carry_steps": 500, "draw_prompts": 400, "max_response_tokens": 8000}
+    trainer |= {"max_prompt_tokens": 100, "overrides": {processors: ["vllm_faults:Rambles"]}}
+    model = tiny_model.save("base", head_dim=32, max_position_embeddings=8192)
+    evaluation = {"every": 0, "problems": 1, "temperature": 1}
+    config(model, "static", trainer, reward="brevity", eval=evaluation)
+    code, children = stop(4, lambda pid: os.killpg(pid, signal.SIGUSR1))
+    steps = events("run", "step")
+    assert (code, saved_step()) == (138, len(steps))
+    assert all(4 * step["carried_groups"] > 1500 and step["trained_groups"] for step in steps)
+    wait_until(lambda: not running(children), 30)
+
+
+@pytest.mark.slow
 def test_an_engineer_designs_under_its_schema_dapo_gives_up_and_a_signal_saves_and_ends_all():
     engineer = {"kind": "engineer", "rounds": 1000, "steps": 2, "validation": 2, "max_tokens": 400}
     config(
