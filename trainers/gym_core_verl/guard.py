@@ -1,21 +1,29 @@
-"""The environment in which a Ray that gym-core starts contacts nothing outside the machine.
+"""How gym-core starts a Ray: it contacts nothing outside, and it outlasts a signal to stop.
 
 This follows from Ray 2.61's source. Read it again before allowing another version.
 """
 
 import os
 import secrets
+import signal
 import site
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 from socket import if_nameindex
 from tempfile import TemporaryDirectory
+
+import psutil
 
 CHECKED_RAY = "2.61."
 LOOPBACK = "127.0.0.1"
 RUN_ID = "GYM_CORE_RUN_ID"
 """The variable that tells this run's workers from those of any other on the machine."""
+LOOPBACK_ONLY = ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME")
+ONE_NODE_ONLY = ("RAY_AUTH_TOKEN", "HF_HUB_OFFLINE", "DIST_INIT_METHOD")
+"""These two name the variables of `private_home` that a cluster must do without."""
+STOPPING = (signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1)
 
 
 @contextmanager
@@ -43,6 +51,32 @@ def private_home() -> Iterator[dict[str, str]]:
             # torch's usual meeting point, a TCP store, asks the name server about its peers.
             "DIST_INIT_METHOD": Path(home, "ranks").as_uri(),
         }
+
+
+@contextmanager
+def deaf_to_signals() -> Iterator[None]:
+    """Processes started in the block, and their children, never get the signals that stop a run.
+
+    A scheduler sends those to every process of a job, and the run needs its workers to save.
+    """
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def stay_deaf() -> None:
+    """Runs in each Ray worker. Starting Python's resource tracker would unblock SIGTERM there."""
+    if signal.SIGTERM in signal.pthread_sigmask(signal.SIG_BLOCK, ()):
+        resource_tracker._IGNORED_SIGNALS = (signal.SIGINT,)  # type: ignore[attr-defined]
+
+
+def kill(processes: Sequence[psutil.Process]) -> None:
+    """End processes that are deaf to Ray's own request."""
+    for each in processes:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
 
 
 @contextmanager

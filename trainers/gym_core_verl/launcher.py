@@ -1,15 +1,14 @@
 """Start a Ray on this machine or join the user's, and check that the run fits on it."""
 
-import os
 import secrets
-import signal
 import socket
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+import psutil
 import ray
 from omegaconf import OmegaConf
 from ray._private import ray_constants, state
@@ -17,7 +16,7 @@ from ray._raylet import AuthenticationTokenLoader
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from verl.trainer.constants_ppo import get_ppo_ray_runtime_env
 
-from gym_core import InputError, Setup, install_command
+from gym_core import InputError, Setup, install_command, usable_cores
 from gym_core_verl import guard, vllm_cpu
 from gym_core_verl.hardware import Hardware
 
@@ -36,7 +35,7 @@ def connected(config: Any, hardware: Hardware, address: str | None, setup: Setup
             _join(address, options)
             _check_cluster(config, hardware, setup.folder or Path.cwd())
         else:
-            cpus = max(os.cpu_count() or 1, _cpus_needed(config, hardware))
+            cpus = max(usable_cores(), _cpus_needed(config, hardware))
             stack.enter_context(local_ray({"num_cpus": cpus, "num_gpus": hardware.gpus} | options))
         yield
 
@@ -55,24 +54,26 @@ def local_ray(options: Mapping[str, Any]) -> Iterator[None]:
             # Ray has already read this process's variables.
             ray_constants.ENABLE_RAY_CLUSTER = False
             tokens.reset_cache()
-            with guard.environment(variables), _deaf_to_hangups():
+            with guard.environment(variables), guard.deaf_to_signals():
                 # With no TPU count given, Ray may ask Google's metadata service about the chips.
                 ray.init("local", include_dashboard=False, resources={"TPU": 0}, **options)
             yield
         finally:
+            workers = _started()
             ray.shutdown()
+            guard.kill(workers)
             ray_constants.ENABLE_RAY_CLUSTER = was_cluster
             tokens.reset_cache()
 
 
-@contextmanager
-def _deaf_to_hangups() -> Iterator[None]:
-    """Ray's processes inherit this, so that the run can still save when its terminal closes."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def _started() -> list[psutil.Process]:
+    """The workers of the Ray that this process has started, with all their children."""
+    node, found = ray._private.worker._global_node, []
+    for infos in node.all_processes.values() if node else ():
+        for info in infos:
+            with suppress(psutil.NoSuchProcess):
+                found += psutil.Process(info.process.pid).children(recursive=True)
+    return found
 
 
 def _options(config: Any, hardware: Hardware, setup: Setup) -> dict[str, Any]:
@@ -82,13 +83,14 @@ def _options(config: Any, hardware: Hardware, setup: Setup) -> dict[str, Any]:
         guard.RUN_ID: secrets.token_hex(8),
         vllm_cpu.SWITCH: str(int(hardware.rehearses_vllm)),
     }
+    runtime["worker_process_setup_hook"] = f"{guard.__name__}.{guard.stay_deaf.__name__}"
     if not hardware.gpus:
         runtime["env_vars"] |= {
             "VERL_USE_EXTERNAL_MODULES": "gym_core_verl.cpu_platform",
             "VERL_PLATFORM": "cpu",
             "THP_MEM_ALLOC_ENABLE": "1",  # huge pages: FSDP takes fresh memory for every layer
             "TQ_NUM_THREADS": "1",
-            "OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // hardware.ranks_per_node)),
+            "OMP_NUM_THREADS": str(max(1, usable_cores() // hardware.ranks_per_node)),
             **(vllm_cpu.VARIABLES if hardware.rehearses_vllm else {}),
         }
     ours = {"runtime_env": runtime, "log_to_driver": False, "logging_level": "error"}
