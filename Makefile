@@ -7,7 +7,7 @@ SLOW ?= slow
 # Each process keeps to one thread, since there is a process for each core.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile
 
-.PHONY: quickstart test test-slow test-verl test-outside test-extras test-alfworld test-seeds lint
+.PHONY: quickstart test test-slow test-verl test-recipes test-outside test-extras test-alfworld test-seeds lint
 
 quickstart: $(INSTALLED)
 	$(BIN)/gym-core train configs/quickstart.yaml --out runs/quickstart
@@ -23,6 +23,12 @@ test-slow: $(INSTALLED)
 test-verl: $(VERL)/installed
 	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
 		$(VERL)/bin/pytest -m "$(MARKS)" tests/trainers/verl tests/trainers/local
+
+# Rehearses every bundled config. RECIPES="not slow" takes the two that .ci/run has time for.
+test-recipes: $(VERL)/published/installed $(if $(RECIPES),,$(VERL)/every-extra)
+	$(if $(RECIPES),,$(VERL)/bin/python tests/published_models.py)
+	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
+		$(VERL)/bin/pytest --durations=0 -m "$(RECIPES)" tests/recipes
 
 # openenv and verifiers conflict with each other, and with constraints.txt. Linux only.
 test-outside: export PYTHONDONTWRITEBYTECODE=
@@ -67,6 +73,17 @@ $(VERL)/installed: pyproject.toml constraints-verl.txt trainers/gym_core_verl/vl
 	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
 		--editable ".[mapf,verl]" hypothesis jsonschema pytest scipy
 	$(VERL)/bin/python -m gym_core_verl.vllm_cpu --quiet --constraint constraints-verl.txt
+	touch $@
+
+$(VERL)/published/installed: $(VERL)/installed tests/recipes-requirement.txt tests/rlve-requirement.txt
+	$(VERL)/bin/python -m pip install --quiet --no-deps --require-hashes --upgrade --target $(@D) \
+		--requirement tests/recipes-requirement.txt --requirement tests/rlve-requirement.txt
+	touch $@
+
+$(VERL)/every-extra: $(VERL)/installed
+	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
+		--editable ".[alfworld,bridges,scienceworld]"
+	$(VERL)/bin/python -m pip install --quiet --no-deps bfcl-eval==2026.3.23
 	touch $@
 
 .venv-serve/installed .venv-verifiers/installed: .venv-%/installed: pyproject.toml

@@ -1,4 +1,4 @@
-# RLVE-Gym and reasoning-gym, on the levels that pass `check`, rehearsed on a simulated learner.
+# RLVE-Gym and reasoning-gym, on the levels that pass `check`, on a simulated learner.
 # Needs the bridges extra, and a checkout of RLVE in GYM_CORE_RLVE_PATH.
 environments: ["rlve/*", "reasoning_gym/*"]
 curriculum: {kind: sliding_window, threshold: 0.9, window: 4}

@@ -1,5 +1,6 @@
-# Early Experience (arXiv 2510.08558) on ALFWorld. Never yet run.
-# It needs the alfworld extra, and a GPU. The steps, the rate and the levels are our own choices.
+# Early Experience (arXiv 2510.08558) on ALFWorld. Only rehearsed.
+# It needs the alfworld and vllm extras. It uses all the GPUs that it is given.
+# The steps, the rate and the levels are our own choices.
 # For the paper's other methods, replace the curriculum with imitation, self_reflection or star.
 seed: 0
 model: Qwen/Qwen2.5-7B-Instruct
@@ -25,7 +26,8 @@ eval:
     - {name: alfworld, id: unseen, settings: {history: 2, list_actions: true, distribution: out}}
 
 trainer:
-  kind: local
+  kind: verl
+  rollout: vllm
   lora: true
   max_prompt_tokens: 4096
   max_response_tokens: 256

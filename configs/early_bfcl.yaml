@@ -1,5 +1,6 @@
-# Early Experience (arXiv 2510.08558) on BFCL's multi-turn tasks. Never yet run.
-# It needs bfcl-eval, and a GPU. The steps, the rate and the levels are our own choices.
+# Early Experience (arXiv 2510.08558) on BFCL's multi-turn tasks. Only rehearsed.
+# It needs bfcl-eval and the vllm extra. It uses all the GPUs that it is given.
+# The steps, the rate and the levels are our own choices.
 # For the paper's other methods, replace the curriculum with imitation, self_reflection or star.
 seed: 0
 model: Qwen/Qwen2.5-7B-Instruct
@@ -23,7 +24,10 @@ eval:
   benchmarks: [bfcl/long_context, bfcl/miss_func, bfcl/miss_param]
 
 trainer:
-  kind: local
+  kind: verl
+  rollout: vllm
   lora: true
   max_prompt_tokens: 16384
   max_response_tokens: 256
+  overrides:
+    actor_rollout_ref.rollout.max_model_len: 32768     # for the long conversations of the benchmarks

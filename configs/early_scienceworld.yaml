@@ -1,5 +1,6 @@
-# Early Experience (arXiv 2510.08558) on ScienceWorld. Never yet run.
-# It needs the scienceworld extra, Java, and a GPU. The steps, the rate and the levels are our own choices.
+# Early Experience (arXiv 2510.08558) on ScienceWorld. Only rehearsed.
+# It needs the scienceworld and vllm extras, and Java. It uses all the GPUs that it is given.
+# The steps, the rate and the levels are our own choices.
 # For the paper's other methods, replace the curriculum with imitation, self_reflection or star.
 seed: 0
 model: Qwen/Qwen2.5-7B-Instruct
@@ -26,7 +27,8 @@ eval:
     - {name: scienceworld/find-plant, id: unseen, settings: {history: 4, distribution: out}}
 
 trainer:
-  kind: local
+  kind: verl
+  rollout: vllm
   lora: true
   max_prompt_tokens: 4096
   max_response_tokens: 256

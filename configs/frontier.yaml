@@ -1,4 +1,4 @@
-# The sliding_window example with only its curriculum changed, rehearsed on a simulated learner.
+# The sliding_window example with only its curriculum changed, on a simulated learner.
 environments: [sorting, multiplication, sudoku]
 curriculum: frontier
 eval: {every: 50, problems: 64, levels: [0, 3]}

@@ -1,4 +1,4 @@
-# A generator config in the form of "From Trainee to Trainer", rehearsed on a simulated learner.
+# A generator config in the form of "From Trainee to Trainer", on a simulated learner.
 # Each size has a row, whose weight is the paper's data_ratio. These values are only an example.
 environments:
   - {name: mapf, params: {agents: 2, objective: makespan}}

@@ -1,4 +1,4 @@
-# RLVE's recipe (arXiv 2511.07317) on one machine with 8 GPUs. Needs the vllm extra. Never yet run.
+# RLVE's recipe (arXiv 2511.07317) on one machine with 8 GPUs. Needs the vllm extra. Only rehearsed.
 # The paper's model is revision v2, so download it first:
 #   hf download nvidia/Nemotron-Research-Reasoning-Qwen-1.5B --revision v2 --local-dir ProRL-1.5B-v2
 seed: 0

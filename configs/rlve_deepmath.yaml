@@ -1,5 +1,5 @@
 # RLVE's baseline (arXiv 2511.07317): its recipe on a fixed data set, DeepMath-103K, in place of
-# environments. Needs the vllm and datasets extras, and the Hugging Face hub. Never yet run.
+# environments. Needs the vllm and datasets extras, and the Hugging Face hub. Only rehearsed.
 seed: 0
 model: open-thoughts/OpenThinker3-1.5B
 

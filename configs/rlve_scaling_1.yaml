@@ -1,5 +1,5 @@
 # RLVE's scaling study (arXiv 2511.07317): the authors' 1 environment, and their test set.
-# Never trained on a GPU. Needs the bridges and vllm extras, and the model of rlve_8gpu.yaml.
+# Only rehearsed. Needs the bridges and vllm extras, and the model of rlve_8gpu.yaml.
 # The test set holds a verifier that calls eval, so:
 #   GYM_CORE_RLVE_PATH=RLVE gym-core --allow executing train rlve_scaling_1
 seed: 0

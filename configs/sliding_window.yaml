@@ -1,4 +1,4 @@
-# RLVE's sliding window over three environments, rehearsed on a simulated learner.
+# RLVE's sliding window over three environments, on a simulated learner.
 environments: [sorting, multiplication, sudoku]
 curriculum: {kind: sliding_window, threshold: 0.9, window: 4}
 eval: {every: 50, problems: 64, levels: [0, 3]}

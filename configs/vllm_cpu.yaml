@@ -1,4 +1,4 @@
-# The stack that GPUs run, rehearsed on a CPU: verl, with vLLM's own engine, server and weight transfer.
+# The stack that GPUs run, on a CPU: verl, with vLLM's own engine, server and weight transfer.
 # Needs the verl extra, and then: python -m gym_core_verl.vllm_cpu
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
