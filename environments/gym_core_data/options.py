@@ -49,7 +49,8 @@ def layout_of(names: tuple[str, ...], setting: str | tuple[str, ...] | None) -> 
     keys = column_names(names)
     if cell := next((keys[key] for key in ("choices", "options") if key in keys), None):
         return Layout("cell", (cell,))
-    if wrong := tuple(name for key, name in keys.items() if _WRONG.fullmatch(key)):
+    wrong = tuple(name for key, name in keys.items() if _WRONG.fullmatch(key))
+    if len(wrong) > 1 or (wrong and "correct_answer" in keys):  # one alone may be a bad example
         return Layout("wrong", wrong)
     series: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for key, name in keys.items():

@@ -52,9 +52,9 @@ def in_verls_form(*messages, gold="42"):
         {"problem": "6 × 7?", "answer": "42", "solution": ""},
         {"question": "6 × 7?", "final_answer": "42", "difficulty": 4.5, "r1_solution_1": "So 41."},
         {"prompt": [{"role": "user", "content": "6 × 7?"}], "label": "42"},
-        {"question": "6 × 7?", "a": 6, "b": 7, "c": 42, "answer": 42},
+        {"question": "6 × 7?", "a": 6, "b": 7, "c": 42, "answer": 42, "wrong_answer": 41},
     ],
-    ids=["GSM8K", "MATH", "DeepScaleR", "DeepMath", "slime", "letters_that_are_no_options"],
+    ids=["GSM8K", "MATH", "DeepScaleR", "DeepMath", "slime", "columns_that_are_no_options"],
 )
 def test_an_open_question_needs_no_settings(row):
     (problem,) = problems(dataset := made([row]))
