@@ -35,7 +35,11 @@ _ANSWERS: list[Step] = [
 ]
 _HEDGING: Step = (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER})
 _ROBUSTNESS: Step = (inspections.robustness, {*_ANY_ANSWER})
-_ROWS: Step = (rows.inspect, {"duplicates", "conflicts", "reference", "guessable"})
+_ROWS: list[Step] = [
+    (rows.unread, {"unread"}),
+    (rows.golds, {"duplicates", "conflicts", "reference", "guessable", "options"}),
+]
+_COPYING: Step = (rows.copying, {"copied"})
 _EPISODES: Step = (episodes.inspect, {"guessable", "credit", "nondeterministic", *_ANY_ANSWER})
 
 
@@ -74,8 +78,9 @@ class Checker:
         drawing = [] if is_data else [_DUPLICATES, _GROWTH]
         if isinstance(trial.environment.dynamics, Live):  # its plan is no answer to be spoiled
             return [*drawing, _REFERENCES, repeating, _EXECUTION, _EPISODES]
-        if is_data:  # it has no generator, and its golds are given
-            return [_ROWS, _REFERENCES, _EXECUTION, _HEDGING, _ROBUSTNESS]
+        if isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
+            of_text = [_COPYING, _EXECUTION, _HEDGING, _ROBUSTNESS]
+            return _ROWS if trial.environment.answers_are_programs else [*_ROWS, *of_text]
         return [*drawing, _REFERENCES, repeating, _EXECUTION, *_ANSWERS, _HEDGING, _ROBUSTNESS]
 
     def _new_pool(self, hash_seed: int = 0) -> Pool:

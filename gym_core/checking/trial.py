@@ -35,6 +35,9 @@ Fault = Literal[
     "json",
     "duplicates",
     "conflicts",
+    "copied",
+    "options",
+    "unread",
     "flat",
     "slow",
 ]
@@ -58,6 +61,8 @@ class Finding:
     """A shell command that finds it again."""
     example: Mapping[str, Any] | None = None
     """Where an answer shows it, a line for `gym-core score`."""
+    rows: Sequence[str] = ()
+    """Each row of a data set that has the fault, as its place and the cause."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +157,7 @@ class Trial:
         answer: str | None = None,
         levels: Sequence[int] | None = None,
         whole: bool = False,
+        rows: Sequence[str] = (),
     ) -> None:
         level, example = case.level if isinstance(case, Case) else case, None
         if isinstance(case, Case) and answer is not None:
@@ -160,7 +166,7 @@ class Trial:
         # A level has as many problems again only if the same level is the lowest.
         command = self.subject.command(fault, sorted({self.levels[0], *(levels or [level])}))
         self.faults[level].add(fault)
-        self.findings.setdefault(fault, Finding(fault, level, message, command, example))
+        self.findings.setdefault(fault, Finding(fault, level, message, command, example, rows))
 
     def case(self, level: int, index: int, pool: Pool | None = None, global_seed: int = 0) -> Case:
         task = self.environment.task(level, seed=self.subject.seed, split="check", index=index)

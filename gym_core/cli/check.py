@@ -25,6 +25,7 @@ from gym_core.workers.limits import Limits
 
 _COLOURS = {"passed": "green", "failed": "red", "unchecked": "yellow"}
 _MOST_SHOWN = 300  # characters of an example problem
+_MOST_ROWS = 50
 
 
 def command(
@@ -64,8 +65,18 @@ def command(
     values, subjects = dict(map(assignment, knobs or ())), []
     for name in dict.fromkeys(name for names in found for name in names):
         settings, params = split_knobs(name, values) if values else ({}, {})
-        terms = (_levels(levels), count, seed, _faults(faults), loader.paths())
-        subjects.append(Subject(registry.find("environment", name), settings, params, *terms))
+        subjects.append(
+            Subject(
+                registry.find("environment", name),
+                settings,
+                params,
+                levels=_levels(levels),
+                problems=count,
+                seed=seed,
+                faults=_faults(faults),
+                files=loader.paths(),
+            )
+        )
 
     limits, results = Limits.usual(), []
     threads = min(limits.pool_size, len(subjects))
@@ -125,6 +136,9 @@ def _show(console: Console, result: Result, *, briefly: bool) -> None:
     for finding in () if briefly else result.findings:
         place = "" if finding.level is None else f", level {finding.level}"
         lines = [f"  {finding.fault}{place}: {finding.message}"]
+        lines += [f"    {row}" for row in finding.rows[:_MOST_ROWS]]
+        if (more := len(finding.rows) - _MOST_ROWS) > 0:
+            lines.append(f"    and {more:,} more, which --json names")
         if finding.example and len(text := json.dumps(finding.example["problem"])) <= _MOST_SHOWN:
             lines.append(f"    problem: {text}")
         console.print(terminal.printable("\n".join(lines)), soft_wrap=True)

@@ -165,7 +165,7 @@ def test_check_reports_repeats_conflicts_unreadable_golds_and_a_common_answer(su
     assert (result.code, set(found)) == (1, {"duplicates", "conflicts", "reference", "guessable"})
     assert found["duplicates"].startswith("2 rows repeat")
     assert found["conflicts"].endswith("faulty.jsonl, line 3 and faulty.jsonl, line 4")
-    assert "cannot be read, at faulty.jsonl, line 6" in found["reference"]
+    assert found["reference"].startswith("1 row with a gold answer that cannot be read")
     assert "is right on 17 of 40 rows" in found["guessable"]
 
 
