@@ -36,7 +36,7 @@ def rows(count: int) -> Iterator[dict[str, str]]:
 
 def write_workbook(path: Path, count: int) -> None:
     """Keep the texts in one table, as Excel does and openpyxl does not. A reader holds it whole."""
-    import openpyxl
+    import openpyxl  # type: ignore[import-untyped]
 
     openpyxl.Workbook().save(empty := path.with_name("empty.xlsx"))
     space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'

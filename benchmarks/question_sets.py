@@ -34,7 +34,7 @@ def right_options(path: Path) -> Iterator[str | None]:
     yield from map(_right_option, rows)
 
 
-def _right_option(row: dict[str, Any]) -> str | None:
+def _right_option(row: dict[str, Any]) -> Any:
     if "Correct Answer" in row:  # GPQA
         return row["Correct Answer"]
     if "answer_index" in row:  # MMLU-Pro
@@ -52,7 +52,7 @@ def _right_option(row: dict[str, Any]) -> str | None:
 
 
 def measure(path: Path) -> str:
-    dataset = gym_core.make("dataset", path=str(path), bad_rows=10**6)
+    dataset: Any = gym_core.make("dataset", path=str(path), bad_rows=10**6)
     rights, rows, paid, wrongly = right_options(path), 0, 0, 0
     for _, problem in dataset.benchmark():
         rows += 1

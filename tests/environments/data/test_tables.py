@@ -251,6 +251,9 @@ def test_a_path_is_looked_for_beside_the_config(sums, cli):
     entry = sums("work/a", range(9)) | {"id": "a", "settings": {"path": "a.jsonl"}}
     config = {"environments": [entry], "curriculum": "static", "trainer": "simulated"}
     Path("work/config.yaml").write_text(json.dumps(config))
-    assert str(Path("work/a.jsonl").resolve()) in cli("train", "work/config.yaml", "--dry-run").out
+    assert (
+        str(Path("work/a.jsonl").resolve())
+        in cli("train", "work/config.yaml", "--dry-run", "--json").out
+    )
     Path("work/a.jsonl").unlink()
     assert "environments.0.settings.path: there is no file" in cli("train", "work/config.yaml").err
