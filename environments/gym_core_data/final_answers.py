@@ -12,7 +12,7 @@ _LAYOUT = re.compile(r"\\(?:text|q?quad|[,;! ()\[\]])|[{}$*]")
 _JOINING = re.compile(r"(?:[^.\n]{0,30}?(?:[,;]|\band\b|\bor\b))?\s*+(\w{1,12}\s*+=)?\s*+")
 _MOST_BOXES = 100
 _UNBRACED = re.compile(r"\\boxed ([0-9A-Za-z])(?!\w)(?=\.?\$|\.?\\[)\]])")
-_PLACEHOLDERS = ("", "...", "…", "\\dots", "\\ldots", "\\cdots")
+_PLACEHOLDERS = ("", "...", "…", "\\dots", "\\ldots", "\\cdots", "\\,", "\\", "\\quad")
 _TAGGED = re.compile(r"<answer>((?:(?!</?answer>).)++)</answer>", re.DOTALL)
 _TWO_TAGS = re.compile(r"</answer>[\s,(]*+or\s*+<answer>")
 
@@ -47,7 +47,7 @@ def answer_in(response: str, prompt: str = "") -> str:
     elif "</answer>" in text:
         text = _TWO_TAGS.sub(" or ", text)  # a list, which is right if it is one value twice
         tagged = text[text.rfind("<answer>") : text.rfind("</answer>")].removeprefix("<answer>")
-        if len(sign := tagged.strip()) == 1:  # a lone `$` or `.` is no decoration
+        if (sign := tagged.strip()) in ("$", ".", "`", "\\"):  # alone, these are no decoration
             return sign
         marked = in_boxes(tagged) if tagged.count("\\boxed") > 1 else None
         response = text

@@ -15,7 +15,7 @@ from gym_core_data.maths import forms, prose, reading
 from gym_core_data.maths.equality import Comparison
 from gym_core_data.maths.values import walk
 
-__all__ = ["BUILT_IN", "flaw", "grade", "plain", "tree_of"]
+__all__ = ["BUILT_IN", "flaw", "grade", "plain", "seconds_to_load", "tree_of"]
 
 BUILT_IN = ("math", "number", "exact", "choice")
 
@@ -85,6 +85,15 @@ def flaw(grader: str, gold: str, *, question: str = "", options: Sequence[str] =
     return None
 
 
+def seconds_to_load(grader: str) -> float:
+    """Return the time that a worker's first answer with a unit may need for Pint's tables.
+
+    The import takes half a second of processor time, but far longer on a busy machine or a network
+    disk. These graders bound their own work, so the allowance gives a hostile answer nothing.
+    """
+    return 30.0 if grader in ("math", "number", "choice") else 0.0
+
+
 @lru_cache(maxsize=256)
 def tree_of(gold: str, *, listed: bool = False) -> Node | None:
     """Return a gold answer's tree, or None if it is not wholly mathematics."""
@@ -145,10 +154,9 @@ def _is_option(said: str, option: str) -> bool:
     """Say whether a text is an option's. Two options may be two forms of one value."""
     if not option or text.same(said, option):
         return bool(option)
+    wanted = tree_of(option)
     try:
-        return (wanted := tree_of(option)) is not None and wanted in reading.of_answer(
-            said, in_prose=False
-        )
+        return wanted is not None and wanted in reading.of_answer(said, in_prose=False)
     except Unreadable:
         return False
 

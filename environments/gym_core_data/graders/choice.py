@@ -26,7 +26,8 @@ _LABELS = re.compile(
     r"[.):]?(?: (?:is|are) (?:the )?(?:correct|right|true)(?: answers?)?)?"
 )
 _LABELLED = re.compile(
-    rf"(?:[(\[] ?({_LABEL}) ?[)\]][.:]?|({_LABEL})( ?[):]|(?<![0-9])\.|\.(?![0-9])| -|,| (?=\()))"
+    rf"(?:[(\[] ?({_LABEL}) ?[)\]][.:]?"
+    rf"|({_LABEL})(?: ?[):]|(?<![0-9])\.|\.(?![0-9])| ?-|,| (?=[(0-9A-Z\\])))"
     r" ?(.+)"
 )
 _BOTH = re.compile(r"(?i:both|neither) \(?\w\)? (?:and|nor) \(?\w\)?(?: are [a-z]++)?\.?")
@@ -110,8 +111,8 @@ def _with_label(said: str, options: Options, same: Callable[[str, str], bool]) -
         return {last[2].upper()}
     if not (found := _LABELLED.fullmatch(said)):
         return None
-    label, rest = (found[1] or found[2]).upper(), found[4]
-    if options and label not in options:
+    label, rest = (found[1] or found[2]).upper(), found[3]
+    if (options and label not in options) or re.fullmatch("[0-9]++ ?[-, ] ?[0-9]++", said):
         return None
     own = options.get(label, "").removesuffix(".")
     if own and same(rest, own):
@@ -123,7 +124,7 @@ def _with_label(said: str, options: Options, same: Callable[[str, str], bool]) -
             later = {other: option for other, option in options.items() if other != label}
             if others := later and _with_label(following, later, same):
                 return {label, *others}
-    elif found[3] == "," or any(same(rest, option) for option in options.values()):
+    elif any(same(rest, option) for option in options.values()):
         return None
     doubted = _TAKEN_BACK.match(rest) or _names_another(label, rest, options)
     return None if doubted else {label}

@@ -28,8 +28,8 @@ def is_number(node: Node) -> bool:
     """Say whether a tree is one number as it is written, with perhaps a name or a unit."""
     if is_equation(node) and not is_label(node.parts[0]):
         return False
-    first, *others = _spellings(node) or [node]
-    return not others and _number_of(first) is not None
+    values = {_number_of(each) for each in _spellings(node)}
+    return len(values) == 1 and None not in values
 
 
 def is_worked_out(node: Node) -> bool:

@@ -26,7 +26,7 @@ _METRIC = re.compile(r"[kcmμnMG]?(?:m|g|s|l|L|N|J|W|V|A|Hz|Pa|mol|eV|Wh|cal|Ω)
 
 @cache
 def _registry() -> Any:
-    import pint  # with its tables it takes a third of a second, which bare numbers never pay
+    import pint  # with its tables it takes half a second, which bare numbers never pay
 
     return pint.UnitRegistry()
 

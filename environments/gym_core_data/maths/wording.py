@@ -48,6 +48,7 @@ ARITHMETIC = _set(
     sixths eighths sevenths ninths tenths hundredths thousandths mil mln mn k grand googol"""
 ) | frozenset(NUMBERS)
 """Words that make another number of a value."""
+_MODIFIERS = _set("half double triple grand root") | frozenset(NUMBERS)  # as in `ten-dollar bills`
 _REVERSING = _set(
     "decrease decline drop loss lose lost deficit debt below bc bce binary octal hex"
 ) | {name.lower() for name in calendar.month_name[1:]}
@@ -100,13 +101,15 @@ def scale_of(word: str) -> int | None:
 
 def check(words: Sequence[str]) -> None:
     """Raise `Unreadable` if the words doubt their value or make another number of it."""
+    words = [word for word in words if word not in ("(", ")")]
     for place, word in enumerate(words):
         lower = word.lower().replace("’", "'")
         of_a_unit = place and lower in ("squared", "cubed")
+        of_a_noun = lower in _MODIFIERS and place == 0 < len(words) - 1 and words[-1].endswith("s")
         if (
             place >= MAX_WORDS
             or lower in DOUBT
-            or (lower in ARITHMETIC and not of_a_unit and word != "K")
+            or (lower in ARITHMETIC and not (of_a_unit or of_a_noun) and word != "K")
             or (lower == "times" and words[place + 1 :][:1] in (("itself",), ("pi",)))
             or (lower == "power" and place == len(words) - 1)
             or scale_of(word)

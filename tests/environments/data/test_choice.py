@@ -36,16 +36,16 @@ def paid(answers, gold, **known):
                 *("The correct option is B", "B is correct", r"\mathrm{(B)}\ 4", "B (Paris)"),
                 *("B. f(x) = g(a)", "B. E. coli", "B. C. difficile", "B. Vitamin C", "B. A cat"),
                 *("B. I and II only", "B. John F. Kennedy", "B. 5 A", "B. Neither A nor C"),
-                *("**B.** Paris", "B. a, b and c"),
+                *("**B.** Paris", "B. a, b and c", r"\textbf{B}\ 45", "B, 18", "B—Paris"),
             ],
             [
                 *("B. C", "B. A, C", "B or A", "B/C", "B. Actually C.", "B. No wait, A", "not B"),
                 *("B. Paris C. Lyon", "B. (or C)", "B. But it could be D", "B is wrong", "AB"),
-                *("B. Sorry, I mean (d)", "B) is not the answer", "B. A or C", "B, or C"),
+                *("B. Sorry, I mean (d)", "B) is not the answer", "B. A or C", "B, or C", "B-C"),
             ],
         ),
         ("BD", ["BD", "DB", "B and D", "(B)(D)", "B D", "b, d"], ["B", "BCD", "B or D"]),
-        ("2", ["2", "(2)", "2. tin", "Option 2", "2) 1 kg"], ["1", "2.5", "2 or 1", "1, 2"]),
+        ("2", ["2", "(2)", "2. tin", "Option 2", "2) 1 kg"], ["1", "2.5", "2 or 1", "1, 2", "2-3"]),
     ],
 )
 def test_with_no_options_a_second_label_is_a_hedge(gold, right, wrong):

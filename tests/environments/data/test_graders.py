@@ -111,6 +111,8 @@ RIGHT = r"""
     y' + 2y = 0 | 2y + y^{\prime} = 0
     3 | 3 TVs | 3 gyms | three apples | $3$ cm | **3** cm
     100 | one hundred
+    4 (half dollars) | 4
+    4 | 4 ten-dollar bills
     5 cups | 5 big cups
     5 tonnes | 5 metric tons
     5-10 minutes | 5-10 | 5 to 10 min
@@ -196,6 +198,8 @@ WRONG = r"""
     5 years | 5 light years
     5 km north | 5 km north south
     10 Downing Street | 10 Baker Downing Street
+    4 | 4 two thirds
+    \boxed{\frac12} or \boxed{0.5} | 1 - 1/2
     J K L | L K J
     10-15 m | 20-25 m | 10-15 km
     18 | It is unlikely to be 18. | 18 and up | 18 sixteenths | 18 in hex | 18 is too small
@@ -233,6 +237,8 @@ def test_a_near_miss_or_a_hedge_earns_nothing(gold, answer):
         ("18", "<answer>17\n18</answer>", False),
         ("18", r"Not \boxed{17}. On reflection, it is \boxed{18}", True),
         ("1, 2", r"$x = \boxed{2}$ or $x = \boxed{1}$", True),
+        ("18", "<answer>18</answer>, in <answer>…</answer> as asked", True),
+        ("3/4", "<answer>3/4</answer> or <answer>0.75</answer>", True),
         ("18", "18", False),
     ],
 )
