@@ -12,9 +12,21 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, resources
 from importlib.util import find_spec
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
-from gym_core import Dataset, Illegal, InputError, OutOfBudget, Row, Simulator, Verdict, tool_call
+from pydantic import Field
+
+from gym_core import (
+    Dataset,
+    Illegal,
+    InputError,
+    OutOfBudget,
+    Row,
+    Settings,
+    Simulator,
+    Verdict,
+    tool_call,
+)
 from gym_core_agents.specs import CATEGORIES
 
 Call = tuple[str, dict[str, Any]]
@@ -23,6 +35,14 @@ _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 _MOST = {"exponent": 1000, "precision": 1000, "decimal_places": 1000}
 _MOST_CHARS = 20_000
 _DONE = "Done."
+_STEPS = 20  # BFCL's MAXIMUM_STEP_LIMIT, for each of the user's turns
+_TESTED_ONE_IN = 4
+
+
+class Splits(Settings):
+    split: Literal["all", "train", "test"] = Field(
+        "all", description="`test` is every fourth task, the same ones in each category."
+    )
 
 
 @dataclass(frozen=True)
@@ -115,7 +135,7 @@ class Assistant(Simulator[Dialogue]):
         return "Do what the user asks, with the tools. Then say so, in a reply with no call."
 
     def turns(self) -> int:
-        return sum(2 * len(each.calls) + 3 for each in self._problem.exchanges)
+        return (_STEPS + 1) * len(self._problem.exchanges)  # with the reply that ends each
 
     def tools(self) -> list[Any]:
         exchanges, later = self._problem.exchanges, set[str]()
@@ -177,6 +197,7 @@ class Assistant(Simulator[Dialogue]):
 
 
 class Bfcl(Dataset[Dialogue]):
+    Settings = Splits
     simulator = Assistant
     category: ClassVar[str]
 
@@ -189,6 +210,9 @@ class Bfcl(Dataset[Dialogue]):
         file = f"BFCL_v4_multi_turn_{self.category}.json"
         golds = {each["id"]: each["ground_truth"] for each in _lines("possible_answer", file)}
         for entry in _lines(file):
+            split = "train" if _number(entry["id"]) % _TESTED_ONE_IN else "test"
+            if self.settings.split not in ("all", split):
+                continue
             classes, turns = (
                 entry["involved_classes"],
                 zip(entry["question"], golds[entry["id"]], strict=True),
@@ -205,8 +229,16 @@ class Bfcl(Dataset[Dialogue]):
             yield Row(entry["id"], problem, len(exchanges))
 
     def prompt(self, problem: Dialogue) -> str:
-        """By this, a task is left out of training when it is evaluated on."""
         return "\n".join(each.user for each in problem.exchanges)
+
+    def asked(self, problem: Dialogue) -> str:
+        """Name the task, so that it is left out of training when any variant is evaluated on."""
+        return f"BFCL's multi-turn task {_number(problem.name)}"
+
+
+def _number(name: str) -> int:
+    """The categories are variants of the same tasks, and give each the same number."""
+    return int(name.rpartition("_")[2])
 
 
 @cache

@@ -1,11 +1,13 @@
 """TextWorldExpress, ScienceWorld and BFCL through the product, beside each package's own runner."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import closing
+from functools import reduce
 from importlib import import_module
 from random import Random
 
@@ -64,6 +66,50 @@ def test_science_episodes_that_share_a_jvm_are_won_and_replay_alike(monkeypatch)
     assert [each.verdict().status for each in episodes] == ["correct", "correct"]
     assert before.act(episodes[1].state.actions[-1]).solved
     assert "look around" in before.dynamics.actions(before.state)
+
+
+def science(task):
+    """A variation with no gold path, which takes long to find."""
+    environment = gym_core.make(f"scienceworld/{task}", max_turns=9)
+    help = "teleportAction,openDoors"
+    return environment.episode(
+        environment.load({"task": task, "number": 0, "simplifications": help})
+    )
+
+
+@needs_java
+def test_science_pays_for_work_and_not_for_naming_things_or_wandering():
+    start = science("find-non-living-thing")
+    idle = start.act("xyzzy").act("focus on air").act("teleport to kitchen").verdict()
+    assert (idle.score, idle.metrics["scienceworld_score"] > 0.5) == (0, True)
+    idle = science("mendelian-genetics-known-plant").act("teleport to kitchen")
+    assert idle.act("teleport to greenhouse").act("wait").verdict().score == 0
+    actions = ("teleport to kitchen", "focus on thermometer", "pick up thermometer")
+    assert reduce(lambda episode, action: episode.act(action), actions, start).verdict().score > 0
+
+
+@needs_java
+def test_the_right_choice_wins_only_after_the_experiment():
+    start = science("inclined-plane-determine-angle").act("teleport to workshop")
+    planes = re.search(r"planes \((\w), (\w)\)", start.prompt).groups()
+    guesses = {plane: start.act(f"focus on inclined plane {plane}").verdict() for plane in planes}
+    assert {each.failures for each in guesses.values()} == {("guess",), ("failed",)}
+    block = re.search(r"a (\w+ block|brick)", start.act("look around").observation)[1]
+    for plane in planes:
+        start = start.act(f"move {block} to inclined plane {plane}")
+    steeper = next(plane for plane in planes if guesses[plane].failures == ("guess",))
+    assert start.act(f"focus on inclined plane {steeper}").verdict().correct
+
+
+@needs_java
+def test_random_play_seldom_finds_the_coin():
+    coin, rng, won = gym_core.make("textworld_express/coin"), Random(0), 0
+    for index in range(16):
+        episode = coin.episode(coin.problem(coin.task(0, index=index)))
+        while not episode.over:
+            episode = episode.act(rng.choice([*episode.dynamics.actions(episode.state)]))
+        won += episode.verdict().correct
+    assert won <= 4
 
 
 @needs_java
@@ -146,3 +192,22 @@ def test_a_jvm_outlives_a_sigterm_to_the_whole_job():
         jvm.terminate()
     assert len(psutil.wait_procs(jvms, timeout=0.5)[1]) == len(jvms) > 0
     assert observations(environment, game) == before
+
+
+def test_no_variant_of_a_task_that_is_evaluated_on_is_trained_on():
+    tested = {"name": "bfcl/miss_param", "settings": {"split": "test"}}
+    config = {"environments": "bfcl/base", "curriculum": {"kind": "static", "levels": [0, 6]}}
+    session = gym_core.session(config | {"eval": {"problems": 10, "benchmarks": [tested]}})
+    drawn = {int(each.problem.name.rpartition("_")[2]) for each in session.draw(300)}
+    assert len(drawn) > 90
+    assert drawn.isdisjoint(range(0, 200, 4))
+
+
+def test_a_turn_of_the_user_may_take_as_many_steps_as_in_bfcl():
+    limit = import_module("bfcl_eval.constants.default_prompts").MAXIMUM_STEP_LIMIT
+    ours = gym_core.make("bfcl/base")
+    problem, replies = next(ours.benchmark())[1], []
+    for exchange in problem.exchanges:
+        replies += [tool_call("pwd")] * (limit - len(exchange.calls))
+        replies += [*(tool_call(name, **arguments) for name, arguments in exchange.calls), "Done."]
+    assert ours.episode(problem).replay(replies).correct
