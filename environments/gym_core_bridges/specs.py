@@ -3,6 +3,17 @@
 from gym_core import PluginSpec
 from gym_core_bridges.table import CLASS_PREFIX, CORE_EXTRA, EXTRA, Gym, shipped
 
+# Of those that `check` finds `spoiled`, the ones where the changed answer is in fact wrong.
+_PAYS_WRONG = {
+    "reasoning_core/table_qa": "nan for a number in a table",
+    "reasoning_gym/complex_arithmetic": "nan",
+    "reasoning_gym/game_of_life_halting": "any text at all",
+    "reasoning_gym/gsm_symbolic": "a number with the wrong sign",
+    "reasoning_gym/kakurasu": "-1 for 1",
+    "reasoning_gym/number_sorting": "numbers that are off by 1",
+}
+_VETTING = "gym_core_bridges.rlve.checkout:changes"
+
 
 def reasoning_gym() -> list[PluginSpec]:
     return _specs("reasoning_gym", "reasoning-gym", "reasoning", shipped().reasoning_gym)
@@ -24,6 +35,7 @@ def rlve() -> list[PluginSpec]:
         max_difficulty=0,
         extra=EXTRA,
         faults=("executes",),
+        vetting=_VETTING,
     )
     return [*_specs("rlve", "RLVE-Gym", "rlve.environments", shipped().rlve), test_set]
 
@@ -42,6 +54,8 @@ def _specs(prefix: str, title: str, module: str, gym: Gym, extra: str = EXTRA) -
             sound_levels=entry.sound_levels,
             checked=entry.checked,
             suites=tuple(f"{prefix}/{suite}" for suite in entry.suites),
+            pays_wrong=_PAYS_WRONG.get(f"{prefix}/{name}"),
+            vetting=_VETTING if entry.source else None,
         )
         for name, entry in gym.environments.items()
     ]

@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import logging
 import pkgutil
 import re
 import sys
@@ -24,6 +25,7 @@ from gym_core.workers.isolation import InWorkers
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Remote
 
+log = logging.getLogger(__name__)
 imported: dict[str, Path] = {}
 """The modules, in order, that a worker could not import by their names alone."""
 
@@ -192,14 +194,24 @@ def build_environment(
     span: Span | None = None,
 ) -> Environment[Any, Any]:
     spec = registry.find("environment", name)
-    if "executes" in spec.faults and "executing" not in registry.permits(allow):
-        raise InputError(
-            f"{spec.name} runs the model's text as Python, with all your rights; "
-            + registry.how_to_allow("executing")
-        )
+
+    def require(permit: Permit, reason: str) -> None:
+        if permit not in registry.permits(allow):
+            raise InputError(f"{spec.name} {reason}; {registry.how_to_allow(permit)}")
+
+    if "executes" in spec.faults:
+        require("executing", "runs the model's text as Python, with all your rights")
+    if spec.pays_wrong:
+        require("failing", f"pays wrong answers, such as {spec.pays_wrong}")
+    id = id or spec.name
     if spec.bounded:
-        return _construct(spec, settings, pinned, id or spec.name, span)
-    return isolated(spec, settings, pinned, id or spec.name, limits or Limits.usual(), span)[0]
+        environment = _construct(spec, settings, pinned, id, span)
+    else:
+        environment = isolated(spec, settings, pinned, id, limits or Limits.usual(), span)[0]
+    if spec.vetting and (reason := pkgutil.resolve_name(spec.vetting)(environment)):
+        require("executing", f"may run the model's text as Python, since {reason}")
+        log.warning("%s has not been vetted, since %s", spec.name, reason)
+    return environment
 
 
 def make(name: str, /, **settings: Any) -> Environment[Any, Any]:

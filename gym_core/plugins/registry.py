@@ -66,6 +66,11 @@ class PluginSpec:
     """It is a `Dataset`, with no problems but those of a file. Globs leave it out."""
     named_only: bool = False
     """Globs leave it out, as where few will have installed what it needs."""
+    pays_wrong: str | None = None
+    """A wrong answer that its verifier is known to pay. It needs `allow: failing` even by name."""
+    vetting: str | None = None
+    """`module:function`, for one whose code the user supplies. Given the environment, it returns
+    why that code may run the model's text, or None. With a reason, it needs `allow: executing`."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -206,7 +211,7 @@ def _is_glob(pattern: str) -> bool:
 def _needed(spec: PluginSpec) -> set[Permit]:
     if "executes" in spec.faults:
         return {"failing", "executing"}
-    return {"failing"} if spec.faults and not spec.sound_levels else set()
+    return {"failing"} if spec.pays_wrong or (spec.faults and not spec.sound_levels) else set()
 
 
 def permits(allow: Collection[Permit]) -> set[str]:

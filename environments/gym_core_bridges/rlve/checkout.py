@@ -1,7 +1,6 @@
 """Find an RLVE checkout, and load one environment from it."""
 
 import builtins
-import logging
 import os
 from functools import cache
 from hashlib import sha256
@@ -56,22 +55,28 @@ def digest(root: Path, folder: str) -> str:
     return sha256(code.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
 
+def changes(environment: Any) -> str | None:
+    """Say which of the code that an environment loads is not what the shipped table is about."""
+    root = locate(environment.settings)
+    if changed := [name for name in environment.upstream_names() if differs(root, name)]:
+        version = shipped().rlve.version
+        return (
+            f"the code of {changed[0]} in {root} differs from RLVE's commit {version} "
+            f"(`git checkout {version}` there brings that back)"
+        )
+    return None
+
+
 @cache
-def compare(root: Path, name: str) -> None:
-    """Warn if this is not the code that the shipped verdict is about."""
+def differs(root: Path, name: str) -> bool:
+    """Whether this is other code than the table's. Raise `InputError` if there is none."""
     source, version = _source(name), shipped().rlve.version
     try:
-        found = digest(root, source.folder)
+        return digest(root, source.folder) != source.digest
     except OSError as error:
         raise InputError(
             f"cannot read {error.filename}, for rlve/{name}; check out RLVE's commit {version}"
         ) from None
-    if found != source.digest:
-        logging.getLogger(__name__).warning(
-            "rlve/%s differs from RLVE's commit %s, so its shipped verdict may not hold; "
-            "run `gym-core check rlve/%s`",
-            *(name, version, name),
-        )
 
 
 @cache

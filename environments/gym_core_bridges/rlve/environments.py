@@ -20,7 +20,10 @@ class RlveEnvironment(Bridge):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._root = checkout.locate(self.settings)
-        checkout.compare(self._root, self.upstream)
+        checkout.differs(self._root, self.upstream)  # refuses a checkout that lacks it
+
+    def upstream_names(self) -> list[str]:
+        return [self.upstream]
 
     def warm_up(self) -> None:
         checkout.classes(self._root, self.upstream)

@@ -60,7 +60,10 @@ class HeldOut(Environment[Part, Published]):
         if not (self._root / TEST_SET).is_file():
             raise InputError(f"{self._root} has no {TEST_SET}; it comes with RLVE's repository")
         for name in _names():
-            checkout.compare(self._root, name)
+            checkout.differs(self._root, name)  # refuses a checkout that lacks it
+
+    def upstream_names(self) -> list[str]:
+        return _names()
 
     def warm_up(self) -> None:
         for name in _names():

@@ -28,8 +28,9 @@ def own_checkout(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def patch_sorting(own_checkout):
+def patch_sorting(own_checkout, monkeypatch):
     """Add code, which sees the class as `Sorting`, to the end of that environment's file."""
+    monkeypatch.setenv("GYM_CORE_ALLOW", "executing")  # which changed code needs
 
     def patch(code):
         file = Path(own_checkout, "Gym/environments/sorting/environment.py")

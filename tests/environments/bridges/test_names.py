@@ -31,7 +31,7 @@ def test_every_upstream_environment_is_bridged_and_builds(rlve_path, caplog, mon
     expected = {f"rlve/{name}" for name in re.findall(r'"(\w+)" *:', source)}
     expected |= {f"reasoning_gym/{name}" for name in DATASETS if name != "composite"}
     assert {*registry.match("rlve/*", ALL), *registry.match("reasoning_gym/*", ALL)} == expected
-    monkeypatch.setenv("GYM_CORE_ALLOW", "executing")
+    monkeypatch.setenv("GYM_CORE_ALLOW", "failing,executing")
     assert len({gym_core.make(name).id for name in expected}) == 505
     assert not caplog.text
 
@@ -137,6 +137,17 @@ def test_a_recorded_start_is_the_first_that_passes_the_check(cli):
 def test_a_verifier_that_runs_the_answer_is_refused_even_by_name(name):
     with pytest.raises(InputError, match="allow: executing"):
         gym_core.make(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"), [("complex_arithmetic", "nan + nani"), ("game_of_life_halting", "maybe")]
+)
+def test_a_verifier_that_pays_wrong_answers_needs_the_opt_in_by_name(name, wrong, monkeypatch):
+    with pytest.raises(InputError, match=r"pays wrong answers.*`allow: failing`"):
+        gym_core.make(f"reasoning_gym/{name}")
+    monkeypatch.setenv("GYM_CORE_ALLOW", "failing")
+    allowed = gym_core.make(f"reasoning_gym/{name}")
+    assert allowed.score(allowed.sample().problem, f"<answer>{wrong}</answer>").correct
 
 
 def test_the_suites_are_nested_and_apart_from_the_held_out_environments():

@@ -206,12 +206,30 @@ def test_a_relative_path_outlives_a_change_of_folder(own_checkout, monkeypatch):
     assert len(numbers_of(sorting.sample())) == 3
 
 
-def test_code_that_differs_from_the_checked_commit_warns(patch_sorting, caplog):
+def test_code_that_differs_from_the_checked_commit_needs_the_opt_in(
+    patch_sorting, caplog, monkeypatch
+):
     patch_sorting("")
-    gym_core.make("rlve/SAT")
-    assert not caplog.text
     gym_core.make("rlve/Sorting")
-    assert "rlve/Sorting differs from RLVE's commit 73cccd9" in caplog.text
+    assert "differs from RLVE's commit 73cccd9" in caplog.text
+    monkeypatch.delenv("GYM_CORE_ALLOW")
+    gym_core.make("rlve/SAT")
+    with pytest.raises(InputError, match=r"Sorting in .* differs .*`allow: executing`"):
+        gym_core.make("rlve/Sorting")
+
+
+@pytest.mark.parametrize(("level", "digits"), [(4, 9), (14, 18)])
+def test_a_count_that_is_only_close_is_not_correct(level, digits):
+    """From 17 digits on, upstream's ratio of the two is exactly 1."""
+    counting = gym_core.make("rlve/NoAdjacentGirlCounting")
+    samples = (counting.sample(level, index=index) for index in range(20))
+    problem = next(each.problem for each in samples if len(each.problem.reference) >= digits)
+    right, close = (
+        counting.score(problem, f"<answer>{int(problem.reference) + more}</answer>")
+        for more in (0, 1)
+    )
+    assert (right.status, close.status) == ("correct", "wrong")
+    assert close.metrics["rlve_reward"] > 1 - 1e-6
 
 
 def test_an_environment_that_the_checkout_lacks_names_the_commit(own_checkout):
