@@ -153,7 +153,7 @@ def compare(name: str) -> dict[str, Any]:
 def main() -> None:
     if os.environ.get("PYTHONHASHSEED") != "0":  # as in the workers: some prompts depend on it
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONHASHSEED": "0"})
-    os.environ["GYM_CORE_ALLOW"] = "executing"  # the answers are this script's own
+    os.environ["GYM_CORE_ALLOW"] = "failing,executing"  # the answers are this script's own
     sys.path.append(os.environ.get(VARIABLE, ""))
     for name in sys.argv[1:]:
         with redirect_stdout(sys.stderr):

@@ -218,7 +218,7 @@ def test_code_that_differs_from_the_checked_commit_needs_the_opt_in(
         gym_core.make("rlve/Sorting")
 
 
-@pytest.mark.parametrize(("level", "digits"), [(4, 9), (14, 18)])
+@pytest.mark.parametrize(("level", "digits"), [(8, 9), (14, 18)])
 def test_a_count_that_is_only_close_is_not_correct(level, digits):
     """From 17 digits on, upstream's ratio of the two is exactly 1."""
     counting = gym_core.make("rlve/NoAdjacentGirlCounting")

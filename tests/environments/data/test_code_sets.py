@@ -181,6 +181,17 @@ def test_a_pickle_in_a_file_is_never_loaded(private, cause):
     assert not Path("made").exists()
 
 
+def test_rlves_sixth_benchmark_is_named_with_its_file(monkeypatch):
+    monkeypatch.delenv("GYM_CORE_LIVECODEBENCH_PATH", raising=False)
+    with pytest.raises(InputError, match=r"test6\.jsonl.*GYM_CORE_LIVECODEBENCH_PATH"):
+        gym_core.make("rlve/livecodebench").sample()
+    load(contest("[]"), name="rlve/livecodebench")
+    monkeypatch.setenv("GYM_CORE_LIVECODEBENCH_PATH", "rows.jsonl")
+    code = gym_core.make("rlve/livecodebench")
+    assert (len(list(code.benchmark())), code.sampling["samples"]) == (1, 16)
+    assert code.settings.path == str(Path("rows.jsonl").resolve())
+
+
 def test_a_file_has_the_digest_that_the_first_release_stored_for_it():
     rows = [
         {"question": "a", "tests": [{"input": "1", "output": "2"}], "solution": DOUBLE},
