@@ -1,13 +1,15 @@
 """Every check that comes before a trainer starts. A run and `--dry-run` make the same ones."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gym_core.config.plan import Plan
 from gym_core.contracts.rollout import Refusal, Request
 from gym_core.contracts.trainer import Inspection
 from gym_core.errors import InputError, Obstacles
+from gym_core.records.writer import RunFolder
 from gym_core.rollouts.prompts import Prompts
 from gym_core.run import fit, forecast
 from gym_core.run.branch import Branch, check_origin
@@ -16,11 +18,13 @@ from gym_core.run.losses import check_whole
 from gym_core.run.order import Order
 from gym_core.run.resume import resumed
 
+MakeRun = Callable[[Plan, RunFolder, Observer, Branch | None], LiveRun]
+
 
 class Preflight:
     """Making one writes nothing, and loads no weights. All that it finds is in `obstacles`."""
 
-    def __init__(self, order: Order, observer: Observer, kind: type[LiveRun] = LiveRun) -> None:
+    def __init__(self, order: Order, observer: Observer, kind: MakeRun = LiveRun) -> None:
         self._order, self._observer = order, observer
         self.plan, self.obstacles = order.plan, Obstacles(order.obstacles)
         self.branch: Branch | None = None

@@ -6,8 +6,8 @@ every stage made an update.
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -22,7 +22,7 @@ from gym_core.contracts.task import Task
 from gym_core.contracts.trainer import Due
 from gym_core.errors import InputError, Obstacles, RunError
 from gym_core.records.writer import RunFolder
-from gym_core.rollouts.prompts import FAILURES
+from gym_core.rollouts.prompts import FAILURES, Prompts
 from gym_core.run.live import LiveRun, Observer
 from gym_core.run.order import Order, PathLike, drafted
 from gym_core.run.preflight import Preflight
@@ -35,9 +35,17 @@ _EXAMPLES = _SAMPLES = 2
 class _Paused(Exception):
     """The first step is saved, and the rehearsal will resume from it."""
 
+    def __init__(self, prompts: Prompts) -> None:
+        self.prompts = prompts
+
 
 class RehearsedRun(LiveRun):
     """A run with short stages and evaluations, whose rewards always give an update."""
+
+    def __init__(self, *arguments: Any, earlier: Prompts | None = None) -> None:
+        """A resume takes the `earlier` evaluation sets, since making them can take minutes."""
+        self._earlier = earlier
+        super().__init__(*arguments)
 
     def cut(self, stage: Stage) -> Stage:
         stage = replace(stage, steps=min(stage.steps, _STEPS))
@@ -63,7 +71,7 @@ class RehearsedRun(LiveRun):
         if due.stop and not any(map(self._is_update_of_this_stage, self.folder.events())):
             raise RunError(f"no step of stage {self.state.stage} made an update")
         if self.step == 1:
-            self._stop(_Paused())
+            self._stop(_Paused(self.session.prompts))
         return due
 
     def evaluate(self, policy: Policy) -> None:
@@ -81,6 +89,12 @@ class RehearsedRun(LiveRun):
         samples: int = 1,
     ) -> list[Group]:
         return super()._attempt(policy, requests, how, min(samples, _SAMPLES))
+
+    def _keep_held_out(self) -> None:
+        if earlier := self._earlier:
+            prompts = self.session.prompts
+            prompts.held_out, prompts.benchmarks = earlier.held_out, earlier.benchmarks
+        super()._keep_held_out()
 
     def _is_update_of_this_stage(self, event: Mapping[str, Any]) -> bool:
         own = event["event"] == "step" and event["stage"] == self.state.stage
@@ -125,15 +139,17 @@ def rehearse(
                 real.plan.trainer.stand_in(settings, setup, folder.stand_in)
     small = replace(source, data=_shrunk(source.data, real.plan, folder.stand_in))
 
-    def run() -> dict[str, Any]:
+    def run(earlier: Prompts | None) -> dict[str, Any]:
         order = drafted(small, folder.path)
         order = order._replace(plan=replace(order.plan, rehearsal=True))
-        return run_stages(order, observer, RehearsedRun)
+        return run_stages(order, observer, partial(RehearsedRun, earlier=earlier))
 
-    with suppress(_Paused):
-        return run()  # a config with no step to take has nothing to resume
+    try:
+        return run(None)  # a config with no step to take has nothing to resume
+    except _Paused as pause:
+        prompts = pause.prompts
     observer.say("stopped after step 1, to try a resume")
-    return run()
+    return run(prompts)
 
 
 def _check_at_full_size(order: Order) -> None:

@@ -15,7 +15,7 @@ from gym_core.errors import RunError
 from gym_core.run.branch import Branch
 from gym_core.run.live import LiveRun, Observer
 from gym_core.run.order import Order
-from gym_core.run.preflight import Preflight
+from gym_core.run.preflight import MakeRun, Preflight
 from gym_core.run.signals import Signals
 from gym_core.run.summary import summarise
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 _RECORDED = ("torch", "transformers", "peft", "verl", "ray", "vllm")
 
 
-def run_stages(order: Order, observer: Observer, kind: type[LiveRun] = LiveRun) -> dict[str, Any]:
+def run_stages(order: Order, observer: Observer, kind: MakeRun = LiveRun) -> dict[str, Any]:
     """Train until the config's stages are over, and give the summary."""
     with order.source.located():  # a typing error should not wait for the model's files
         order.obstacles.raise_any()
