@@ -7,7 +7,7 @@ SLOW ?= slow
 # Each process keeps to one thread, since there is a process for each core.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile
 
-.PHONY: quickstart test test-slow test-verl test-recipes test-outside test-extras test-alfworld test-seeds lint
+.PHONY: quickstart test test-slow test-gpu test-verl test-recipes test-vllm-pins test-outside test-extras test-alfworld test-seeds lint
 
 quickstart: $(INSTALLED)
 	$(BIN)/gym-core train configs/quickstart.yaml --out runs/quickstart
@@ -17,6 +17,14 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(PYTEST) -m "$(SLOW)"
+
+# The local trainer on one GPU, in under 8 minutes. Once .venv is there, it needs no network.
+test-gpu: $(INSTALLED)
+	$(BIN)/python tests/on_gpu
+
+# `.[vllm]` from its constraints file, on pip 23.2 and on the newest. It reads only metadata.
+test-vllm-pins:
+	$(PYTHON) tests/resolve_vllm.py
 
 # Real verl and vLLM, and the local trainer on the older transformers that verl needs. Linux only.
 # At their usual low priority, Ray's workers would starve beside other work.

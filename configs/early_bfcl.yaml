@@ -8,7 +8,7 @@ environments: [bfcl/base]
 
 curriculum:
   - kind: iwm
-    demonstrations: 160
+    demonstrations: 120
     levels: [0, 6]
     alternatives: 10
     max_illegal: 3
@@ -21,7 +21,10 @@ eval:
   every: 0
   problems: 40
   levels: [0, 6]
-  benchmarks: [bfcl/long_context, bfcl/miss_func, bfcl/miss_param]
+  benchmarks:                     # all four categories hold the same tasks, so only some are tested
+    - {name: bfcl/long_context, settings: {split: test}}
+    - {name: bfcl/miss_func, settings: {split: test}}
+    - {name: bfcl/miss_param, settings: {split: test}}
 
 trainer:
   kind: verl

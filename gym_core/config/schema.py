@@ -60,7 +60,8 @@ class EnvironmentEntry(Settings):
     )
     allow: tuple[Permit, ...] = Field(
         (),
-        description="failing: a glob takes those that fail `check` too. "
+        description="failing: a glob takes those that fail `check` too, and one that is known to "
+        "pay wrong answers may be named. "
         "executing: those that run the model's text as Python may be used.",
     )
 

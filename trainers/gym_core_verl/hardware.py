@@ -86,7 +86,8 @@ def require_vllm(hardware: Hardware, *, rehearsal: bool = False) -> None:
     if not _installed("vllm"):
         raise InputError(
             "use `transformers`, since these rollouts need vllm: "
-            + install_command("gym-core[vllm]"),
+            + install_command("gym-core[vllm]")
+            + " (in a clone, add -c constraints-vllm.txt)",
             ("trainer", "rollout"),
         )
 
