@@ -20,7 +20,7 @@ _LABEL = r"\banswer[*_]{0,2}(?: is\b[*_]{0,2}:?| ?:)"
 _LABELLED = re.compile(rf"{_LABEL}[*_]{{0,2}}\s*+", re.IGNORECASE)
 # A label is asked for where it is quoted, or is followed by a placeholder for the answer.
 _ASKS_FOR_LABEL = re.compile(
-    rf"""["'“‘`*](?:\w++,? ){{0,4}}{_LABEL}"""
+    rf"""["'“‘`*](?:\w++,? ){{0,4}}{_LABEL}(?:(?<=:)|(?! (?-i:[a-z]{{2}})))"""
     rf"|{_LABEL} ?(?:\$(?:answer|letter)|[<\[{{(] ?(?:your |the |final )*+"
     r"(?:answer|letter|number|value|option|choice|insert|X\b)|(?-i:X|N|LETTER)\W{0,3}$)"
     r"|\b(?:form(?:at)?|line|(?:end|finish|conclude)(?: \w++){0,3} with)\b"

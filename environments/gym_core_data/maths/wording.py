@@ -110,7 +110,7 @@ def check(words: Sequence[str]) -> None:
             place >= MAX_WORDS
             or lower in DOUBT
             or (lower in ARITHMETIC and not (of_a_unit or of_a_noun) and word != "K")
-            or (lower == "times" and words[place + 1 :][:1] in (("itself",), ("pi",)))
+            or (lower == "times" and "itself" in words)
             or (lower == "power" and place == len(words) - 1)
             or scale_of(word)
             or re.search("ill?i[oó]n|teenths|tieths|^pi$", lower)

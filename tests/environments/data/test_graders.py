@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 import gym_core
-from gym_core_data import graders
+from gym_core_data import final_answers, graders
 
 dataset = gym_core.make("dataset")
 dataset.isolation = None  # these tests are of the graders, and a worker would only slow them
@@ -198,7 +198,7 @@ WRONG = r"""
     5 years | 5 light years
     5 km north | 5 km north south
     10 Downing Street | 10 Baker Downing Street
-    4 | 4 two thirds
+    4 | 4 two thirds | 4 times itself
     \boxed{\frac12} or \boxed{0.5} | 1 - 1/2
     J K L | L K J
     10-15 m | 20-25 m | 10-15 km
@@ -369,6 +369,21 @@ def test_the_question_settles_what_the_answer_leaves_open(question, gold, answer
 )
 def test_the_gold_itself_is_always_right(gold, grader):
     assert verdict(gold, gold, grader=grader, question=gold).correct
+
+
+@pytest.mark.parametrize(
+    ("prompt", "asks"),
+    [
+        ("End with a line of the form Answer: $Answer", True),
+        ('Finish with "the answer is (X)".', True),
+        ("Write 'Answer: your number' last.", True),
+        (r"Put it within \boxed{}.", True),
+        ("What is 1 + 1?\nAnswer:", False),
+        ('She said, "I forgot what the answer is to that." Why?', False),
+    ],
+)
+def test_a_prompt_asks_for_a_form_only_if_it_shows_one(prompt, asks):
+    assert final_answers.asks_for_a_form(prompt) == asks
 
 
 def test_any_one_of_several_golds_will_do_and_an_unreadable_pair_hides_none():
