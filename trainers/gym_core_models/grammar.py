@@ -11,7 +11,7 @@ from llguidance.hf import from_tokenizer
 from torch import Tensor
 
 # Free whitespace would let a weak model fill its reply with it.
-_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
 class Grammar:
@@ -36,7 +36,7 @@ def grammar_for(
     vocabulary = schema and _vocabulary(tokenizer, size, tuple(sorted(stop_ids)))
     if not (schema and vocabulary):
         return None
-    compiled = LLMatcher.grammar_from_json_schema(dict(schema), defaults=_LAYOUT)
+    compiled = LLMatcher.grammar_from_json_schema(dict(schema), defaults=LAYOUT)
     matcher = LLMatcher(vocabulary, compiled, log_level=0)
     if matcher.is_error():
         _warn(matcher.get_error())

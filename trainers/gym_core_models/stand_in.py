@@ -24,7 +24,7 @@ _MOST = {
     **dict.fromkeys(["num_experts", "num_local_experts"], 4),
     **dict.fromkeys(["num_experts_per_tok", "linear_num_key_heads", "linear_num_value_heads"], 2),
 }
-_WORDS = " This is a rehearsal, with random weights. 0 1 2"
+_WORDS = ' This is a "rehearsal", with random weights 1 2'  # the quote lets a JSON string end
 _LEAD, _STOP_LEAD = 30.0, 0.5  # in logits
 
 

@@ -11,6 +11,7 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutp
 
 from gym_core import Play, Reply, Request
 from gym_core_models.chat import Chat, Ids
+from gym_core_models.grammar import LAYOUT
 
 _OLDEST = "min_global_steps"
 _THREADS = ThreadPoolExecutor(1024, "gym-core")  # asyncio's own are too few for slow simulators
@@ -48,14 +49,15 @@ class Turns(AgentLoopBase):
             **({"top_p": request.top_p} if request.top_p < 1 else {}),
             **({"top_k": request.top_k} if request.top_k else {}),
         }
-        schema = request.schema and json.dumps(request.schema)
         if self.rollout_config.name != "vllm":  # vLLM samples seeded requests one at a time
+            schema = request.schema and json.dumps(request.schema)
             narrowing = {"top_p": request.top_p, "top_k": request.top_k}
             return {**params, **narrowing, "stream": (request.seed, sample), "schema": schema}
-        if schema:
+        if request.schema:
             from vllm.sampling_params import StructuredOutputsParams
 
-            params["structured_outputs"] = StructuredOutputsParams(json=schema)
+            laid_out = json.dumps({**request.schema, "x-guidance": LAYOUT})
+            params["structured_outputs"] = StructuredOutputsParams(json=laid_out)
         return params
 
     async def _reply(
