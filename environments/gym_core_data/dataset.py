@@ -76,6 +76,9 @@ class Questions(Dataset[Item]):
             tolerance=problem.tolerance,
         )
 
+    def seconds_to_verify(self, problem: Item) -> float:
+        return graders.seconds_to_load(_grader(problem))
+
     def solve(self, problem: Item) -> str:
         return final_answers.final(problem.golds[0])
 

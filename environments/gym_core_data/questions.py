@@ -27,7 +27,7 @@ _FAILED_CELL = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 _NO_NUMBER = ("NaN", "nan", "N/A", "n/a")
 _AMOUNT = r"[$€£]?[0-9]++(?:,[0-9]{3})*+(?:\.[0-9]++)?"
 _AS_ACCOUNTANTS_WRITE = re.compile(rf"\((?![0-9]++,[0-9]{{3}}\)){_AMOUNT}\)|{_AMOUNT}-")
-_PROSE = re.compile(r"(?:\b[A-Za-z]{2,} ){3}|\\boxed")
+_PROSE = re.compile(r"(?:\b[A-Za-z]{2,} ){3}")
 _MOST_ROWS = 0.9
 _LOOKED_AT = 200
 
@@ -178,7 +178,8 @@ class QuestionFile:
             return replace(item, solution=worked)
         if answered != settings.answer and answered.casefold() == "solution":
             for text in _golds(golds):
-                if final_answers.final(text) == text and _PROSE.search(text):
+                final = final_answers.final(text)
+                if "\\boxed" in final or (final == text and _PROSE.search(text)):
                     raise InputError("the solution marks no final answer, as \\boxed{18} would")
         answer = _as_stored([self._open_gold(gold) for gold in golds])
         return Item(question, answer, settings.grader, settings.tolerance, worked)

@@ -130,7 +130,8 @@ def _repeats(trial: Trial, keys: Sequence[int]) -> None:
         example = " and ".join(_place(dataset, row) for row in found[0])
         _report(trial, fault, f"{message}, as at {example}", causes)
 
-    report("duplicates", f"{len(pairs):,} rows repeat an earlier question", pairs)
+    repeat = "repeat" if pairs[1:] else "repeats"
+    report("duplicates", f"{_rows(len(pairs))} {repeat} an earlier question", pairs)
     sides = (_in_workers(dataset, side, _gold) for side in zip(*pairs, strict=True))
     differing = [
         (pair, later)
@@ -142,7 +143,7 @@ def _repeats(trial: Trial, keys: Sequence[int]) -> None:
     ]
     if conflicts:
         some = "at least " * (len(differing) > _MOST_COMPARED)
-        message = f"{some}{len(conflicts):,} rows give an earlier question another answer"
+        message = f"{some}{_rows(len(conflicts))} with another answer to an earlier question"
         report("conflicts", message, conflicts)
 
 

@@ -1,5 +1,6 @@
 """A few bad rows are left out, counted and named. Many stop the run, as does one of a benchmark."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -43,8 +44,9 @@ def test_a_benchmark_loses_no_row_unasked(sums, cli):
     assert cli(*command, "-p", "bad_rows=1").lines[0]["problems"] == 99
 
 
-def test_a_worked_solution_with_no_final_answer_is_no_gold():
-    Path("a.jsonl").write_text('{"problem": "?", "solution": "So there are none at all."}')
+@pytest.mark.parametrize("text", ["So there are none at all.", r"The answer is $\boxed{}$."])
+def test_a_worked_solution_with_no_final_answer_is_no_gold(text):
+    Path("a.jsonl").write_text(json.dumps({"problem": "?", "solution": text}))
     with pytest.raises(InputError, match="line 1: the solution marks no final answer"):
         gym_core.make("dataset", path="a.jsonl").sample()
 
