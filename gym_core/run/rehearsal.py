@@ -167,12 +167,14 @@ def _check_at_full_size(order: Order) -> None:
 def _shrunk(data: Mapping[str, Any], plan: Plan, stand_in: Path) -> dict[str, Any]:
     """The config as it was written, with lower counts. Nothing is sent to Weights & Biases."""
     blocks = zip(data["curriculum"], plan.curricula, strict=True)
+    low, high = plan.config.eval.levels
+    problems = min(plan.config.eval.problems, max(2, high - low + 1))  # one for each level
     return {
         **data,
         **({} if plan.trainer.simulated else {"model": str(stand_in.absolute())}),
         "curriculum": [{**block, **each.settings.shrunk()} for block, each in blocks],
         "trainer": {**data["trainer"], **plan.trainer.shrunk(plan.trainer_settings)},
-        "eval": {**data.get("eval", {}), "every": 0},
+        "eval": {**data.get("eval", {}), "every": 0, "problems": problems},
         "logging": {**data.get("logging", {}), "wandb": None},
     }
 
