@@ -30,6 +30,7 @@ SelectType=select/cons_tres
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 KillWait=60
+SchedulerParameters=sched_interval=2
 NodeName=n[1-{nodes}] NodeHostname={host} NodeAddr=127.0.0.1 Port=[7001-700{nodes}] CPUs=2
 PartitionName=low Nodes=ALL Default=YES PriorityTier=1 GraceTime={grace}
 PartitionName=high Nodes=ALL PriorityTier=2

@@ -27,6 +27,16 @@ from gym_core_verl import guard
 _SECONDS_TO_GATHER = 600
 _FEWEST_CPUS = 16  # Ray only counts them, and verl's actors reserve more than they use
 _NEEDED = ("RAY_AUTH_TOKEN", "SLURM_NODEID", "SLURM_NNODES")
+# `ray start`, which is told its address. It would look for that by routing toward a public one.
+_START = """
+import sys
+from ray._private import ray_constants, services
+from ray.scripts.scripts import main
+own = sys.argv.pop(1)
+ray_constants.ENABLE_RAY_CLUSTER = True
+services.node_ip_address_from_perspective = lambda address=None: own
+main()
+"""
 _COUNT_NODES = """
 import ray, sys, time
 ray.init("auto", logging_level="error")
@@ -64,7 +74,10 @@ def main() -> int:
             sys.exit("error: Ray did not start")
         with guard.deaf_to_signals():
             count = [sys.executable, "-c", _COUNT_NODES, os.environ["SLURM_NNODES"]]
-            subprocess.run(count, env=variables, check=True, timeout=_SECONDS_TO_GATHER)
+            counting = subprocess.Popen(count, env=variables)
+        _wait_until(lambda: counting.poll() is not None, "some nodes did not join Ray")
+        if counting.returncode:
+            sys.exit("error: Ray did not answer")
         return _run(arguments.command, {**variables, "HOME": os.environ.get("HOME", "")})
 
 
@@ -81,7 +94,7 @@ def _ray(
         variables = {**os.environ, **ours, "VLLM_HOST_IP": own, "RAY_AUTH_MODE": "token"}
         role = ["--head", f"--port={head[1]}", "--include-dashboard=false", f"--temp-dir={scratch}"]
         command = [
-            *(sys.executable, "-m", "ray.scripts.scripts", "start", "--block"),
+            *(sys.executable, "-c", _START, own, "start", "--block"),
             *(role if first else [f"--address={address}"]),
             f"--node-ip-address={own}",
             f"--num-cpus={max(usable_cores(), _FEWEST_CPUS) + 3 * _gpus()}",

@@ -67,7 +67,7 @@ def test_an_interrupted_job_saves_is_requeued_and_loses_no_step(
 
         write_config(len(before) + 2)
         Path("ranks").unlink(missing_ok=True)
-        slurm.ask("scontrol", "update", f"JobId={id}", "StartTime=now")  # not after two minutes
+        slurm.ask("scontrol", "update", f"JobId={id}", "StartTime=now+5")  # not after two minutes
         wait_until(lambda: state() not in ("PENDING", "RUNNING", "COMPLETING"))
         said = Path("job.log").read_text()
         assert (state(), slurm.job(id)["Restarts"]) == ("COMPLETED", "1"), said
