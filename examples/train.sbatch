@@ -34,7 +34,7 @@ status=$?
 
 # 138 and 143 are SIGUSR1 and SIGTERM. A job that was cancelled is no longer RUNNING.
 state=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T)
-if ((status == 138 || status == 143)) && [[ $state == RUNNING ]]; then
+if ((status == 138 || status == 143)) && [[ $state == RUNNING || $state == SIGNALING ]]; then
     scontrol requeue "$SLURM_JOB_ID" && sleep 60 # Slurm ends this; an exit could count as a failure
 fi
 exit "$status"

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.skipif(
     not (os.environ.get("CI_RUN") or (shutil.which("slurmctld") and os.geteuid() == 0)),
     reason="needs root, and the packages slurmctld, slurmd, slurm-client and munge",
 )
+ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL")
 
 
 def preempt(nodes):
@@ -56,10 +57,10 @@ def test_an_interrupted_job_saves_is_requeued_and_loses_no_step(
         def state():
             return slurm.job(id)["JobState"]
 
-        wait_until(lambda: steps_logged() >= 2 or state() not in ("PENDING", "RUNNING"))
+        wait_until(lambda: steps_logged() >= 2 or state() in ENDED)
         assert not list(Path("run").glob("checkpoint/step-*"))
         interrupt(nodes)
-        wait_until(lambda: state() not in ("RUNNING", "COMPLETING"))
+        wait_until(lambda: state() in ("PENDING", *ENDED))
         said = Path("job.log").read_text()
         assert state() == "PENDING", said
         before = events("run", "step")
@@ -68,7 +69,7 @@ def test_an_interrupted_job_saves_is_requeued_and_loses_no_step(
         write_config(len(before) + 2)
         Path("ranks").unlink(missing_ok=True)
         slurm.ask("scontrol", "update", f"JobId={id}", "StartTime=now+5")  # not after two minutes
-        wait_until(lambda: state() not in ("PENDING", "RUNNING", "COMPLETING"))
+        wait_until(lambda: state() in ENDED)
         said = Path("job.log").read_text()
         assert (state(), slurm.job(id)["Restarts"]) == ("COMPLETED", "1"), said
     steps = events("run", "step")
