@@ -66,14 +66,14 @@ class Chat:
         return self._fitted(request, self.response_limit(request))
 
     def response_limit(self, request: Request) -> int:
-        """A request's own limit gives way to the model's context, if half of it is left.
+        """Papers score benchmarks at a limit as long as the context, which no prompt leaves free.
 
-        Papers score benchmarks at a limit as long as the context, which no prompt leaves free.
+        Such a request gets the room that its prompt leaves, if that is half of its limit.
         """
         limit, positions = request.max_tokens, self.spec.positions
-        if limit and positions and not self.spec.set_by:
+        if limit and positions and limit >= positions and not self.spec.set_by:
             room = positions - len(self.prompt_of(request)[0])
-            return room if limit / 2 <= room < limit else limit
+            return room if room >= limit / 2 else limit
         return limit or self._settings.max_response_tokens
 
     def refusal(self, request: Request) -> str | None:

@@ -82,11 +82,8 @@ def test_vllms_context_grows_to_hold_a_benchmarks_longest_prompt_and_its_respons
 def test_a_dry_run_names_each_wrong_override_and_only_notes_the_missing_gpus(cli, untrained):
     wrong = arguments("overrides.x=1", "overrides.data.seed=1", "gpus=64", "nodes=2")
     report = preflight(cli, "verl_cpu", f"--set=model={untrained}", *wrong)
-    assert [each.partition(":")[0] for each in report["obstacles"]] == [
-        "trainer.nodes",
-        "trainer.overrides.x",
-        "trainer.overrides.data.seed",
-    ]
+    keys = ["trainer.nodes", "trainer.overrides.x", "trainer.overrides.data.seed"]
+    assert all(f"{key}: " in each for key, each in zip(keys, report["obstacles"], strict=True))
     assert "asks for 64 GPUs" in report["notes"][0]
 
 
