@@ -35,7 +35,7 @@ test-verl: $(VERL)/installed
 # Rehearses every bundled config. RECIPES="not slow" takes the two that .ci/run has time for.
 test-recipes: $(VERL)/published/installed $(if $(RECIPES),,$(VERL)/every-extra)
 	$(if $(RECIPES),,$(VERL)/bin/python tests/published_models.py)
-	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 $(VERL)/bin/python tests/loopback.py \
+	HF_HUB_OFFLINE=1 RAY_worker_niceness=0 OMP_WAIT_POLICY=PASSIVE $(VERL)/bin/python tests/loopback.py \
 		$(VERL)/bin/pytest --durations=0 -m "$(RECIPES)" tests/recipes
 
 # openenv and verifiers conflict with each other, and with constraints.txt. Linux only.

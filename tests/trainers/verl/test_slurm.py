@@ -32,8 +32,8 @@ def warn(nodes):
 @pytest.mark.parametrize(
     ("nodes", "rollout", "grace", "interrupt"),
     [
-        (1, "vllm", 120, preempt),
-        pytest.param(1, "transformers", 0, preempt, marks=pytest.mark.slow),
+        (1, "transformers", 0, preempt),
+        pytest.param(1, "vllm", 120, preempt, marks=pytest.mark.slow),
         pytest.param(1, "transformers", 0, warn, marks=pytest.mark.slow),
         pytest.param(2, "transformers", 120, preempt, marks=pytest.mark.slow),
     ],
