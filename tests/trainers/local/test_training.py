@@ -147,4 +147,5 @@ def test_a_prompt_is_tokenised_once_from_its_draw_to_its_update(warm, monkeypatc
     monkeypatch.setattr(chat, "_REMEMBERED", 0)  # so that only the request itself keeps its ids
     monkeypatch.setattr(Chat, "_tokenise", lambda *args: tokenised.append(1) or tokenise(*args))
     train(warm, algorithm="grpo", steps=3)
-    assert len(tokenised) == BASE["eval"]["problems"] + 3 * BASE["trainer"]["prompts"]
+    preflight = BASE["eval"]["problems"] + 1  # the held-out prompts, and one to train on
+    assert len(tokenised) == preflight + BASE["eval"]["problems"] + 3 * BASE["trainer"]["prompts"]
