@@ -12,7 +12,7 @@ ECHO_SECONDS = 0.2
 # A closing terminal and a scheduler's warning may come many times, so these never force an exit.
 _WARNINGS = ("SIGHUP", "SIGUSR1")
 _STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", *_WARNINGS)]
-_NOTICE = b"\nstopping: saving first. Send Ctrl-C or SIGTERM again to exit at once\n"
+_NOTICE, _WAY_OUT = b"\nstopping: saving first", b". Send the signal again to exit at once"
 
 
 class Interrupted(KeyboardInterrupt):
@@ -65,4 +65,5 @@ class Signals:
             raise KeyboardInterrupt
         if not self._quiet:
             with suppress(OSError):
-                os.write(2, _NOTICE)  # the signal may have come in the middle of a print
+                # The signal may have come in the middle of a print.
+                os.write(2, _NOTICE + _WAY_OUT * bool(self._ordered_at) + b"\n")
