@@ -333,4 +333,4 @@ def test_a_file_of_exercises_is_checked_and_trained_on(cli):
     ((result,),) = cli(
         "check", "code", "-p", "path=a.json", "-n32", "--fault=reference", "--json"
     ).lines
-    assert "gave another result" in result["findings"][0]["message"]
+    assert "gave another result" in result["findings"][0]["rows"][0]
