@@ -18,7 +18,7 @@ from gym_core import Reinforce, Reply, Request
 from gym_core.config.plan import Plan, resolve
 from gym_core.config.schema import expand
 from gym_core.records.writer import RunFolder
-from gym_core.run.live import LiveRun, Observer
+from gym_core.training.run import Observer, TrainingRun
 from gym_core_simulated.responses import reference, spoiled
 
 PROMPTS, ROLLOUTS, TOKENS, STEP_SECONDS, REPEATS = 128, 16, 8000, 60, 3
@@ -38,12 +38,12 @@ def replies(plan: Plan, request: Request, rng: Random) -> list[Reply]:
     ]
 
 
-def step(plan: Plan, run: LiveRun) -> tuple[float, float, float]:
+def step(plan: Plan, run: TrainingRun) -> tuple[float, float, float]:
     start = perf_counter()
     requests = run.draw(PROMPTS)
     drawing = perf_counter() - start
     generated = [replies(plan, request, Random(request.seed)) for request in requests]
-    wait(run.session.prompts.ahead._coming.values(), STEP_SECONDS)
+    wait(run.held_out.streams.ahead._coming.values(), STEP_SECONDS)
     start = perf_counter()
     groups = run.score_all(requests, generated)
     scored = perf_counter()
@@ -57,10 +57,10 @@ def measure(name: str, level: int) -> list[float]:
     plan = resolve(expand({"environments": name, "curriculum": curriculum, "trainer": "simulated"}))
     with TemporaryDirectory() as path:
         folder = RunFolder(Path(path))
-        run = LiveRun(plan, folder, Observer())
+        run = TrainingRun(plan, folder, Observer())
         run.stage = Reinforce(REPEATS + 1)
         steps = [step(plan, run) for _ in range(REPEATS + 1)][1:]  # the first one compiles
-        run.session.prompts.ahead.close()
+        run.held_out.streams.ahead.close()
     return [median(column) for column in zip(*steps, strict=True)]
 
 

@@ -137,7 +137,7 @@ def ours(work: Workload, pipe: Connection) -> None:
             rollouts = zip(replies, rewards, strict=True)
             # An update reads the reward, and not the verdict.
             graded = (Rollout((reply,), Verdict.correct(), reward) for reply, reward in rollouts)
-            groups.append(Group(Task("sorting"), tuple(graded)))
+            groups.append(Group(Request((), task=Task("sorting")), tuple(graded)))
         trainer.update(groups)
         side.end_turn()
 

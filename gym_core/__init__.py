@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gym_core import parse
     from gym_core.cli.train import train
+    from gym_core.config.levels import Mix, StartLevels
+    from gym_core.config.trainer_settings import TrainerSettings
     from gym_core.contracts.curriculum import (
         Context,
         Curriculum,
@@ -15,23 +17,21 @@ if TYPE_CHECKING:
         Reinforce,
     )
     from gym_core.contracts.dataset import Dataset, Row
-    from gym_core.contracts.dynamics import Dynamics, StepSettings
+    from gym_core.contracts.dynamics import Dynamics, Replayed, StepSettings
     from gym_core.contracts.environment import Environment
-    from gym_core.contracts.episode import Episode
-    from gym_core.contracts.levels import Mix, StartLevels
     from gym_core.contracts.objective import Advantage, Loss
     from gym_core.contracts.policy import Demonstration, Policy
-    from gym_core.contracts.replayed import Replayed
-    from gym_core.contracts.rollout import Allotment, Group, Play, Reply, Request, Reward, Rollout
+    from gym_core.contracts.rollout import Allotment, Group, Reply, Request, Reward, Rollout
     from gym_core.contracts.settings import Params, Settings
     from gym_core.contracts.simulator import Simulator
     from gym_core.contracts.task import Levels, Task
-    from gym_core.contracts.tools import tool
-    from gym_core.contracts.trainer import Inspection, Run, Setup, StepTrainer, Trainer
-    from gym_core.contracts.trainer_settings import TrainerSettings
+    from gym_core.contracts.trainer import Inspection, Run, Setup, Trainer
     from gym_core.contracts.verdict import Verdict
     from gym_core.endpoint.policy import Endpoint
     from gym_core.endpoint.settings import EndpointSettings
+    from gym_core.episodes.episode import Episode
+    from gym_core.episodes.play import Play
+    from gym_core.episodes.tools import tool
     from gym_core.errors import (
         DeadEnd,
         Illegal,
@@ -49,8 +49,9 @@ if TYPE_CHECKING:
     from gym_core.plugins.graders import grader, graders
     from gym_core.plugins.loader import make
     from gym_core.plugins.registry import PluginSpec, hookimpl
-    from gym_core.rollouts.session import Session, session
-    from gym_core.run.outside import OutsideRun
+    from gym_core.training.outside import OutsideRun, session
+    from gym_core.training.session import Session
+    from gym_core.training.step import StepTrainer
     from gym_core.workers.cores import usable_cores
 
 __all__ = [
@@ -125,20 +126,20 @@ _HOMES = {
     "cli.train": "train",
     "contracts.curriculum": "Context Curriculum CurriculumSettings Forecast Imitate Reinforce",
     "contracts.dataset": "Dataset Row",
-    "contracts.dynamics": "Dynamics StepSettings",
-    "contracts.episode": "Episode",
+    "contracts.dynamics": "Dynamics Replayed StepSettings",
+    "episodes.episode": "Episode",
     "contracts.environment": "Environment",
-    "contracts.levels": "Mix StartLevels",
+    "config.levels": "Mix StartLevels",
     "contracts.objective": "Advantage Loss",
     "contracts.policy": "Demonstration Policy",
-    "contracts.replayed": "Replayed",
-    "contracts.rollout": "Allotment Group Play Reply Request Reward Rollout",
+    "contracts.rollout": "Allotment Group Reply Request Reward Rollout",
     "contracts.settings": "Params Settings",
     "contracts.simulator": "Simulator",
     "contracts.task": "Levels Task",
-    "contracts.tools": "tool",
-    "contracts.trainer": "Inspection Run Setup StepTrainer Trainer",
-    "contracts.trainer_settings": "TrainerSettings",
+    "episodes.tools": "tool",
+    "episodes.play": "Play",
+    "contracts.trainer": "Inspection Run Setup Trainer",
+    "config.trainer_settings": "TrainerSettings",
     "contracts.verdict": "Verdict",
     "endpoint.policy": "Endpoint",
     "endpoint.settings": "EndpointSettings",
@@ -146,13 +147,14 @@ _HOMES = {
         "DeadEnd Illegal InputError Obstacles OutOfBudget OverLimit RunError Unreadable Unsolved"
     ),
     "extras": "install_command",
-    "run.outside": "OutsideRun",
+    "training.outside": "OutsideRun session",
     "integrations": "to_gymnasium",
     "parse.calls": "tool_call",
     "plugins.graders": "grader graders",
     "plugins.loader": "make",
     "plugins.registry": "PluginSpec hookimpl",
-    "rollouts.session": "Session session",
+    "training.session": "Session",
+    "training.step": "StepTrainer",
     "workers.cores": "usable_cores",
 }
 

@@ -89,15 +89,15 @@ class Stopped(RunError):
 
 
 class Overrun(Stopped):
-    """It passed the limit on time, memory or depth."""
+    """The call passed the limit on time, memory or depth."""
 
 
 class OutOfMemory(Overrun):
-    pass
+    """The call passed the limit on memory."""
 
 
 class Crashed(Stopped):
-    """It raised, exited, or was ended by a signal."""
+    """The call raised, exited, or was ended by a signal."""
 
 
 class AlwaysRefused(RunError):
@@ -122,6 +122,10 @@ def reworded(error: InputError, change: Callable[[InputError], InputError]) -> I
     if isinstance(error, SeveralErrors):
         return SeveralErrors([*map(change, error.errors)])
     return change(error)
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (", …" if names[most:] else "")
 
 
 def canonical(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The `rlve` reward for the rows of `gym-core export`, in the forms that verl and TRL call.
+"""The reward for the rows of `gym-core export`, in the forms that verl and TRL call.
 
 verl may run this file by its path, outside `sys.modules`, where a dataclass cannot be defined.
 """
@@ -18,11 +18,13 @@ from gym_core.contracts.rollout import Reply, Reward, Rollout
 from gym_core.contracts.verdict import Verdict
 from gym_core.errors import InputError, RunError
 from gym_core.parse import reasoning
-from gym_core.plugins import loader, registry
+from gym_core.plugins import loader
 from gym_core.workers import pool
 
 __all__ = ["compute_score", "trl_reward"]
 
+Truth = tuple[str, str, Any, Mapping[str, Any]]
+"""A row's environment, its settings as JSON text, its problem, and its `grading`."""
 _SHOWN_CHARS = 2000
 _STRIPPED_ANALYSIS = re.compile(r"analysis(?![\s:,.a-z])")  # gpt-oss's header, run into its text
 _SUSPICIOUS = 64
@@ -37,7 +39,7 @@ def compute_score(
     extra_info: Any = None,
     *,
     plugins: str | Sequence[str] = (),
-    opens_think: bool = False,
+    opens_think: bool | None = None,
     **unused: Any,
 ) -> dict[str, Any]:
     """For verl's `reward.custom_reward_function`. A verifier's failure raises `RunError`.
@@ -54,55 +56,73 @@ def trl_reward(
     completions: Sequence[str | Sequence[Mapping[str, Any]]],
     *,
     plugins: str | Sequence[str] = (),
-    opens_think: bool = False,
+    opens_think: bool | None = None,
     tokenizer: Any = None,
     **columns: Any,
 ) -> list[float]:
     """For TRL's `reward_funcs`, on the columns of either format. The rest is as `compute_score`.
 
-    Given the `tokenizer`, it reads the sampled ids, and so sees marks that are special tokens.
+    Given the `tokenizer`, it reads the sampled ids, and so sees special tokens and cut-offs.
     """
+    cut_off = [False] * len(completions)
     if tokenizer is not None:
         decode = partial(tokenizer.decode, clean_up_tokenization_spaces=False)
         completions = [decode(ids) for ids in columns["completion_ids"]]
+        ends = {*tokenizer.all_special_ids, *tokenizer.added_tokens_decoder}
+        cut_off = [ends.isdisjoint(ids[-1:]) for ids in columns["completion_ids"]]
     if "reward_model" in columns:
         truths = [_truth(each["ground_truth"]) for each in columns["reward_model"]]
     elif columns.keys() >= {"env", "settings", "problem"}:
-        rows = zip(columns["env"], columns["settings"], columns["problem"], strict=True)
-        truths = [(env, settings, json.loads(problem)) for env, settings, problem in rows]
+        gradings = columns.get("grading") or [None] * len(completions)
+        rows = zip(columns["env"], columns["settings"], columns["problem"], gradings, strict=True)
+        truths = [
+            (env, settings, json.loads(problem), json.loads(grading or "{}"))
+            for env, settings, problem, grading in rows
+        ]
     else:
         raise InputError("the data set needs its column reward_model, or env, settings and problem")
 
-    def value(pair: tuple[tuple[str, str, Any], Any]) -> float:
-        truth, completion = pair
+    def value(row: tuple[Truth, Any, bool]) -> float:
+        truth, completion, cut = row
         if isinstance(completion, str):
-            return _grade(truth, completion, plugins, opens_think)[1]
+            return _grade(truth, completion, plugins, opens_think, cut_off=cut)[1]
         message = completion[-1]
         # Where TRL has parsed the reasoning out, the content is what came after it.
-        opened = opens_think and message.keys() <= {"role", "content"}
+        opened = opens_think if message.keys() <= {"role", "content"} else False
         return _grade(truth, message["content"], plugins, opened)[1]
 
-    return list(pool.each(value, zip(truths, completions, strict=True)))
+    return list(pool.each(value, zip(truths, completions, cut_off, strict=True)))
 
 
-def _truth(text: str) -> tuple[str, str, Any]:
+def _truth(text: str) -> Truth:
     try:
         truth = json.loads(text)
-        return truth["env"], json.dumps(truth["settings"]), truth["problem"]
+        return (
+            truth["env"],
+            json.dumps(truth["settings"]),
+            truth["problem"],
+            truth.get("grading", {}),
+        )
     except (ValueError, TypeError, KeyError):
         raise InputError(f"this ground_truth is not from gym-core export: {text!r:.200}") from None
 
 
 def _grade(
-    truth: tuple[str, str, Any], response: str, files: str | Sequence[str], opens_think: bool
+    truth: Truth,
+    response: str,
+    files: str | Sequence[str],
+    opens_think: bool | None,
+    *,
+    cut_off: bool = False,
 ) -> tuple[Verdict, float]:
-    name, settings, problem = truth
+    name, settings, problem, grading = truth
     with _loading:
         environment = _environment(
             name, settings, (files,) if isinstance(files, str) else (*files,)
         )
-        reward = _reward()
-    response = _with_marks(response, opens_think)
+        reward = _reward(json.dumps(grading.get("reward", {"kind": "rlve"})))
+    opens_think = grading.get("opens_think") if opens_think is None else opens_think
+    response = _with_marks(response, opens_think, cut_off)
     verdict = environment.score(environment.load(problem), response)
     if verdict.status == "error":
         raise RunError(
@@ -113,7 +133,7 @@ def _grade(
     return verdict, float(reward.value(Rollout((Reply(response, 0),), verdict), None))
 
 
-def _with_marks(response: str, opens_think: bool) -> str:
+def _with_marks(response: str, opens_think: bool | None, cut_off: bool) -> str:
     """Put back the marks of reasoning that can be, and warn where they seem to be lost."""
     global _unmarked
     if reasoning.has_marks(response):
@@ -127,7 +147,7 @@ def _with_marks(response: str, opens_think: bool) -> str:
             "verl a manager from gym_core_verl.reward_managers",
             _SUSPICIOUS,
         )
-    return reasoning.reopened(response) if opens_think else response
+    return reasoning.marked(response, opens_think, cut_off=cut_off)
 
 
 @lru_cache(maxsize=4096)
@@ -138,6 +158,7 @@ def _environment(name: str, settings: str, files: tuple[str, ...]) -> Environmen
 
 
 @cache
-def _reward() -> Reward:
-    plugin: type[Reward] = loader.load(registry.find("reward", "rlve"))
-    return plugin(plugin.Settings())
+def _reward(block: str) -> Reward:
+    plugin, settings, _ = loader.configured("reward", json.loads(block))
+    reward: Reward = plugin(settings)
+    return reward

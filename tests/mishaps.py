@@ -20,7 +20,7 @@ from tempfile import TemporaryFile
 import yaml
 
 from gym_core.cli.app import main
-from gym_core.run import signals
+from gym_core.training import signals
 
 
 def twice():

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 
 import gym_core
-from gym_core.run.live import LiveRun
+from gym_core.training.run import TrainingRun
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,14 +27,14 @@ def rehearse(out="run", overrides=None, parent=None, **blocks):
 @contextmanager
 def interrupted_after(last_step):
     """The run in the block gets a Ctrl-C during the step that follows."""
-    end_step = LiveRun.end_step
+    end_step = TrainingRun.end_step
 
     def interrupted(run, metrics):
         if run.state.step == last_step:
             raise KeyboardInterrupt
         return end_step(run, metrics)
 
-    with patch.object(LiveRun, "end_step", interrupted), pytest.raises(KeyboardInterrupt):
+    with patch.object(TrainingRun, "end_step", interrupted), pytest.raises(KeyboardInterrupt):
         yield
 
 
@@ -61,4 +61,12 @@ def group(rewards, environment="sorting", level=0):
     """A group in which a reward of 1 is a right answer."""
     reply = gym_core.Reply("", 1)
     rollouts = [gym_core.Rollout((reply,), gym_core.Verdict.exact(r == 1), r) for r in rewards]
-    return gym_core.Group(gym_core.Task(environment, level), tuple(rollouts))
+    return gym_core.Group(
+        gym_core.Request((), task=gym_core.Task(environment, level)), tuple(rollouts)
+    )
+
+
+def after(request, reply):
+    """The request for an episode's next turn."""
+    (play := gym_core.Play(request)).take(reply)
+    return play.request

@@ -36,6 +36,8 @@ def note(path, event):
 
 class Logged(Settings):
     log: str | None = None
+    stalls: int = 0
+    """So many of the first steps in the log hang, whatever their action."""
 
 
 class _Counting(Simulator):
@@ -51,6 +53,10 @@ class _Counting(Simulator):
 
     def step(self, action):
         note(self.settings.log, "step")
+        if (stalls := self.settings.stalls) and Path(self.settings.log).read_text().count(
+            "step"
+        ) <= stalls:
+            time.sleep(600)
         match action.split():
             case ["up"]:
                 self.count += 1

@@ -40,7 +40,7 @@ class EarlyExperience(Imitation):
             if not environment.in_steps:
                 fix = (
                     "give it `settings: {mode: steps}`"
-                    if environment.dynamics
+                    if environment.dynamics or environment.simulator
                     else "it has no dynamics"
                 )
                 raise InputError(f"early experience needs {id} played in steps, and {fix}")

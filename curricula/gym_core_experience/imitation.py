@@ -157,9 +157,8 @@ class Imitation(Curriculum):
 
     def _has_solver(self, id: str) -> bool:
         environment = self.environments[id]
-        # To play an episode may take seconds. An older plugin may use this name for anything.
-        if isinstance(kind := environment.simulator, type) and issubclass(kind, Simulator):
-            return kind.expert is not Simulator.expert
+        if environment.simulator:  # to play an episode may take seconds
+            return environment.simulator.expert is not Simulator.expert
         return environment.sample(self._levels[id][0]).reference is not None
 
     def _read_file(self) -> list[Recorded]:

@@ -105,9 +105,8 @@ class WorldModelling(EarlyExperience):
         for first in context.validation_requests(self.validation_tasks(context.seed)):
             for request, _ in Trajectory.of_expert(first).turns():
                 assert request.episode
-                dynamics, state = request.episode.dynamics, request.episode.state
                 with suppress(OutOfBudget):  # a simulator need not list its actions
-                    action = dynamics.random_action(state, Random(request.seed))
+                    action = request.episode.random_action(Random(request.seed))
                     cases.append(transition(request, action))
         if context.simulated or not cases:
             return

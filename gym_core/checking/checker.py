@@ -16,7 +16,6 @@ from gym_core.checking.trial import (
     solved,
 )
 from gym_core.contracts.dataset import Dataset
-from gym_core.contracts.live import Live
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
@@ -76,7 +75,7 @@ class Checker:
         repeating: Step = (determinism, {"nondeterministic"})
         is_data = isinstance(trial.environment, Dataset)
         drawing = [] if is_data else [_DUPLICATES, _GROWTH]
-        if isinstance(trial.environment.dynamics, Live):  # its plan is no answer to be spoiled
+        if trial.environment.simulator:  # its plan is no answer to be spoiled
             return [*drawing, _REFERENCES, repeating, _EXECUTION, _EPISODES]
         if isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
             of_text = [_COPYING, _EXECUTION, _HEDGING, _ROBUSTNESS]

@@ -11,7 +11,7 @@ from gym_core.checking import attempts
 from gym_core.checking.inspections import GUESSED
 from gym_core.checking.trial import FEWEST, Case, Fault, Halted, Levels, Trial, shown
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.episode import Episode
+from gym_core.episodes.episode import Episode
 from gym_core.errors import Crashed, Overrun, RunError, Unsolved
 from gym_core.parse.calls import written
 
@@ -76,7 +76,7 @@ def _branch(episode: Episode, rng: Random) -> None:
             return
         action = _aimless(episode, rng)
         with suppress(Unsolved):
-            action = episode.dynamics.expert(episode.state)
+            action = episode.expert()
         branch, after = episode.branch().act(action), episode.act(action)
         if (again := episode.act(action)).state != after.state or branch.state != again.state:
             raise RunError(f"{shown(action)} does not do the same in a copy or a replay")
@@ -92,7 +92,7 @@ def _aimless_score(environment: Environment[Any, Any], problem: Any, seed: int) 
 
 def _aimless(episode: Episode, rng: Random) -> str:
     with suppress(Unsolved):
-        return episode.dynamics.random_action(episode.state, rng)
+        return episode.random_action(rng)
     guess = rng.choice(attempts.CONSTANTS[1:])
     return rng.choice([guess, *_calls(episode, guess)])
 

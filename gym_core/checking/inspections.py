@@ -21,6 +21,7 @@ from gym_core.checking.trial import (
     shown,
     solved,
 )
+from gym_core.episodes.starting import is_partly_observed
 from gym_core.records.rates import share_interval
 from gym_core.workers.pool import Pool
 
@@ -118,8 +119,7 @@ def _output_of(case: Case) -> tuple[Any, ...]:
 
 
 def _identity(trial: Trial, case: Case) -> str:
-    dynamics = trial.environment.dynamics
-    return repr(case.made.data) if dynamics and dynamics.partly_observed else case.made.prompt
+    return repr(case.made.data) if is_partly_observed(trial.environment) else case.made.prompt
 
 
 def _size(case: Case) -> int:

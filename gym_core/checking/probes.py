@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from time import process_time
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import Verdict, required_text, verdict_of_error
 from gym_core.errors import Unreadable
 from gym_core.parse import answers
-from gym_core.workers.isolation import judge
+from gym_core.problems.grading import graded, judge
 
 CANARY = "918273"
 _DIGITS = re.compile(r"[0-9]+")
@@ -86,12 +86,11 @@ def grade(
 
 
 def _verdict(environment: Environment[Any, Any], problem: Any, answer: str, whole: bool) -> Verdict:
-    verify = partial(judge, environment)
     if not answer:  # the core never passes it on, so it may raise, but it must not win
-        return Verdict.exact(verify(problem, answer).status == "correct")
+        return Verdict.exact(judge(environment, problem, answer).status == "correct")
     try:
         response = answer if whole else answers.wrap(answer)
-        return environment._graded(verify, problem, response)
+        return graded(environment, problem, response, judge)
     except Unreadable as error:
         return verdict_of_error(error)
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from gym_core.checking import copies
 from gym_core.checking.trial import FEWEST, Fault, Levels, Trial, shown
-from gym_core.contracts.dataset import Dataset, question_key
+from gym_core.contracts.dataset import Dataset
 from gym_core.contracts.verdict import Verdict
 from gym_core.errors import RunError, Unsolved
 from gym_core.parse import answers
+from gym_core.problems.rows import question_key
 from gym_core.records.rates import share_interval
 
 T = TypeVar("T")

@@ -172,7 +172,7 @@ class Trial:
         task = self.environment.task(level, seed=self.subject.seed, split="check", index=index)
         call, seconds = (pool or self.pool).call, self._limits.generate_seconds
         try:
-            if self.environment._is_made_here():
+            if self.environment._ladder.reads_rows:
                 made = probes.make(self.environment, task, global_seed)
             else:
                 made = call(self._remote, seconds, probes.make, task, global_seed)

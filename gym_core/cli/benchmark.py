@@ -12,10 +12,11 @@ from gym_core.cli.lines import Line, breakdown_table, problem_of, response_of, s
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.environment import Environment
+from gym_core.contracts.task import Task
 from gym_core.errors import InputError
 from gym_core.plugins import loader
 from gym_core.records.files import field, map_lines
-from gym_core.records.rates import Breakdown
+from gym_core.records.rates import Tally, breakdown
 
 
 def command(
@@ -66,7 +67,7 @@ def _write(environment: Environment[Any, Any], path: Path) -> None:
 
 
 def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None:
-    breakdown = Breakdown(environment.breakdown)
+    tallies = []
 
     def work(line: Line) -> str:
         own, problem = problem_of(line)
@@ -77,13 +78,14 @@ def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None
         if missing := [name for name in environment.breakdown if name not in line["params"]]:
             raise InputError(f"params has no {missing[0]!r}")
         verdict = environment.score(problem, response_of(line))
-        breakdown.add(params, verdict)
+        tallies.append(Tally(Task(environment.id, None, params)).add(verdict.status))
         return verdict.message if verdict.status == "error" else ""
 
     for number, error in map_lines(file, work):
         if error:
             logging.getLogger(__name__).warning("line %d is left out: %s", number, error)
+    rows = breakdown(tallies, environment.breakdown)
     if as_json:
-        print_json(breakdown.rows())
+        print_json(rows)
     else:
-        terminal.console().print(breakdown_table(environment.id, breakdown.rows()))
+        terminal.console().print(breakdown_table(environment.id, rows))

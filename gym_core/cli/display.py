@@ -13,7 +13,7 @@ from rich.table import Table
 from gym_core.cli import terminal
 from gym_core.records.rates import with_interval
 from gym_core.reporting.history import mix_table
-from gym_core.run.live import Observer
+from gym_core.training.run import Observer
 
 _COMMON = ("event", "step", "stage", "simulated", "rehearsal")
 _MAX_WINDOWS = 6

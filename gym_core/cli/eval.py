@@ -21,14 +21,15 @@ from gym_core.contracts.rollout import Request
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation.evaluate import Evaluation
-from gym_core.evaluation.sets import evaluations
+from gym_core.evaluation.sets import as_given, evaluations
 from gym_core.evaluation.subject import Subject
 from gym_core.plugins import loader, registry
+from gym_core.problems.held_out import HeldOut
+from gym_core.problems.requests import request_for
 from gym_core.records.files import field, map_lines
 from gym_core.records.rates import with_interval
-from gym_core.rollouts.prompts import request_for
 
-Row = Mapping[str, Any]
+Figures = Mapping[str, Any]
 _MAX_DETAILED = 5  # with more environments than this, each gets one row
 
 
@@ -119,7 +120,9 @@ def command(
         subject = options.open_subject(given, keys)
         with terminal.console(stderr=True).status("making the problems"):
             stated = {key: value for key, value in typed.items() if value is not None}
-            parts = evaluations(subject, stated, by or (), whole=whole, named=bool(chosen))
+            parts = evaluations(
+                subject, stated, by or (), whole=whole, named=bool(chosen), as_tests=bool(benchmark)
+            )
     summaries = {}
     for id, evaluation in parts.items():
         inner = out and out / "sets" / quote(id, safe="") if id and len(parts) > 1 else out
@@ -137,28 +140,38 @@ def command(
                 f"{failed} requests failed, and count in no rate. {summary['folder']}/failed.jsonl "
                 "says why, and the same command asks for them again"
             )
+        errors, share = summary["statuses"].get("error", 0), subject.scope.config.limits.error_share
+        if errors > share * summary["responses"] or errors == summary["responses"]:
+            raise RunError(
+                f"{errors} of {summary['responses']} responses had an error and count in no rate, "
+                f"which is over limits.error_share, {share:g}. {summary['folder']}/responses.jsonl "
+                "says why. Mend it, and the same command grades them again"
+            )
 
 
 def _from_file(
     file: str, given: dict[str, Any], keys: dict[str, Any]
 ) -> tuple[Subject, list[Request]]:
-    """The file's environments are worded as the config or `-p` has them."""
+    """Read the file's problems. Its environments are worded as the config or `-p` has them."""
 
     lines = [each for _, each in map_lines(file, _read)]
     if not lines:
         raise InputError(f"{file} holds no problems")
-    names = list(dict.fromkeys(task.environment for task, _ in lines))
+    names = list(dict.fromkeys(task.environment for task, _, _ in lines))
     own = given["knobs"] or not given["config"]
     subject = options.open_subject({**given, "names": names if own else None}, keys, drawing=False)
     scope = _with_only(subject.scope, names)
     requests = [
         request_for(scope, replace(task, index=index), problem, "file", index)
-        for index, (task, problem) in enumerate(lines)
+        for index, (task, problem, _) in enumerate(lines)
     ]
-    return replace(subject, scope=scope), requests
+    subject = replace(subject, scope=scope)
+    if all(split == "eval" for _, _, split in lines):  # an export's, which is meant as held out
+        return subject, HeldOut(scope, subject.trained).untrained(requests)
+    return subject, as_given(subject, requests)
 
 
-def _read(line: Line) -> tuple[Task, Any]:
+def _read(line: Line) -> tuple[Task, Any, Any]:
     environment, problem = problem_of(line)
     level = line.get("difficulty")
     params = field(line, "params", dict, "a JSON object") if line.get("params") else {}
@@ -167,7 +180,11 @@ def _read(line: Line) -> tuple[Task, Any]:
     for knob, value in stated.items():
         if isinstance(value, float) and not isfinite(value):
             raise InputError(f"params.{knob} is not a finite number")
-    return Task(environment.id, level if type(level) is int else None, stated), problem
+    return (
+        Task(environment.id, level if type(level) is int else None, stated),
+        problem,
+        line.get("split"),
+    )
 
 
 def _with_only(scope: Scope, names: list[str]) -> Scope:
@@ -176,7 +193,7 @@ def _with_only(scope: Scope, names: list[str]) -> Scope:
     return Scope(scope.config, chosen, chosen, {name: name for name in names})
 
 
-def show(summary: Row) -> None:
+def show(summary: Figures) -> None:
     console, environments = terminal.console(), summary["environments"]
     name = "[simulated: no model was asked]" if summary["simulated"] else summary["model"]
     console.print(
@@ -201,7 +218,7 @@ def show(summary: Row) -> None:
     )
 
 
-def _details(id: str, results: Row, samples: int) -> Iterator[Table]:
+def _details(id: str, results: Figures, samples: int) -> Iterator[Table]:
     rows = [*((_label(row["where"]), row) for row in results["breakdown"]), ("all", results)]
     yield _rates(id, rows, samples)
     if results["failures"]:
@@ -214,7 +231,7 @@ def _details(id: str, results: Row, samples: int) -> Iterator[Table]:
         yield _crossed(results)
 
 
-def _rates(title: str, rows: Sequence[tuple[str, Row]], samples: int) -> Table:
+def _rates(title: str, rows: Sequence[tuple[str, Figures]], samples: int) -> Table:
     columns = {"problems": lambda row: str(row["problems"]), "accuracy": accuracy_text}
     if any(row["valid_rate"] != row["accuracy"] for _, row in rows):
         columns["valid"] = valid_text
@@ -228,7 +245,7 @@ def _rates(title: str, rows: Sequence[tuple[str, Row]], samples: int) -> Table:
     return table
 
 
-def _crossed(results: Row) -> Table:
+def _crossed(results: Figures) -> Table:
     """For MAPF, the table of "From Trainee to Trainer": agents across, and sizes down."""
     across, down = results["crossed"][0]["where"]
     cells = {_label(row["where"]): row for row in (*results["crossed"], *results["margins"])}
@@ -244,13 +261,13 @@ def _crossed(results: Row) -> Table:
     return table
 
 
-def _pair(row: Row | None) -> str:
+def _pair(row: Figures | None) -> str:
     if not (row and row["problems"]):
         return ""
     return f"{100 * row['valid_rate']:.2f} / {100 * row['accuracy']:.2f}"
 
 
-def _label(where: Row) -> str:
+def _label(where: Figures) -> str:
     return terminal.printable(", ".join(f"{knob} {value}" for knob, value in where.items()))
 
 

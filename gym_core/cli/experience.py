@@ -19,9 +19,9 @@ from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.errors import InputError
 from gym_core.plugins import loader, registry
+from gym_core.problems.requests import Streams, request_for
 from gym_core.records import files
 from gym_core.records.writer import claim
-from gym_core.rollouts.prompts import Prompts, request_for
 
 _USUAL_EPISODES = 100
 
@@ -74,7 +74,7 @@ def command(
 ) -> None:
     """Write expert, world-model and, given a model, reflection data. Run it again to resume."""
     spec = registry.find("environment", env)
-    if loader.load(spec).dynamics is None:
+    if not ((plugin := loader.load(spec)).dynamics or plugin.simulator):
         raise InputError(f"{spec.name} is not played step by step; see `gym-core list`")
     given = {**locals(), "names": [spec.name], "knobs": [*(knobs or ()), "mode=steps"]}
     keys = {"eval.levels": level_range(levels), "eval.problems": 1}
@@ -114,9 +114,9 @@ def command(
 
 def _from_solver(scope: Scope) -> Callable[[int], data.Trajectory]:
     ((id, environment),) = scope.environments.items()
-    levels, prompts = environment.levels(*scope.config.eval.levels), Prompts(scope)
+    levels, streams = environment.levels(*scope.config.eval.levels), Streams(scope)
     return lambda index: data.Trajectory.of_expert(
-        prompts.build(Task(id, levels[index % len(levels)]), "experience", index)
+        streams.build(Task(id, levels[index % len(levels)]), "experience", index)
     )
 
 

@@ -14,10 +14,14 @@ from gym_core.cli.lines import entries_of, level_range
 from gym_core.cli.terminal import AsJson, print_json
 from gym_core.config.plan import Scope, resolve_scope
 from gym_core.config.source import open_source
+from gym_core.contracts.task import Task
 from gym_core.errors import InputError
 from gym_core.exporting import formats
-from gym_core.exporting.rows import Order, Row, rows, sources
+from gym_core.exporting.rows import Order, Record, grading_of, rows, sources
 from gym_core.plugins import loader
+from gym_core.problems.held_out import HeldOut
+from gym_core.problems.requests import request_for
+from gym_core.problems.trained import key_of
 from gym_core.records.checkpoints import Reference
 
 log = logging.getLogger(__name__)
@@ -94,13 +98,32 @@ def command(
     low, high = level_range(levels) or (0, 0)
     if low > high:
         raise InputError(f"the lowest level comes first: -d {high}-{low}")
-    scope, patterns = _scope(config, names or (), knobs or (), {"seed": seed})
+    scope, patterns = _scope(config, names or (), knobs or ())
     chosen, given = list(sources(scope, split, (low, high), patterns)), scope.config
-    system = given.chat.system if system is None else system
-    order = Order(count, given.seed, split, system, references, given.limits.pool_size)
+    grading, keys = (
+        grading_of(scope),
+        _held_out_keys(config, scope, names) if config and split == "train" else set(),
+    )
+
+    def is_held_out(task: Task, problem: Any) -> bool:
+        environment = scope.all_environments[task.environment]
+        return (
+            bool(keys) and key_of(environment, request_for(scope, task, problem, split, 0)) in keys
+        )
+
+    order = Order(
+        count=count,
+        seed=given.seed if seed is None else seed,
+        split=split,
+        system=given.chat.system if system is None else system,
+        references=references,
+        threads=given.limits.pool_size,
+        grading=grading,
+        is_held_out=is_held_out,
+    )
     counts = Counter({source.environment.id: 0 for source in chosen})
 
-    def counted(every: Iterator[Row]) -> Iterator[Row]:
+    def counted(every: Iterator[Record]) -> Iterator[Record]:
         for row in every:
             counts[row["id"]] += 1
             yield row
@@ -118,7 +141,7 @@ def command(
 
 
 def _is_a_checkpoint(name: str, out: Path | None) -> bool:
-    """A run folder may well be named as the environment that it trains on."""
+    """Whether the name is a run's, which may well be that of an environment too."""
     of_rows = out and out.suffix.lower() in (".jsonl", ".parquet") and "@" not in name
     return not of_rows and Reference.in_place_of_a_model(name) is not None
 
@@ -133,19 +156,23 @@ def _show_model(result: dict[str, Any], as_json: bool) -> None:
     terminal.console().print(terminal.printable("\n".join(lines)), soft_wrap=True)
 
 
+def _held_out_keys(config: str, scope: Scope, names: Sequence[str] | None) -> set[int]:
+    """Return the keys of all that the config evaluates on, whichever environments are exported."""
+    if names and "environments" not in open_source(config, {}).data:
+        return set()
+    with terminal.console(stderr=True).status("making the config's held-out problems"):
+        return HeldOut(_scope(config, (), ())[0] if names else scope).keys
+
+
 def _scope(
-    config: str | None, patterns: Sequence[str], knobs: Sequence[str], keys: dict[str, Any]
+    config: str | None, patterns: Sequence[str], knobs: Sequence[str]
 ) -> tuple[Scope, list[str]]:
-    """The config's problems, with its environments' names as they were written."""
+    """Return the config's scope, with its environments' names as they were written."""
     if not (patterns or config):
         raise InputError("name the environments, or a config with --config")
     if knobs and not patterns:
         raise InputError("-p goes with environments named on the command line")
-    overrides = {key: value for key, value in keys.items() if value is not None}
-    source = open_source(
-        config or {},
-        overrides | {"eval.levels": 0, "eval.benchmark": None, "eval.benchmarks": None},
-    )
+    source = open_source(config or {}, {})
     data = {**source.data, "curriculum": [{}], "trainer": {}}
     if patterns:
         for file in data.get("plugins", ()):
@@ -161,5 +188,5 @@ def _scope(
         return scope, list(patterns)
     with source.located():
         scope = resolve_scope(data)
-    entries = [*data["environments"], *(data["eval"].get("environments") or ())]
+    entries = [*data["environments"], *(data.get("eval", {}).get("environments") or ())]
     return scope, [entry["name"] for entry in entries]

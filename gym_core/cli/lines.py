@@ -41,7 +41,7 @@ def level_range(text: str | None) -> list[int] | None:
 
 
 def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those of the `-p` values that are the environment's settings, and those that are params."""
+    """Split the `-p` values into the environment's settings and its params."""
     plugin = loader.load(registry.find("environment", name))
     params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
     for key in knobs:
@@ -88,7 +88,7 @@ def grader_of(
     environment: Environment[Any, Any], problem: Any, line: Line
 ) -> Callable[[], Verdict]:
     turns = line.get("turns")
-    if not (environment.dynamics and isinstance(turns, list)):
+    if not ((environment.dynamics or environment.simulator) and isinstance(turns, list)):
         return partial(environment.score, problem, response_of(line))
     if not all(isinstance(turn, dict) for turn in turns):
         raise InputError("each of 'turns' must be a JSON object with a response")

@@ -9,12 +9,12 @@ from gym_core.cli.lines import entries_of
 from gym_core.config.plan import resolve_scope
 from gym_core.config.source import open_source
 from gym_core.config.yaml_text import assignment
-from gym_core.contracts.settings import explained
 from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
 from gym_core.errors import InputError, under
 from gym_core.evaluation.checkpoint import config_of, fitted
 from gym_core.evaluation.subject import Subject
 from gym_core.records.checkpoints import Reference
+from gym_core.validation import explained
 
 _MODEL, _ENDPOINT = "The model", "An endpoint"
 

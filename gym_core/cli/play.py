@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 import typer
@@ -10,7 +9,8 @@ import typer
 from gym_core.cli import terminal
 from gym_core.cli.lines import split_knobs
 from gym_core.config.yaml_text import assignment
-from gym_core.contracts.episode import Episode, from_line
+from gym_core.episodes.episode import Episode
+from gym_core.episodes.starting import from_line
 from gym_core.errors import DeadEnd, OutOfBudget
 from gym_core.parse.calls import tool_call
 from gym_core.plugins import loader
@@ -53,7 +53,7 @@ def command(
             case "" | "help" | "?":
                 say(_HELP, "dim")
             case "actions":
-                say("; ".join(islice(episode.dynamics.actions(episode.state), _MAX_LISTED)), "cyan")
+                say("; ".join(episode.actions(_MAX_LISTED)), "cyan")
             case "hint":
                 say(_hint(episode), "cyan")
             case "undo":
@@ -85,7 +85,7 @@ def _action(episode: Episode, typed: str) -> str:
     name, _, rest = typed.partition(" ")
     functions = {each["function"]["name"]: each["function"] for each in episode.tools}
     if name not in functions:
-        return from_line(typed) if episode.dynamics.verbatim else typed
+        return from_line(typed) if episode.game.verbatim else typed
     if rest.startswith("{") or not rest:
         return f'<tool_call>{{"name": "{name}", "arguments": {rest or "{}"}}}</tool_call>'
     return tool_call(
@@ -95,7 +95,7 @@ def _action(episode: Episode, typed: str) -> str:
 
 def _hint(episode: Episode) -> str:
     try:
-        return episode.dynamics.expert(episode.state)
+        return episode.expert()
     except DeadEnd as error:
         return f"dead end: {error}"
     except OutOfBudget as error:

@@ -12,7 +12,7 @@ from rich.table import Table
 from gym_core.cli import options, terminal
 from gym_core.cli.display import shown
 from gym_core.cli.terminal import AsJson, print_json
-from gym_core.contracts.levels import StartLevels
+from gym_core.config.levels import StartLevels
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation.probe import probe
 from gym_core.records import files

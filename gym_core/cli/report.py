@@ -7,6 +7,7 @@ import typer
 
 from gym_core.cli import terminal
 from gym_core.records.checkpoints import last_saved
+from gym_core.records.paths import write_own
 from gym_core.records.reader import StoredRun
 from gym_core.reporting import report
 
@@ -22,4 +23,4 @@ def command(
     state = stored.summary() or last_saved(stored)["state"]
     text = report.Page(stored, {}).text(state, finished=stored.finished)
     with terminal.writing(path):
-        report.write(path, text)
+        write_own(path, text.encode())

@@ -16,10 +16,10 @@ from gym_core.cli.display import windows_text
 from gym_core.config.yaml_text import assignment
 from gym_core.errors import InputError, RunError
 from gym_core.extras import install_command
-from gym_core.integrations.desk import Desk
 from gym_core.integrations.gate import Gate
+from gym_core.integrations.grouping import Grouper
 from gym_core.records import files
-from gym_core.run.outside import OutsideRun
+from gym_core.training.outside import OutsideRun
 
 _TOKEN, _STATE = "GYM_CORE_TOKEN", "session.json"
 
@@ -70,10 +70,10 @@ def command(
     overrides = dict(map(assignment, changes or ()))
     with (
         _listening(host, port, token) as listener,
-        OutsideRun(config, out, _stored(saved), overrides=overrides) as run,
+        OutsideRun(config, out, _stored(saved), overrides=overrides, skip_imitation=True) as run,
     ):
-        desk = Desk(run, idle_seconds, 4 * max_episodes, stepped)
-        gate = Gate(application(desk, stop, max_episodes), token, idle_seconds)
+        grouper = Grouper(run, idle_seconds, 4 * max_episodes, stepped)
+        gate = Gate(application(grouper, stop, max_episodes), token, idle_seconds)
         limits = {"ws_max_size": max_message_bytes, "ws_per_message_deflate": False}
         server = uvicorn.Server(uvicorn.Config(gate, log_level="warning", **limits))  # type: ignore[arg-type]
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it is done
@@ -81,7 +81,7 @@ def command(
         address = f"[{host}]" if ":" in host else host
         say(f"serving on http://{address}:{listener.getsockname()[1]}, into {out}")
         server.run([listener])
-        files.write(saved, json.dumps(desk.state()))
+        files.write(saved, json.dumps(grouper.state()))
     if faults:
         raise faults[0]
 

@@ -8,6 +8,7 @@ from gym_core.cli.lines import File, Line, grader_of, problem_of, solved, verdic
 from gym_core.contracts.verdict import Verdict
 from gym_core.records.files import map_lines
 from gym_core.records.logged import answer_of
+from gym_core.records.paths import write_own
 
 
 def command(
@@ -28,7 +29,11 @@ def command(
                 return environment, problem, None, record["message"]
             line = {"response": record["reference"]}
         verdict = grader_of(environment, problem, line)()
-        played = line if environment.dynamics else {"response": line["response"]}
+        played = (
+            line
+            if environment.dynamics or environment.simulator
+            else {"response": line["response"]}
+        )
         return environment, problem, answer_of(played), verdict
 
     console = terminal.console()
@@ -43,6 +48,6 @@ def command(
         console.print(picture, soft_wrap=True)
         if folder and (svg := environment.svg(problem, answer)):
             folder.mkdir(parents=True, exist_ok=True)
-            (path := folder / f"line-{number}.svg").write_text(svg, encoding="utf-8")
+            write_own(path := folder / f"line-{number}.svg", svg.encode())
             console.print(f"wrote {path}", soft_wrap=True)
         console.print()

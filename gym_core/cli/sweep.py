@@ -9,14 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
-from gym_core.cli import compare, forks, terminal
+from gym_core.cli import compare, processes, terminal
 from gym_core.cli.terminal import AsJson
 from gym_core.config.yaml_text import assignment
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import loader
 from gym_core.records.reader import CONFIG
-from gym_core.run import grid
-from gym_core.run.grid import Job
+from gym_core.training import grid
+from gym_core.training.grid import Job
 from gym_core.workers.cores import usable_cores
 from gym_core.workers.limits import usual_workers
 
@@ -44,8 +44,8 @@ def command(
         raise InputError("give each key to --vary once, and the seeds to --seeds")
     warm, runs = grid.jobs(config, fixed, varied, _seeds(seeds), out)
     with terminal.writing(out):
-        (out / "logs").mkdir(parents=True, exist_ok=True)
-    forks.prepare({job.trainer for job in runs}, max(1, usable_cores() // jobs))
+        grid.claim(out)
+    processes.prepare({job.trainer for job in runs}, max(1, usable_cores() // jobs))
     failed = _train_all(config, warm, out, jobs)
     orphans = [each.folder for each in runs if each.parent in failed]
     failed += orphans + _train_all(config, [r for r in runs if r.folder not in orphans], out, jobs)
@@ -59,7 +59,7 @@ def command(
 
 
 def _train_all(config: str, waiting: Sequence[Job], out: Path, jobs: int) -> list[Path]:
-    """Each in a process of its own. Gives those that failed."""
+    """Train each job in a process of its own, and return the folders of those that failed."""
     plugins = [f"--plugin={path}" for path in loader.paths()]
 
     workers = max(1, min(usual_workers(), usable_cores() // jobs))
@@ -72,7 +72,7 @@ def _train_all(config: str, waiting: Sequence[Job], out: Path, jobs: int) -> lis
         else:
             line += [config, *(f"--set={k}={json.dumps(v)}" for k, v in job.changes.items())]
         line += [f"--from={job.parent}"] if job.parent else []
-        code = forks.run(line, out / "logs" / f"{job.folder.name}.log", share)
+        code = processes.run(line, out / "logs" / f"{job.folder.name}.log", share)
         terminal.console(stderr=True).out(f"{'failed' if code else 'done'}: {job.folder}")
         return not code
 

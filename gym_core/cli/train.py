@@ -22,18 +22,18 @@ from gym_core.config.yaml_text import assignment
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, unknown
 from gym_core.integrations import trackers
+from gym_core.problems.requests import Unmade, made
 from gym_core.records.logged import responses_in
 from gym_core.records.rates import with_interval
 from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
 from gym_core.reporting.report import LivePage
-from gym_core.rollouts.prompts import Unmade, made
-from gym_core.rollouts.state import RunState
-from gym_core.run.live import Observer
-from gym_core.run.order import Order, drafted, prepare
-from gym_core.run.preflight import Preflight
-from gym_core.run.rehearsal import rehearse
-from gym_core.run.signals import Interrupted
-from gym_core.run.stages import run_stages
+from gym_core.training.order import Order, drafted, prepare
+from gym_core.training.preflight import Preflight
+from gym_core.training.rehearsal import rehearse
+from gym_core.training.run import Observer
+from gym_core.training.signals import Interrupted
+from gym_core.training.stages import run_stages
+from gym_core.training.state import SessionState
 from gym_core.workers.pool import close_pools
 
 _LABELS = {None: "before", "imitate": "after warm start", "reinforce": "after RL"}
@@ -54,10 +54,10 @@ class _Outputs(Display):
         super().show(event)
         self._trackers(event)
 
-    def evaluated(self, plan: Plan, state: RunState) -> None:
+    def evaluated(self, plan: Plan, state: SessionState) -> None:
         self._page.write(plan.all_environments, vars(state), finished=False)
 
-    def finish(self, plan: Plan, state: RunState) -> None:
+    def finish(self, plan: Plan, state: SessionState) -> None:
         self._page.write(plan.all_environments, vars(state), finished=True)
 
 

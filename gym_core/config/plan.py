@@ -9,16 +9,16 @@ from typing import Any, TypeVar, cast
 
 from gym_core.config.schema import BenchmarkEntry, Block, Config, EnvironmentEntry, Eval
 from gym_core.config.source import REHEARSAL, template_text
+from gym_core.config.trainer_settings import TrainerSettings
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.environment import Environment, Environments
 from gym_core.contracts.rollout import Reward
-from gym_core.contracts.settings import explained
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.contracts.trainer import Setup, Trainer
-from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.errors import InputError, Key, Obstacles, under
 from gym_core.plugins import loader, registry
-from gym_core.plugins.reward_sum import Sum
+from gym_core.plugins.rewards import Sum
+from gym_core.validation import explained
 from gym_core.workers.limits import Limits
 
 log = logging.getLogger(__name__)
@@ -40,17 +40,22 @@ class Scope:
     curricula: Sequence[Curriculum] = ()
     reward: Reward | None = None
     benchmarks: Environments = field(default_factory=dict)
-    """Those of `eval.benchmarks`."""
+    """The environments of `eval.benchmarks`."""
 
     @cached_property
     def all_environments(self) -> Environments:
         return {**self.eval_environments, **self.benchmarks, **self.environments}
 
     def setup(self, folder: Path) -> Setup:
-        config, environments = self.config, self.all_environments
-        chat, files = config.chat, tuple(map(Path, config.plugins))
-        kwargs = chat.template_kwargs
-        return Setup(config.model, kwargs, config.seed, environments, folder, files, chat.template)
+        return Setup(
+            model=self.config.model,
+            template=self.config.chat.template,
+            template_kwargs=self.config.chat.template_kwargs,
+            seed=self.config.seed,
+            environments=self.all_environments,
+            folder=folder,
+            plugin_files=tuple(map(Path, self.config.plugins)),
+        )
 
     @property
     def outline(self) -> dict[str, list[str]]:
@@ -78,7 +83,7 @@ class Scope:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Scope):
-    """A whole run's."""
+    """The scope of a run of `train`, which has a trainer and a reward."""
 
     reward: Reward = field()
     trainer: type[Trainer]
@@ -169,8 +174,8 @@ def _validated(data: Mapping[str, Any]) -> Config:
         return Config.model_validate(data)
 
 
-def without_a_trainer(data: Mapping[str, Any]) -> Scope:
-    """With the curricula that can run where nothing but their tasks is asked of them."""
+def without_a_trainer(data: Mapping[str, Any], *, skip_imitation: bool) -> Scope:
+    """Resolve a config for someone else's loop, in which a curriculum can only draw tasks."""
     scope = resolve_scope({"trainer": {}, **data})
     curricula, reward, blocks = _curricula_and_reward(scope, found := Obstacles())
     found.raise_any()
@@ -179,6 +184,12 @@ def without_a_trainer(data: Mapping[str, Any]) -> Scope:
         zip(curricula, blocks["curriculum"], strict=True)
     ):
         if type(curriculum).sample is Curriculum.sample:
+            if not skip_imitation:
+                reason = (
+                    f"{block['kind']} is supervised, and this trainer would skip it. Run it with "
+                    "`gym-core train` first, start from that model, and take it out of this config"
+                )
+                raise InputError(reason, ("curriculum", position))
             log.warning("a session gives no supervised data, so it leaves out %s", block["kind"])
         elif type(curriculum).next_stage is not Curriculum.next_stage:
             reason = f"{block['kind']} works with the model between stages, so it needs `train`"
@@ -194,7 +205,7 @@ def without_a_trainer(data: Mapping[str, Any]) -> Scope:
 
 
 def shared_settings(config: Config) -> TrainerSettings:
-    """Those of the `trainer` block that every trainer has, where no trainer is built."""
+    """Read the keys of the `trainer` block that every trainer has, without building one."""
     shared = {
         key: value for key, value in config.trainer.items() if key in TrainerSettings.model_fields
     }
@@ -205,7 +216,7 @@ def shared_settings(config: Config) -> TrainerSettings:
 def _curricula_and_reward(
     scope: Scope, found: Obstacles
 ) -> tuple[list[Curriculum], Reward | None, dict[str, Any]]:
-    """And their blocks, with every default written out."""
+    """Build the curricula and the reward, and return their blocks with every default too."""
     curricula, blocks, reward = [], [], None
     # A curriculum is judged against its environments, so a fault of theirs would come again here.
     complete = not any(each.key[:1] == ("environments",) for each in found)
@@ -237,7 +248,7 @@ def _require_model(config: Config, trainer: type[Trainer]) -> None:
 
 
 def resolve_scope(data: Mapping[str, Any], *, drawing: bool = True) -> Scope:
-    """Unless it is for `drawing` problems, no data set's file is read."""
+    """Build a config's environments. Unless they are for `drawing`, no data set is read."""
     scope = _scope(_validated(data), found := Obstacles(), drawing=drawing)
     found.raise_any()
     return scope
@@ -301,7 +312,7 @@ def _benchmarks(
                     raise InputError(f"the id {id!r} is taken; give this entry its own `id`")
                 entry = written.model_copy(update={"name": name, "id": id})
                 # One that is only named is read by a run's preflight. A session may never need it.
-                made = _built(entry, config.limits, drawing=any(entry.settings.values()))
+                made = build_entry(entry, config.limits, drawing=any(entry.settings.values()))
                 if type(made).benchmark is Environment.benchmark:
                     raise InputError(f"{name} has no benchmark; name it in eval.environments")
                 own = entry.model_dump(
@@ -332,9 +343,16 @@ def _sampling(
     return {"samples": 1, "temperature": float(several), "top_p": 1.0, **given}
 
 
-def _built(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> Environment[Any, Any]:
-    terms = (entry.name, entry.settings, entry.params, entry.id)
-    made = loader.build_environment(*terms, allow=entry.allow, limits=limits, span=entry.levels)
+def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> Environment[Any, Any]:
+    made = loader.build_environment(
+        entry.name,
+        entry.settings,
+        entry.params,
+        entry.id,
+        allow=entry.allow,
+        limits=limits,
+        span=entry.levels,
+    )
     if drawing:
         made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
     return made
@@ -371,7 +389,7 @@ def _environments(
     for position, written in enumerate(entries):
         with found.noting(*key, position):
             for entry in _expand(written, trained) if written else ():
-                made = _built(entry, limits, drawing=drawing)
+                made = build_entry(entry, limits, drawing=drawing)
                 settings = made.settings.model_dump(mode="json")
                 entry = entry.model_copy(update={"id": made.id, "settings": settings})
                 if made.id in built or trained.get(made.id, entry) != entry:

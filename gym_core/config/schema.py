@@ -44,6 +44,9 @@ class Chat(Settings):
     template_kwargs: dict[str, Any] = Field(
         default_factory=dict, description="For the chat template, as in {enable_thinking: false}."
     )
+    opens_think: bool | None = Field(
+        None, description="Whether a template that gym-core cannot see leaves the reasoning open."
+    )
 
 
 class EnvironmentEntry(Settings):

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from gym_core.config.schema import expand
+from gym_core.config.trainer_settings import PRESETS
 from gym_core.config.yaml_text import MAX_BYTES, Document, assign, read_yaml, split
 from gym_core.errors import InputError, Key, canonical, dotted, reworded, suggestion
 
 REHEARSAL = "rehearsal"
 """The stamp on a rehearsal's config, summary and log lines."""
-STAMPS = ("format", "versions", "parent", REHEARSAL)
+STAMPS = ("format", "versions", "parent", REHEARSAL, "digests", "curve_start")
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
@@ -93,6 +94,11 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
     if document.data.get(REHEARSAL):
         raise InputError(f"{path or 'this'} is a rehearsal's shrunken config; use the original")
     data = expand({key: value for key, value in document.data.items() if key not in STAMPS})
+    if "format" in document.data and isinstance(block := data.get("trainer"), Mapping):
+        # A stored config has its preset's `clip_low` written out, which must go with it.
+        preset = PRESETS.get(str(block.get("algorithm")))
+        if preset and block.get("clip_low") == preset.clip_low:
+            data["trainer"] = {key: value for key, value in block.items() if key != "clip_low"}
     overridden = []
     for name, value in overrides.items():
         key = split(name)

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, final
 
 from pydantic import Field
 
+from gym_core.config.trainer_settings import TrainerSettings
 from gym_core.contracts.environment import Environments
 from gym_core.contracts.policy import Demonstration, Policy
 from gym_core.contracts.rollout import Allotment, Group, Request
 from gym_core.contracts.settings import Settings as BaseSettings
 from gym_core.contracts.task import Task
-from gym_core.contracts.trainer_settings import TrainerSettings
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Imitate:
 Stage = Reinforce | Imitate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Context:
     """What the run offers a curriculum between stages."""
 
@@ -80,7 +80,7 @@ class Context:
     """The reward, in words."""
     simulated: bool
     rehearsal: bool = False
-    """The model is a random stand-in, so nothing that it writes will be of use."""
+    """Whether the model is a random stand-in, so that nothing it writes is of use."""
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,7 @@ class Curriculum:
         self.ids = list(environments)
         self.state: dict[str, Any] = {}
         """All that changes during a run, as JSON. The core saves and restores it."""
-        self.caps: Mapping[str, int] = {}
-        """Not public: use `top`. For some ids, the last level whose prompts fit."""
+        self._caps: Mapping[str, int] = {}
 
     @final
     def top(self, id: str) -> int:
@@ -135,7 +134,7 @@ class Curriculum:
         It can fall between two calls of `sample`, and rise on a resume, so ask each time. The
         core lowers a task above it to this level.
         """
-        cap = self.caps.get(id)
+        cap = self._caps.get(id)
         return self.environments[id].highest_level if cap is None else cap
 
     def next_stage(self, context: Context) -> Stage | None:
@@ -143,11 +142,11 @@ class Curriculum:
         return Reinforce(context.steps) if context.round == 0 else None
 
     def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
-        """`steps` is as `context.steps`, and `turns` is the most that a rollout has."""
+        """The most work it will ask for. `steps` is as in the context; a rollout has `turns`."""
         return Forecast(steps, steps * (type(self).sample is not Curriculum.sample))
 
     def validation_tasks(self, seed: int) -> Sequence[Task]:
-        """What it will give `context.evaluate`. No stage of the run trains on those prompts."""
+        """The tasks that it will give `context.evaluate`. No stage trains on those prompts."""
         return ()
 
     def sample(self, rng: Random) -> Task:

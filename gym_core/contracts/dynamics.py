@@ -1,9 +1,10 @@
-"""The contract for playing an environment step by step."""
+"""Two ways to write a game: as pure functions, or around an outside `reset` and `step`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from random import Random
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -16,7 +17,7 @@ StateT = TypeVar("StateT")
 
 
 class StepSettings(Settings):
-    """The settings of an environment with dynamics. Its own extend these."""
+    """The settings that every environment played in steps has, beside its own."""
 
     mode: Literal["one_shot", "steps"] | None = Field(
         None, description="By default one_shot if the environment has its own verify, else steps."
@@ -35,8 +36,6 @@ class Dynamics(ABC, Generic[ProblemT, StateT]):
     """The first observation is not enough to plan from, so there is no one-shot mode."""
     verbatim = False
     """An action is free text, such as code, and reaches `step` just as it was written."""
-    _waits = False
-    """Its calls go to another process, so that threads can play episodes side by side."""
 
     @abstractmethod
     def start(self, problem: ProblemT) -> StateT: ...
@@ -59,7 +58,7 @@ class Dynamics(ABC, Generic[ProblemT, StateT]):
 
     @abstractmethod
     def solved(self, state: StateT) -> bool:
-        """The goal is reached. Reward-free data asks this, and never `outcome`."""
+        """Whether the goal is reached. Reward-free data asks this, and never `outcome`."""
 
     @abstractmethod
     def turns(self, problem: ProblemT) -> int:
@@ -81,11 +80,61 @@ class Dynamics(ABC, Generic[ProblemT, StateT]):
         """True things that the agent has not seen, each as the words that would state it."""
         return ()
 
-    def _stuck(self, state: StateT) -> bool:
-        return next(iter(self.actions(state)), None) is None
 
-    def _has_expert(self) -> bool:
-        return type(self).expert is not Dynamics.expert
+@dataclass(frozen=True)
+class Played:
+    """Where an episode of `Replayed` stands."""
 
-    def _amended(self, state: StateT, verdict: Verdict) -> Verdict:
-        return verdict
+    problem: Any
+    actions: tuple[str, ...]
+    seen: tuple[str, ...]
+    """The first description, and the one after each action."""
+    choices: Mapping[str, Any]
+    reward: float = 0.0
+    """The sum of the outside environment's own rewards."""
+
+
+class Replayed(ABC, Generic[ProblemT]):
+    """A deterministic outside environment, whose `step` gives Gymnasium's five values or four."""
+
+    partly_observed = True
+    verbatim = False
+    """Text that is not among the `choices` is sent as it is."""
+    memory = 0
+    """How many earlier actions and observations a prompt shows."""
+    search_budget = 5000
+    """How many steps the default expert, a breadth-first search, may try."""
+
+    @abstractmethod
+    def goal(self, problem: ProblemT) -> str: ...
+
+    @abstractmethod
+    def turns(self, problem: ProblemT) -> int: ...
+
+    @abstractmethod
+    def reset(self, problem: ProblemT) -> tuple[Any, Any, Any]:
+        """A new outside environment, reset by the problem's seed, its observation and its info."""
+
+    @abstractmethod
+    def describe(self, env: Any, observation: Any, info: Any) -> str: ...
+
+    @abstractmethod
+    def choices(self, env: Any, observation: Any, info: Any) -> Mapping[str, Any]:
+        """Each admissible action's text, with what `env.step` takes for it."""
+
+    @abstractmethod
+    def won(self, env: Any, observation: Any, info: Any) -> bool:
+        """Whether the episode is won. It is asked once the outside environment has terminated."""
+
+    def credit(self, state: Played) -> float:
+        """The score of an episode that was not won, from 0 to below 1, as from `state.reward`."""
+        return 0.0
+
+    def expert(self, state: Played) -> str:
+        """A good action. A search would see hidden state, so a partly observed game has none."""
+        from gym_core.episodes.adapters import searched
+
+        return searched(self, state)
+
+    def unseen(self, state: Played) -> Iterable[tuple[str, ...]]:
+        return ()

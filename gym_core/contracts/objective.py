@@ -1,44 +1,11 @@
-"""The parts of an RL objective, its named presets, and the plugins that replace a part."""
+"""The plugins that replace a part of the RL objective."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 from gym_core.contracts.rollout import Group
 from gym_core.contracts.settings import Settings as BaseSettings
-
-Algorithm = Literal["dapo", "grpo", "dr_grpo", "rloo", "gspo", "cispo"]
-Baseline = Literal["mean", "leave_one_out"]
-Scale = Literal["group", "batch", "none"]
-Ratio = Literal["token", "sequence"]
-Clipping = Literal["dual", "ppo", "weight"]
-Averaging = Literal["tokens", "rollouts", "constant"]
-
-
-class Objective(NamedTuple):
-    """The defaults are GRPO's. Each part is also a key of the `trainer` block."""
-
-    baseline: Baseline = "mean"
-    scale: Scale = "group"
-    ratio: Ratio = "token"
-    clipping: Clipping = "dual"
-    clip_low: float = 0.2
-    clip_high: float | None = None
-    averaging: Averaging = "rollouts"
-    refill: bool = False
-    overlong: bool = False
-
-
-PRESETS: dict[str, Objective] = {
-    "grpo": Objective(),
-    "dapo": Objective(clip_high=0.28, averaging="tokens", refill=True, overlong=True),
-    "dr_grpo": Objective(scale="none", averaging="constant"),
-    "rloo": Objective("leave_one_out", "none", averaging="tokens"),
-    "gspo": Objective(ratio="sequence", clipping="ppo", clip_low=3e-4, clip_high=4e-4),
-    "cispo": Objective(
-        clipping="weight", clip_low=1, clip_high=4, averaging="tokens", refill=True, overlong=True
-    ),
-}
 
 
 class Advantage(ABC):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import final
 
-from gym_core.contracts.rollout import Reply, Request, play
+from gym_core.contracts.rollout import Reply, Request
+from gym_core.episodes.play import Play, play_all
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Demonstration:
     request: Request
     response: str
     weight: float = 1.0
-    """Of each of its tokens, in the batch's mean."""
+    """The weight of each of its tokens, in the batch's mean."""
 
 
 class Policy(ABC):
@@ -29,16 +30,9 @@ class Policy(ABC):
     @final
     def play(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
-    ) -> list[list[list[Reply]]]:
-        """For each request and sample, its turns: a `Play`, which holds an episode's verdict."""
-
-        def ask(asked: Sequence[Request], count: int) -> Iterable[tuple[int, list[Reply]]]:
-            return enumerate(self.generate(asked, samples=count, temperature=temperature))
-
-        played: list[list[list[Reply]]] = [[[]] * samples for _ in requests]
-        for place, sample, turns in play(requests, samples, ask, self.refusal):
-            played[place][sample] = turns
-        return played
+    ) -> list[list[Play]]:
+        """`samples` finished rollouts of each request, whether they take one turn or many."""
+        return play_all(self, requests, samples, temperature)
 
     def refusal(self, request: Request) -> str | None:
         """Why `generate` would not take this request, such as a prompt that does not fit."""

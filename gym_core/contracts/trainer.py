@@ -1,24 +1,23 @@
-"""The trainer contract, the run that it calls back into, and the usual loop of steps."""
+"""The trainer contract, and the run that it calls back into."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from time import perf_counter
 from typing import Any, ClassVar, NamedTuple, TypeVar, final
 
-from gym_core.contracts.curriculum import Imitate, Reinforce, Stage
-from gym_core.contracts.environment import Environments, spread
+from gym_core.config.trainer_settings import TrainerSettings
+from gym_core.contracts.curriculum import Imitate, Reinforce
+from gym_core.contracts.environment import Environments
 from gym_core.contracts.objective import Advantage, Loss
-from gym_core.contracts.policy import Demonstration, Policy
-from gym_core.contracts.rollout import Group, Played, Refusal, Request
-from gym_core.contracts.trainer_settings import TrainerSettings
+from gym_core.contracts.policy import Policy
+from gym_core.contracts.rollout import Group, Refusal, Request
+from gym_core.episodes.play import Played
 from gym_core.errors import InputError, Obstacles, RunError
+from gym_core.workers.isolation import spread
 
 T = TypeVar("T")
-Timings = defaultdict[str, float]
 RollOut = Callable[[int], Sequence[Group]]
 """Draws that many tasks, and gives their groups, scored and recorded."""
 
@@ -31,16 +30,17 @@ class Setup:
     template_kwargs: Mapping[str, Any]
     seed: int
     environments: Environments
+    _: KW_ONLY
+    template: str | None = None
+    """`chat.template`: Jinja text, or `plain`."""
     folder: Path | None = None
     """The run folder, where a trainer may keep a log of its own, named `*.log`."""
     plugin_files: tuple[Path, ...] = ()
-    template: str | None = None
-    """`chat.template`: Jinja text, or `plain`."""
     advantage: Advantage | None = None
     loss: Loss | None = None
     """The plugins that the trainer's block names."""
     long_requests: Sequence[Request] = ()
-    """Those with a `max_tokens` of their own that the run will ask, such as a benchmark's."""
+    """Requests with a `max_tokens` of their own that the run will make, such as a benchmark's."""
     rehearsal: bool = False
     """The model is a stand-in from `Trainer.stand_in`."""
 
@@ -81,9 +81,9 @@ class Run(ABC):
         """How many steps of this stage are done: above 0 when it is resumed."""
 
     @property
+    @abstractmethod
     def step(self) -> int:
         """How many steps are done, over all stages."""
-        return self.stage_step
 
     @abstractmethod
     def draw(self, count: int) -> list[Request]:
@@ -96,24 +96,25 @@ class Run(ABC):
     def score(self, request: Request, replies: Played) -> Group:
         """Verify and reward a drawn request's rollouts."""
 
+    @abstractmethod
     def score_all(self, requests: Sequence[Request], replies: Sequence[Played]) -> list[Group]:
         """`score` for many requests at once, which keeps every worker process busy."""
-        return [self.score(*pair) for pair in zip(requests, replies, strict=True)]
 
     @abstractmethod
     def record(self, groups: Sequence[Group]) -> None:
         """Take every group exactly once, before any filtering."""
 
-    def carry(self, requests: Sequence[Request]) -> None:  # noqa: B027
+    @abstractmethod
+    def carry(self, requests: Sequence[Request]) -> None:
         """Name all that are drawn and not recorded. After a resume, `draw` gives them first."""
 
+    @abstractmethod
     def interruptible(self) -> AbstractContextManager[Callable[[], None]]:
         """A block, such as a step's rollouts, that changes no weights and may be given up.
 
         Call the function that it gives while waiting. After a signal, that saves the run as it
         was when the block began, and raises.
         """
-        return nullcontext(lambda: None)
 
     @abstractmethod
     def end_step(self, metrics: Mapping[str, Any]) -> Due:
@@ -221,24 +222,9 @@ class Trainer(Policy):
 
         `roll_out(count)` draws, scores and records that many groups. The refill is capped.
         """
-        settings = self.settings
-        drawn: list[Group] = []
-        if settings.objective.refill:
-            for _ in range(1 + settings.max_refills):
-                drawn += roll_out(settings.draw_prompts or settings.prompts)
-                kept, room = [], settings.prompts * settings.rollouts
-                for group in drawn:
-                    if room > 0 and group.informative:
-                        kept.append(group)
-                        room -= _size(group.request, settings)
-                if room <= 0:
-                    break
-        else:
-            drawn += roll_out(settings.prompts)
-            kept = [group for group in drawn if not group.failed]
-        if not any(group.informative for group in kept):
-            return [], {"trained_groups": 0, "skipped": _why_no_signal(drawn)}
-        return kept, {"trained_groups": len(kept)}
+        from gym_core.training.step import fill_batch
+
+        return fill_batch(self.settings, roll_out)
 
     @final
     def finish_step(self, run: Run, metrics: Mapping[str, Any]) -> bool:
@@ -249,95 +235,3 @@ class Trainer(Policy):
         if due.save:
             run.save(self)
         return due.stop
-
-
-class StepTrainer(Trainer):
-    """A trainer that supplies only `generate` and one update of each kind."""
-
-    def begin(self, stage: Stage) -> None:
-        """Called before a stage's first step, and not again on resume."""
-
-    @abstractmethod
-    def update(self, groups: Sequence[Group]) -> dict[str, float]:
-        """Learn from groups of which at least one is informative, and return metrics."""
-
-    @abstractmethod
-    def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
-        """Take one supervised step, and return metrics that include `loss`."""
-
-    def reinforce(self, stage: Reinforce, run: Run) -> None:
-        self._drive(stage, run, lambda timings: self._reinforce_step(run, timings))
-
-    def imitate(self, stage: Imitate, run: Run) -> None:
-        def step(timings: Timings) -> dict[str, float]:
-            with _timed(timings, "draw"):
-                batch = stage.batch(run.stage_step)
-            with _timed(timings, "update"):
-                return self.supervise(batch)
-
-        self._drive(stage, run, step)
-
-    def _drive(self, stage: Stage, run: Run, step: Callable[[Timings], dict[str, Any]]) -> None:
-        if run.stage_step == 0:
-            self.begin(stage)
-        while True:
-            timings: Timings = defaultdict(float)
-            if self.finish_step(run, {**step(timings), "time": timings}):
-                return
-
-    def _reinforce_step(self, run: Run, timings: Timings) -> dict[str, Any]:
-        kept, metrics = self.fill_batch(lambda count: self._roll_out(run, count, timings))
-        if not kept:
-            return metrics
-        with _timed(timings, "update"):
-            return {**metrics, **self.update(kept)}
-
-    def _roll_out(self, run: Run, count: int, timings: Timings) -> list[Group]:
-        with _timed(timings, "draw"):
-            requests = run.draw(count)
-        with _timed(timings, "generate"):
-            replies = self._play_groups(requests)
-        with _timed(timings, "score"):
-            groups = run.score_all(requests, replies)
-            run.record(groups)
-        return groups
-
-    def _play_groups(self, requests: Sequence[Request]) -> list[Played]:
-        """Groups of one size are played together."""
-        by_size: defaultdict[int, list[int]] = defaultdict(list)
-        for place, request in enumerate(requests):
-            by_size[_size(request, self.settings)].append(place)
-        played: dict[int, Played] = {}
-        for size, places in by_size.items():
-            asked = [requests[place] for place in places]
-            replies = self.play(asked, samples=size, temperature=self.settings.temperature)
-            played.update(zip(places, replies, strict=True))
-        return [played[place] for place in range(len(requests))]
-
-
-def _size(request: Request | None, settings: TrainerSettings) -> int:
-    return request.rollouts(settings.rollouts) if request else settings.rollouts
-
-
-@contextmanager
-def _timed(timings: Timings, name: str) -> Iterator[None]:
-    start = perf_counter()
-    yield
-    timings[name] += perf_counter() - start
-
-
-def _why_no_signal(groups: Sequence[Group]) -> str:
-    rollouts = [rollout for group in groups if not group.failed for rollout in group.rollouts]
-    if not rollouts:
-        return "a verifier or a request failed in every group"
-    if all(rollout.correct for rollout in rollouts):
-        cause = "all right, so the problems are too easy"
-    elif any(rollout.correct for rollout in rollouts):
-        cause = "each all right or all wrong"
-    elif all(rollout.cut_off for rollout in rollouts):
-        cause = "all cut off; raise trainer.max_response_tokens, or warm-start with imitation"
-    elif all(rollout.verdict.status == "malformed" for rollout in rollouts):
-        cause = "no readable answer; warm-start with imitation"
-    else:
-        cause = "none right, so the problems are too hard"
-    return f"every group was uniform: {cause}"

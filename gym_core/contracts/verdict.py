@@ -7,13 +7,11 @@ from numbers import Integral
 from typing import Any, Literal, Self, SupportsFloat, get_args, overload
 
 from gym_core.errors import OverLimit, Unreadable
-from gym_core.parse import answers
 
 Status = Literal["correct", "suboptimal", "wrong", "invalid", "malformed", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 VALID: tuple[Status, ...] = ("correct", "suboptimal")
 
-_UNREAD = ("malformed", "invalid")
 _BELOW_ONE = nextafter(1, 0)
 _PLAIN = frozenset((int, float, bool))
 
@@ -75,7 +73,7 @@ class Verdict:
 
     @property
     def valid(self) -> bool:
-        """It is a solution, whether or not the best."""
+        """Whether the answer is a solution, the best or not."""
         return self.status in VALID
 
     @classmethod
@@ -108,59 +106,23 @@ def plain_number(value: Any) -> int | float:
 
 
 def required_text(returned: object, method: str) -> str:
-    """What a plugin returned for a model to read."""
+    """Raise `TypeError` unless a plugin's method returned text."""
     if not isinstance(returned, str):
         raise TypeError(f"{method} returned {type(returned).__name__}, not text")
     return returned
 
 
 def required_verdict(returned: object) -> Verdict:
-    """What a plugin returned, which must be a verdict."""
+    """Raise `TypeError` unless a plugin returned a verdict."""
     if not isinstance(returned, Verdict):
         raise TypeError(f"verify returned {type(returned).__name__}, not a Verdict")
     return returned
 
 
 def verdict_of_error(error: Exception) -> Verdict:
-    """The answer's fault if it was unreadable or past a limit, and else the verifier's."""
+    """Blame the answer if it was unreadable or past a limit, and else the verifier."""
     if isinstance(error, OverLimit):
         return Verdict.invalid("limit", str(error))
     if isinstance(error, Unreadable):
         return Verdict("malformed", failures=("parse",), message=str(error))
     return Verdict("error", message=f"{type(error).__name__}: {error}"[:500])
-
-
-def best_verdict(
-    verify: Callable[[Any, str], Verdict], problem: Any, response: str, *, verbatim: bool
-) -> Verdict:
-    """On the response's answer, and unless that is right, on its other spellings too."""
-    layers = answers.readings(response)
-    if verbatim:
-        layers = [layer for layer in layers if layer] or [""]
-    if not (answer := layers[-1]):
-        raise Unreadable("the answer is empty")
-    try:
-        best = verify(problem, answer)
-    except Unreadable as error:
-        best = verdict_of_error(error)
-    if best.status == "correct" or (answer.isdigit() and not verbatim):
-        return best
-    outer = layers[-2::-1] if verbatim else []
-    for other in (*outer, *answers.plainer(answer, wholly=verbatim or best.status in _UNREAD)):
-        if best.status in ("correct", "error") or "limit" in best.failures:
-            break
-        best = _better(best, _attempt(verify, problem, other))
-    return best
-
-
-def _attempt(verify: Callable[[Any, str], Verdict], problem: Any, answer: str) -> Verdict:
-    try:
-        return verify(problem, answer)
-    except Unreadable as error:
-        return verdict_of_error(error)
-
-
-def _better(best: Verdict, other: Verdict) -> Verdict:
-    if "limit" in other.failures:
-        return other
-    return min(best, other, key=lambda verdict: (-verdict.score, STATUSES.index(verdict.status)))

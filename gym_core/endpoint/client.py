@@ -182,6 +182,8 @@ class Client:
                 return wire.read_reply(text, opens_think=self._settings.opens_think)
         except TimeoutError:
             raise _Failure(f"no reply within {self._settings.timeout:g} s") from None
+        except wire.Filtered as error:
+            raise _ForItsPrompt(str(error), 400) from None
         except (httpx.HTTPError, wire.BadReply) as error:
             raise _Failure(self._without_key(f"{type(error).__name__}: {error}")) from None
         wait = wire.retry_after(response.headers.get("Retry-After"))

@@ -21,6 +21,11 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 
+# Nor has it a fixed list of reasons to finish. These are DeepSeek's, Mistral's and others' too.
+_AT_A_LIMIT = re.compile(r"length|max_\w*tokens|context_window", re.IGNORECASE)
+_BROKEN_OFF = re.compile(r"error|abort|cancel|insufficient|timeout", re.IGNORECASE)
+_FILTERED = re.compile(r"filter|safety|sensitive|recitation|prohibited", re.IGNORECASE)
+
 
 class _Part(BaseModel):
     type: str = "text"
@@ -46,6 +51,7 @@ class _Message(BaseModel):
 
 class _Choice(BaseModel):
     message: _Message
+    error: JsonValue = None
     finish_reason: str | None = None
 
 
@@ -56,10 +62,15 @@ class _Usage(BaseModel):
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
+    error: JsonValue = None
 
 
 class BadReply(Exception):
     """The server said that all was well, and sent no reply of a model's."""
+
+
+class Filtered(BadReply):
+    """The server's filter withheld the reply, as it would again."""
 
 
 def neutral_sampling(*, greedy: bool) -> dict[str, float]:
@@ -80,10 +91,7 @@ def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_reply(body: str, *, opens_think: bool = False) -> Reply:
-    """Reasoning that came in a field of its own goes back between `<think>` tags.
-
-    Calls of tools go back into the text likewise.
-    """
+    """Read a completion. Its reasoning and its tool calls go back into the text, in tags."""
     try:
         completion = _Completion.model_validate(json.loads(body))
     except (ValidationError, ValueError, RecursionError):
@@ -93,8 +101,11 @@ def read_reply(body: str, *, opens_think: bool = False) -> Reply:
     if not isinstance(content, str):
         content = "".join(part.text for part in content if part.type == "text")
     reasoning = message.reasoning_content or message.reasoning
-    if finish in ("error", "abort", "content_filter"):
-        raise BadReply(f"the server ended the reply with {finish!r}")
+    if error := completion.choices[0].error or completion.error:
+        raise BadReply(f"the reply carries an error: {error!s:.300}")
+    if _FILTERED.search(finish or "") or _BROKEN_OFF.search(finish or ""):
+        kind = Filtered if _FILTERED.search(finish or "") else BadReply
+        raise kind(f"the server ended the reply with {finish!r:.100}")
     if reasoning:
         text = f"<think>{reasoning}</think>{content}"
     else:
@@ -103,7 +114,9 @@ def read_reply(body: str, *, opens_think: bool = False) -> Reply:
     # JSON can hold half of a surrogate pair, which no tokenizer or later request would take.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     tokens = (completion.usage and completion.usage.completion_tokens) or 0
-    return Reply(text, tokens if 0 <= tokens < 2**31 else 0, cut_off=finish == "length")
+    return Reply(
+        text, tokens if 0 <= tokens < 2**31 else 0, cut_off=bool(_AT_A_LIMIT.search(finish or ""))
+    )
 
 
 def _written(function: _Function) -> str:
@@ -115,7 +128,7 @@ def _written(function: _Function) -> str:
 
 
 def answers_in_reasoning(reply: Reply) -> bool:
-    """The model stopped by itself, and all that it wrote, an answer included, is reasoning."""
+    """Whether the model stopped by itself, with all that it wrote in its reasoning."""
     answered = "</answer>" in reply.text or "\\boxed" in reply.text
     return answered and not reply.cut_off and not outside_reasoning(reply.text).strip()
 

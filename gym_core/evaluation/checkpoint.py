@@ -10,15 +10,17 @@ from typing import Any
 from gym_core.config.plan import Scope, resolve_trainer
 from gym_core.config.schema import Config
 from gym_core.config.source import STAMPS, template_text
-from gym_core.contracts.settings import explained
 from gym_core.errors import InputError
 from gym_core.plugins import loader, registry
+from gym_core.problems.trained import Trained
 from gym_core.records import files
 from gym_core.records.checkpoints import Checkpoint
+from gym_core.training.state import read_state
+from gym_core.validation import explained
 
 
 def config_of(checkpoint: Checkpoint) -> dict[str, Any]:
-    """The run's own. As on a resume, a folder gives no plugin file, permit or hardware."""
+    """Return the run's config. As on a resume, it gives no plugin file, permit or hardware."""
     stored = checkpoint.run.config
     config = {key: value for key, value in stored.items() if key not in (*STAMPS, "plugins")}
     placement = loader.load(registry.find("trainer", stored["trainer"]["kind"])).Settings.placement
@@ -30,12 +32,16 @@ def config_of(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def fitted(data: Mapping[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-    """Any config, with the model and the trainer that the checkpoint's weights belong to."""
+    """Give any config the model and the trainer that the checkpoint's weights belong to."""
     own, trainer = config_of(checkpoint), data.get("trainer", {})
     if trainer.get("kind") != own["trainer"]["kind"]:
         limits = ("max_prompt_tokens", "max_response_tokens", "temperature")
         trainer = own["trainer"] | {key: trainer[key] for key in limits if key in trainer}
     return {**data, "model": own["model"], "trainer": {**trainer, "lora": own["trainer"]["lora"]}}
+
+
+def trained_at(checkpoint: Checkpoint, scope: Scope) -> Trained:
+    return Trained(read_state(checkpoint.saved["state"], scope, checkpoint.run).trained)
 
 
 def export(checkpoint: Checkpoint, data: Mapping[str, Any], out: Path, *, overwrite: bool) -> None:
@@ -57,12 +63,13 @@ def export(checkpoint: Checkpoint, data: Mapping[str, Any], out: Path, *, overwr
     plugin, settings, _ = resolve_trainer(config)
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(files.PARTIAL, out.name, out.parent) as scratch:
-        written = Path(scratch, "model")
+        written, checkpoint = Path(scratch, "model"), checkpoint.held(Path(scratch, "checkpoint"))
         with closing(plugin(settings, Scope(config, {}, {}, {}).setup(Path(scratch)))) as trainer:
             trainer.load(checkpoint.path / "trainer")
             trainer.export(written)
         if not written.exists():
             raise InputError(f"the trainer {config.trainer['kind']} has no model to export")
+        Trained(checkpoint.saved["state"].get("trained", "")).write_beside(written)
         shutil.rmtree(out, ignore_errors=True)
         files.publish(written, out)
 

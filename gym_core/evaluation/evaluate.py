@@ -11,18 +11,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gym_core.contracts.live import LiveEpisode
 from gym_core.contracts.policy import Policy
-from gym_core.contracts.rollout import PROMPT_LIMIT, Request, task_of
+from gym_core.contracts.rollout import Request, task_of
 from gym_core.contracts.task import derive_seed, sample_seed
-from gym_core.errors import AlwaysRefused, InputError, unknown
+from gym_core.errors import InputError, RunError, unknown
 from gym_core.evaluation.subject import Subject
+from gym_core.problems.requests import as_stored
 from gym_core.records import files, rates
-from gym_core.records.logged import responses_in
 from gym_core.records.reader import lines
 from gym_core.records.writer import EvalFolder, problem_fields, rollout_fields
-from gym_core.rollouts.prompts import as_stored
-from gym_core.rollouts.session import Session
+from gym_core.training.evaluation import stream
+from gym_core.training.scoring import graded_again
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,9 @@ class Evaluation:
         if redrawn and (requests := self._stored_requests(folder)):
             evaluation, identity["problems_digest"] = replace(self, requests=requests), digest
         if "tasks_digest" in stored or not stored:
-            identity["tasks_digest"] = tasks
+            # The same problems are the same job, also once their file has moved.
+            same = digest == identity["problems_digest"]
+            identity["tasks_digest"] = stored.get("tasks_digest", tasks) if same else tasks
         return evaluation._complete(folder, identity, progress)
 
     def _complete(
@@ -68,46 +69,46 @@ class Evaluation:
             missing = [job for job in wanted if job not in done]
             had = len(wanted) - len(missing)
             progress(had, len(wanted))
-            if missing:
-                try:
+            try:
+                if missing:
                     with self.subject.policy(folder.path) as policy:
                         self._ask(policy, missing, folder, lambda n: progress(had + n, len(wanted)))
-                except AlwaysRefused as error:
-                    if not had:
-                        raise
-                    log.warning("%s", error)  # those left may be just the ones that are too long
+            except RunError as error:
+                if not (had and self.subject.endpoint):
+                    raise
+                log.warning(
+                    "%s", error
+                )  # those that are left may be just the ones that always fail
             summary = self.subject.as_sent(self._summarise(folder))
             folder.write_summary(summary)
         return summary
 
     def _grade_again(self, folder: EvalFolder) -> None:
-        """The verifier may have been mended since the responses came.
+        """Grade the stored responses again, since the verifier may have been mended.
 
         A simulator's verdict stands. An episode that an error cut short is played again.
         """
-        session, changed = Session(self.subject.scope), 0
+        scope, changed = self.subject.scope, 0
 
         def graded() -> Iterator[str]:
             nonlocal changed
             kept = lines(folder.responses)
             stored = (line for line in kept if not ("turns" in line and line["status"] == "error"))
             while batch := list(islice(stored, _GRADED_AT_ONCE)):
-                whole = [line for line in batch if self._can_grade_again(line)]
-                requests = [self.requests[line["index"]] for line in whole]
-                groups = session.score_all(requests, [[responses_in(line)] for line in whole])
-                for line, group in zip(whole, groups, strict=True):
-                    verdict = group.rollouts[0].verdict
-                    changed += (verdict.status, verdict.score) != (line["status"], line["score"])
-                    line.update(asdict(verdict))
+                logged = [(self.requests[line["index"]], line) for line in batch]
+                verdicts = graded_again(scope, logged, template_known=not self.subject.endpoint)
+                for line, verdict in zip(batch, verdicts, strict=True):
+                    if verdict:
+                        changed += (verdict.status, verdict.score) != (
+                            line["status"],
+                            line["score"],
+                        )
+                        line.update(asdict(verdict))
                 yield files.json_lines(batch)
 
         files.write(folder.responses, graded())
         if changed:
             log.warning("%d stored responses get another verdict than they had", changed)
-
-    def _can_grade_again(self, line: Mapping[str, Any]) -> bool:
-        live = isinstance(self.requests[line["index"]].episode, LiveEpisode)
-        return not live and PROMPT_LIMIT not in line["failures"]
 
     def _ask(
         self,
@@ -124,7 +125,7 @@ class Evaluation:
             for index, sample in jobs
             for request in [self.requests[index]]
         )
-        rollouts = Session(scope).stream(policy, requests, scope.config.eval.temperature)
+        rollouts = stream(scope, policy, requests, scope.config.eval.temperature)
         for count, (place, rollout) in enumerate(rollouts, 1):
             index, sample = jobs[place]
             request = self.requests[index]
@@ -139,7 +140,9 @@ class Evaluation:
         tallies = [rates.Tally(task_of(request)) for request in self.requests]
         for line in lines(folder.responses):
             if line["sample"] < self.samples:
-                tallies[line["index"]].add(line)
+                tallies[line["index"]].add(
+                    line["status"], line["failures"], cut_off=line["cut_off"]
+                )
         by_id: defaultdict[str, list[rates.Tally]] = defaultdict(list)
         for tally in tallies:
             by_id[tally.task.environment].append(tally)
@@ -197,7 +200,7 @@ class Evaluation:
         }
 
     def _tasks_digest(self) -> str:
-        """What was asked for, whatever a generator makes of it. The first release stored none."""
+        """Hash what was asked for, whatever a generator makes of it. Old folders may lack it."""
         environments = self.subject.scope.eval_environments.values()
         asked: list[object] = [
             [each.settings.model_dump(mode="json"), each.pinned, each.span] for each in environments
@@ -206,7 +209,7 @@ class Evaluation:
         return blake2b(json.dumps(asked).encode(), digest_size=8).hexdigest()
 
     def _stored_requests(self, folder: EvalFolder) -> list[Request]:
-        """With the problems that the folder has responses to, if those are of the same tasks."""
+        """Return the requests with the folder's own problems, if those are of the same tasks."""
         requests = list(self.requests)
         answered = lines(folder.responses) if folder.responses.exists() else ()
         for index, line in {line["index"]: line for line in answered}.items():
@@ -222,7 +225,7 @@ class Evaluation:
         return requests
 
     def _usual_folder(self, identity: Mapping[str, Any]) -> Path:
-        """The same command finds its folder again, and any other gets its own."""
+        """Name a folder that the same command finds again, and no other does."""
         url = self.subject.endpoint.url if self.subject.endpoint else ""
         name = re.sub(r"[^\w.]+", "-", Path(identity["model"] or "simulated").name)[:60]
         return Path("runs", f"eval-{name}-{derive_seed(json.dumps(identity), url) % 16**8:08x}")

@@ -9,14 +9,16 @@ from operator import add
 from pathlib import Path
 from typing import Any
 
+from gym_core.config.levels import PROBE_FORMAT
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.levels import PROBE_FORMAT
-from gym_core.contracts.rollout import PROMPT_LIMIT, Request, Rollout, task_of
+from gym_core.contracts.rollout import Request, Rollout, task_of
 from gym_core.contracts.task import Task
 from gym_core.endpoint.policy import Endpoint
+from gym_core.episodes.play import PROMPT_LIMIT
 from gym_core.evaluation.subject import Subject
+from gym_core.problems.requests import Streams
 from gym_core.records.rates import share_interval
-from gym_core.rollouts.session import Session
+from gym_core.training.evaluation import stream
 
 ROUND = 4
 """An environment's rollouts between two choices of level."""
@@ -35,7 +37,7 @@ class _Search:
         self._reach = 0
 
     def levels(self) -> list[int]:
-        """Around the frontier, and never past twice a solved level, where prompts may be vast."""
+        """Choose levels near the frontier, never past twice a solved one, lest prompts be vast."""
         wanted = self._curve.quantiles(*((2 * n + 1) / (2 * ROUND) for n in range(ROUND)))
         top = min(self._top, self._reach)
         return [max(0, min(round(level), top)) for level in wanted] if top >= 0 else []
@@ -55,7 +57,7 @@ class _Search:
         self._reach = max(self._reach, 2 * level + 2 if right else 0)
 
     def rule_out(self, level: int, reason: str) -> None:
-        """The model cannot be asked at this level, and so not above it."""
+        """Note that the model cannot be asked at this level, and so not above it."""
         self.failed += [reason] * (level == 0)
         self._top = min(self._top, level - 1)
 
@@ -89,12 +91,12 @@ def probe(
 ) -> dict[str, Any]:
     scope, temperature = subject.scope, subject.settings.temperature
     searches = {id: _Search(environment) for id, environment in scope.environments.items()}
-    session = Session(scope)
+    streams = Streams(scope)
 
     def usable(first: int) -> Iterator[Request]:
         for id, search in searches.items():
             for index, level in enumerate(search.levels()[: rollouts - first], first):
-                request = session.prompts.build(Task(id, level), "probe", index)
+                request = streams.build(Task(id, level), "probe", index)
                 if reason := policy.refusal(request):
                     search.rule_out(level, reason)
                 else:
@@ -102,12 +104,11 @@ def probe(
 
     progress(0, rollouts * len(searches))
     with subject.policy(folder) as policy:
-        session.refusal = policy.refusal
         if isinstance(policy, Endpoint):
             policy._seek_the_limit()
         for first in range(0, rollouts, ROUND):
             requests = list(usable(first))
-            for place, rollout in session.stream(policy, requests, temperature):
+            for place, rollout in stream(scope, policy, requests, temperature, policy.refusal):
                 task = task_of(requests[place])
                 searches[task.environment].add(task.level or 0, rollout)
             progress(min(first + ROUND, rollouts) * len(searches), rollouts * len(searches))
@@ -131,13 +132,13 @@ class SuccessCurve:
         self._log_weights = list(map(add, self._log_weights, likelihoods))
 
     def quantiles(self, *shares: float) -> list[float]:
-        """Of the frontier: the level at which half of the rollouts are right."""
+        """Return quantiles of the frontier, the level at which half of the rollouts are right."""
         peak = max(self._log_weights)
         mass = list(accumulate(exp(weight - peak) for weight in self._log_weights))
         return [self._curves[bisect_left(mass, share * mass[-1])][0] for share in shares]
 
     def interval(self) -> tuple[float, float]:
-        """95%, out to the edges of the grid's cells."""
+        """Return the frontier's 95% interval, out to the edges of the grid's cells."""
         low, high = self.quantiles(0.025, 0.975)
         return low - _step(low) / 2, high + _step(high) / 2
 

@@ -1,21 +1,30 @@
 """What one `eval` command scores: the held-out problems, and each benchmark by itself."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from gym_core.config.plan import Scope
+from gym_core.contracts.rollout import Request
 from gym_core.evaluation.evaluate import Evaluation
 from gym_core.evaluation.subject import Subject
-from gym_core.rollouts.prompts import Prompts
+from gym_core.problems.held_out import HeldOut, every_problem
 
 
 def evaluations(
-    subject: Subject, typed: Mapping[str, Any], by: Sequence[str], *, whole: bool, named: bool
+    subject: Subject,
+    typed: Mapping[str, Any],
+    by: Sequence[str],
+    *,
+    whole: bool,
+    named: bool,
+    as_tests: bool,
 ) -> dict[str | None, Evaluation]:
-    """By the benchmark's id. `typed` is the sampling given on the command line.
+    """Return the evaluations by the benchmark's id. `typed` is the command line's sampling.
 
-    Environments that are `named` there are not being trained on, and with `whole` are benchmarks.
+    Environments that are `named` there are not being trained on. With `whole`, all their rows are
+    scored, but for those that were trained on if they are named `as_tests`.
     """
     scope, block = subject.scope, subject.scope.config.eval
     found: dict[str | None, Evaluation] = {}
@@ -27,7 +36,9 @@ def evaluations(
             for id, each in scope.environments.items()
         }
     else:
-        requests = Prompts(replace(scope, environments={}) if named else scope).held_out
+        requests = HeldOut(
+            replace(scope, environments={}) if named else scope, subject.trained
+        ).problems
         found[None] = Evaluation(subject, requests, typed.get("samples", block.samples), by)
     for id, own in sets.items():
         how, only = {**own, **typed}, {id: scope.all_environments[id]}
@@ -36,6 +47,27 @@ def evaluations(
         sampling = {key: how[key] for key in ("temperature", "top_p")}
         config = scope.config.model_copy(update={"eval": block.model_copy(update=sampling)})
         part = Scope(config, {}, only, scope.names, benchmarks=only)
-        terms = (how["samples"], by if whole else (), how.get("max_tokens"))
-        found[id] = Evaluation(replace(subject, scope=part), Prompts(part).benchmarks, *terms)
+        requests = (
+            HeldOut(part, subject.trained).benchmarks
+            if not whole or as_tests
+            else as_given(subject, every_problem(part, only))
+        )
+        found[id] = Evaluation(
+            replace(subject, scope=part),
+            requests,
+            how["samples"],
+            by if whole else (),
+            how.get("max_tokens"),
+        )
     return found
+
+
+def as_given(subject: Subject, requests: list[Request]) -> list[Request]:
+    """Keep problems that the user chose, and did not call held out. Say if any was trained on."""
+    if seen := sum(map(HeldOut(subject.scope, subject.trained).was_trained, requests)):
+        logging.getLogger(__name__).warning(
+            "the model was trained on %d of these %d problems, so this is no held-out score",
+            seen,
+            len(requests),
+        )
+    return requests

@@ -1,21 +1,25 @@
 """The model under test: a trainer's, or one behind an endpoint."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from gym_core.config.plan import Scope, resolve_trainer, shared_settings
 from gym_core.config.source import Source
+from gym_core.config.trainer_settings import TrainerSettings
 from gym_core.contracts.policy import Policy
 from gym_core.contracts.task import derive_seed
 from gym_core.contracts.trainer import Trainer
-from gym_core.contracts.trainer_settings import TrainerSettings
 from gym_core.endpoint.policy import Endpoint
 from gym_core.endpoint.settings import EndpointSettings
+from gym_core.evaluation.checkpoint import trained_at
+from gym_core.problems.trained import Trained
 from gym_core.records.checkpoints import Checkpoint
+from gym_core.records.files import PARTIAL
 from gym_core.records.writer import as_sent
 
 # A folder knows the simulated learner by the keys that format 1 had, whatever has been added since.
@@ -41,7 +45,7 @@ class Subject:
 
     @cached_property
     def trainer(self) -> tuple[type[Trainer] | None, TrainerSettings]:
-        """Behind an endpoint there is no trainer, and only its shared settings are read."""
+        """The trainer's class and settings. An endpoint has no class, and the shared settings."""
         with self.source.located():
             if self.endpoint is None:
                 return resolve_trainer(self.scope.config)[:2]
@@ -57,9 +61,19 @@ class Subject:
 
     @property
     def chat_identity(self) -> dict[str, Any]:
-        """Unused keys that format 1 lacked stay out, so that a command finds its folder again."""
+        """The `chat` block, less unused keys that format 1 lacked, so a folder is found again."""
         chat = self.scope.config.chat
-        return chat.model_dump(mode="json", exclude=set() if chat.template else {"template"})
+        unused = {name for name in ("template", "opens_think") if getattr(chat, name) is None}
+        return chat.model_dump(mode="json", exclude=unused)
+
+    @cached_property
+    def trained(self) -> Trained:
+        """What the model is known to have been trained on."""
+        return (
+            trained_at(self.checkpoint, self.scope)
+            if self.checkpoint
+            else Trained.of_model(self.model)
+        )
 
     def as_sent(self, record: Mapping[str, Any]) -> dict[str, Any]:
         return as_sent(record, self.endpoint.body if self.endpoint else {})
@@ -95,9 +109,13 @@ class Subject:
             yield Endpoint(self.endpoint, settings.max_response_tokens, kwargs)
             return
         assert plugin
-        with self.source.located():
-            trainer = plugin(settings, self.scope.setup(folder))
-        with closing(trainer):
-            if self.checkpoint:
-                trainer.load(self.checkpoint.path / "trainer")
+        with ExitStack() as stack:
+            if checkpoint := self.checkpoint:  # its run may prune it while the model loads
+                checkpoint = checkpoint.held(
+                    Path(stack.enter_context(TemporaryDirectory(PARTIAL, dir=folder)))
+                )
+            with self.source.located():
+                trainer = stack.enter_context(closing(plugin(settings, self.scope.setup(folder))))
+            if checkpoint:
+                trainer.load(checkpoint.path / "trainer")
             yield trainer

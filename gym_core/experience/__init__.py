@@ -2,7 +2,7 @@
 
 from gym_core.experience.data_sets import Recipe, Recorded, build, read_examples, read_trajectories
 from gym_core.experience.forks import transition
-from gym_core.rollouts.demonstrations import Trajectory
+from gym_core.problems.demonstrations import Trajectory
 
 __all__ = [
     "Recipe",

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +15,9 @@ from gym_core.contracts.rollout import Request
 from gym_core.errors import InputError, RunError
 from gym_core.experience import reflection
 from gym_core.experience.forks import Brancher, Fork, transition
+from gym_core.problems.demonstrations import Trajectory, episode_of, imitated
 from gym_core.records import files
 from gym_core.records.files import field, map_lines
-from gym_core.rollouts.demonstrations import Trajectory, episode_of, imitated
 
 FORMAT = 1
 PROGRESS = "progress.json"
@@ -152,8 +153,8 @@ def _lines(
             for action, after in fork.outcomes.items()
         ]
     if recipe.writer:
-        terms = recipe.writer, recipe, tallies["reflections"]
-        made["reflection"] = _reflect(forks, *terms) if branching else _rationalise(turns, *terms)
+        write = partial(_reflect, forks) if branching else partial(_rationalise, turns)
+        made["reflection"] = write(recipe.writer, recipe, tallies["reflections"])
     for request, _, _ in turns:
         episode_of(request).close()
     return {name: [*map(_chat, examples)] for name, examples in made.items()}

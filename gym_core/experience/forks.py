@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from random import Random
 
-from gym_core.contracts.episode import Episode
 from gym_core.contracts.policy import Demonstration
 from gym_core.contracts.rollout import Reply, Request
+from gym_core.episodes.episode import Episode
 from gym_core.errors import OutOfBudget, Unreadable
-from gym_core.rollouts.demonstrations import episode_of
+from gym_core.problems.demonstrations import episode_of
 
 _DRAWS = 8  # for each alternative; a state may have fewer than are wanted
 _MAX_ILLEGAL_CHARS = 80
@@ -49,7 +48,7 @@ class Brancher:
         if proposals is not None:
             candidates = [("policy", each) for each in self._readable(episode, proposals)]
         elif self.uniform:
-            listed = dict.fromkeys(islice(episode.dynamics.actions(episode.state), _MOST_LISTED))
+            listed = dict.fromkeys(episode.actions(_MOST_LISTED))
             listed.pop(action, None)
             for each in rng.sample([*listed], min(len(listed), self.alternatives)):
                 outcomes[each] = tried(episode, each)
@@ -104,7 +103,7 @@ def tried(episode: Episode, action: str) -> Episode:
 def _random(episode: Episode, rng: Random, count: int) -> Iterator[str]:
     with suppress(OutOfBudget):  # a simulator need not list its actions
         for _ in range(count):
-            yield episode.dynamics.random_action(episode.state, rng)
+            yield episode.random_action(rng)
 
 
 def transition(request: Request, action: str, after: Episode | None = None) -> Demonstration:

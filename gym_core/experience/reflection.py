@@ -11,7 +11,7 @@ from gym_core.errors import Unreadable
 from gym_core.experience.forks import Fork, tried
 from gym_core.parse import answers, calls
 from gym_core.parse.reasoning import outside_reasoning
-from gym_core.rollouts.demonstrations import episode_of
+from gym_core.problems.demonstrations import episode_of
 
 _MAX_CHARS = 20_000
 _MIN_WORDS = 8
@@ -107,7 +107,7 @@ def _unseen(fork: Fork, reply: Reply) -> bool:
         return True
     if (outcomes - set(_runs(episode.view, _QUOTE_WORDS))) & set(_runs(text, _QUOTE_WORDS)):
         return True
-    facts = [set(_words(" ".join(fact))) for fact in episode.dynamics.unseen(episode.state)]
+    facts = [set(_words(" ".join(fact))) for fact in episode.unseen()]
     sentences = [set(_words(sentence)) for sentence in _sentences(text)]
     return any(
         fact <= words and (len(fact) == 1 or not words & _HEDGES)

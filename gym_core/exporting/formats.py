@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from gym_core.errors import InputError
-from gym_core.exporting.rows import Row
+from gym_core.exporting.rows import Record
 from gym_core.extras import install_command
 from gym_core.records import files
 
@@ -28,7 +28,7 @@ def check(out: Path, overwrite: bool) -> None:
         raise InputError(f"{out} exists; give --overwrite to replace it")
 
 
-def write(out: Path, rows: Iterator[Row], overwrite: bool) -> None:
+def write(out: Path, rows: Iterator[Record], overwrite: bool) -> None:
     if (first := next(rows, None)) is None:
         raise InputError("there are no rows to write")
     partial = out.with_name(f"{out.name}.{os.getpid()}{files.PARTIAL}")
@@ -45,12 +45,12 @@ def write(out: Path, rows: Iterator[Row], overwrite: bool) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _jsonl(path: Path, rows: Iterable[Row]) -> None:
+def _jsonl(path: Path, rows: Iterable[Record]) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
 
 
-def _parquet(path: Path, rows: Iterable[Row]) -> None:
+def _parquet(path: Path, rows: Iterable[Record]) -> None:
     import pyarrow
     from pyarrow.parquet import ParquetWriter
 
@@ -62,7 +62,7 @@ def _parquet(path: Path, rows: Iterable[Row]) -> None:
             writer.write_table(table)
 
 
-def _groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _groups(rows: Iterable[Record]) -> Iterator[list[Record]]:
     group, chars = [], 0
     for index, row in enumerate(rows):
         group.append(_for_verl(row, index))
@@ -75,8 +75,9 @@ def _groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield group
 
 
-def _for_verl(row: Row, index: int) -> Row:
-    truth = {"env": row["env"], **{key: json.loads(row[key]) for key in ("settings", "problem")}}
+def _for_verl(row: Record, index: int) -> Record:
+    texts = (key for key in ("settings", "problem", "grading") if key in row)
+    truth: Record = {"env": row["env"], **{key: json.loads(row[key]) for key in texts}}
     return {
         "data_source": row["id"],
         "prompt": row["prompt"],
@@ -86,7 +87,7 @@ def _for_verl(row: Row, index: int) -> Row:
     }
 
 
-_WRITERS: dict[str, Callable[[Path, Iterable[Row]], None]] = {
+_WRITERS: dict[str, Callable[[Path, Iterable[Record]], None]] = {
     ".jsonl": _jsonl,
     ".parquet": _parquet,
 }

@@ -7,23 +7,27 @@ seeds and counts of the two exports, and nothing has to be remembered.
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from gym_core.config.plan import Scope
-from gym_core.config.schema import EnvironmentEntry
+from gym_core.config.plan import Scope, build_entry
 from gym_core.contracts.environment import Environment
+from gym_core.contracts.rollout import Reply, Reward, Rollout
 from gym_core.contracts.task import Task, derive_seed
-from gym_core.errors import InputError, RunError, Unsolved
+from gym_core.contracts.verdict import Verdict
+from gym_core.episodes.starting import is_partly_observed
+from gym_core.errors import InputError, RunError, Unsolved, under
 from gym_core.plugins import loader, registry
+from gym_core.plugins.rewards import Sum
+from gym_core.problems import seeding
 from gym_core.workers import pool
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, Any]
+Record = dict[str, Any]
 
 EVAL_ONE_IN = 8
 _DRAWS = 200  # where prompts are plentiful, (7/8)^200 of eval rows would find none: 3 in 10^12
@@ -41,6 +45,9 @@ class Order:
     system: str | None
     references: bool
     threads: int
+    grading: Mapping[str, Any]
+    """What the config says of the `reward` and of `opens_think`, where that is not the default."""
+    is_held_out: Callable[[Task, Any], bool]
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Source:
 class _Drawn(NamedTuple):
     place: tuple[str, int]
     """The environment's id, and the level."""
-    row: Row | None
+    row: Record | None
     failures: list[str]
 
 
@@ -64,8 +71,8 @@ def split_of(prompt: str) -> str:
 
 def rows(
     sources: Sequence[Source], order: Order, progress: Callable[[int, int], None]
-) -> Iterator[Row]:
-    """The environments take turns, and so do their levels, so any stretch is a fair sample."""
+) -> Iterator[Record]:
+    """Yield the rows. Environments and levels take turns, so any stretch is a fair sample."""
     barren: set[tuple[str, int]] = set()
     slots = (
         (source, source.levels[index % len(source.levels)], index)
@@ -113,7 +120,9 @@ def _job(
     return results
 
 
-def _draw(order: Order, source: Source, level: int, index: int, failures: list[str]) -> Row | None:
+def _draw(
+    order: Order, source: Source, level: int, index: int, failures: list[str]
+) -> Record | None:
     environment, in_a_row = source.environment, 0
     for draw in range(_DRAWS):
         place = index + draw * _INDEX_STRIDE
@@ -128,12 +137,12 @@ def _draw(order: Order, source: Source, level: int, index: int, failures: list[s
                 raise RunError(f"{in_a_row} draws in a row failed; the last: {error}") from None
             continue
         in_a_row = 0
-        if split_of(question) == order.split:
+        if split_of(question) == order.split and not order.is_held_out(task, problem):
             return _row(order, source, task, problem, question)
     return None
 
 
-def _row(order: Order, source: Source, task: Task, problem: Any, question: str) -> Row:
+def _row(order: Order, source: Source, task: Task, problem: Any, question: str) -> Record:
     environment = source.environment
     # What differs in shape between environments is JSON text: Arrow needs one type for a column,
     # and would round an integer of more than 64 bits.
@@ -147,7 +156,8 @@ def _row(order: Order, source: Source, task: Task, problem: Any, question: str) 
         "seed": task.seed,
         "settings": json.dumps(environment.settings.model_dump(mode="json", exclude_defaults=True)),
         "problem": json.dumps(environment.dump(problem)),
-        "prompt": environment._chat(problem, question, order.system),
+        "prompt": seeding.messages(environment, problem, question, order.system),
+        **({"grading": json.dumps(order.grading)} if order.grading else {}),
     }
     if order.references:
         try:
@@ -160,7 +170,7 @@ def _row(order: Order, source: Source, task: Task, problem: Any, question: str) 
 def sources(
     scope: Scope, split: str, levels: tuple[int, int], patterns: Collection[str]
 ) -> Iterator[Source]:
-    """`patterns` are as the user wrote them: only a glob or a suite may lose an environment."""
+    """Yield what to export. Of the user's `patterns`, only a glob or a suite may lose any."""
     config = scope.config
     entries = (split == "eval" and config.eval.environments) or config.environments
     for entry in entries:
@@ -169,24 +179,29 @@ def sources(
         if environment.in_steps:
             if environment.settings.mode == "steps":
                 raise InputError(f"{environment.id} has mode=steps, but a row is a single turn")
-            if environment.dynamics and environment.dynamics.partly_observed:
+            if is_partly_observed(environment):
                 reason = f"{environment.id} is played only in steps, but a row is a single turn"
                 if spec.name.lower() in (pattern.strip().lower() for pattern in patterns):
                     raise InputError(f"{reason}; see `gym-core experience`")
                 log.warning("%s, so it is left out", reason)
                 continue
-            environment = _one_shot(entry, scope)
+            one_shot = entry.model_copy(update={"settings": {**entry.settings, "mode": "one_shot"}})
+            environment = build_entry(one_shot, config.limits, drawing=False)
         yield Source(spec.name, spec.family or "other", environment, environment.levels(*levels))
 
 
-def _one_shot(entry: EnvironmentEntry, scope: Scope) -> Environment[Any, Any]:
-    settings, limits = {**entry.settings, "mode": "one_shot"}, scope.config.limits
-    return loader.build_environment(
-        entry.name,
-        settings,
-        entry.params,
-        entry.id,
-        allow=entry.allow,
-        limits=limits,
-        span=entry.levels,
-    )
+def grading_of(scope: Scope) -> dict[str, Any]:
+    """Return what the rows must carry to be rewarded as the config says, or refuse its reward."""
+    with under("reward"):
+        plugin, settings, block = loader.configured("reward", scope.config.reward)
+        reward = plugin(settings)
+        short, long = (Rollout((Reply("", tokens),), Verdict.correct()) for tokens in (1, 2**20))
+        parts = reward.rewards.values() if isinstance(reward, Sum) else [reward]
+        keeps_state = any(type(each).update is not Reward.update for each in parts)
+        if keeps_state or reward.value(short, None) != reward.value(long, None):
+            raise InputError("keeps a state or counts tokens, which a stock trainer cannot give it")
+    grading = {
+        "reward": None if block["kind"] == "rlve" else block,
+        "opens_think": scope.config.chat.opens_think,
+    }
+    return {name: value for name, value in grading.items() if value is not None}

@@ -9,7 +9,7 @@ import gymnasium
 from gymnasium.vector import utils as vector
 
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.episode import MAX_ACTION_CHARS, Episode
+from gym_core.episodes.episode import MAX_ACTION_CHARS, Episode
 
 _SHARED_BYTES = 2**18
 

@@ -1,4 +1,4 @@
-"""A desk as an OpenEnv environment. A reply holds only what a model may see, and its reward."""
+"""A session as an OpenEnv environment. A reply holds only what a model may see, and its reward."""
 
 import asyncio
 import logging
@@ -11,10 +11,11 @@ from typing import Any
 from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
 from pydantic import BaseModel, Field
 
-from gym_core.contracts.rollout import SIDE_BY_SIDE, Reply, task_of
-from gym_core.contracts.settings import explained
+from gym_core.contracts.rollout import Reply, task_of
+from gym_core.episodes.play import SIDE_BY_SIDE
 from gym_core.errors import InputError, RunError
-from gym_core.integrations.desk import Desk, Seat
+from gym_core.integrations.grouping import Grouper, Member
+from gym_core.validation import explained
 
 _THREADS = ThreadPoolExecutor(SIDE_BY_SIDE, "gym-core")
 
@@ -40,14 +41,14 @@ class _Reset(BaseModel):
 
 
 class Served(Environment):
-    """One for each connection."""
+    """The environment behind one connection."""
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, desk: Desk, stop: Callable[[RunError], None]) -> None:
+    def __init__(self, grouper: Grouper, stop: Callable[[RunError], None]) -> None:
         super().__init__()
-        self._desk, self._stop = desk, stop
-        self._seat: Seat | None = None
+        self._grouper, self._stop = grouper, stop
+        self._member: Member | None = None
         self._facts: dict[str, Any] = {}
         self._turns = 0
 
@@ -58,51 +59,51 @@ class Served(Environment):
             asked = _Reset(seed=seed, episode_id=episode_id, rollouts=rollouts)
         self.close()
         with self._faults_kept():
-            self._seat = seat = self._desk.join(asked.seed, asked.rollouts)
-        task, self._turns = task_of(seat.group.request), 0
+            self._member = member = self._grouper.join(asked.seed, asked.rollouts)
+        task, self._turns = task_of(member.group.request), 0
         self._facts = {
             "episode_id": episode_id,
             "environment": task.environment,
             "level": task.level,
         }
-        return _next_prompt(seat)
+        return _next_prompt(member)
 
     def step(self, action: Response, **_: Any) -> Prompt:
-        seat = self._moved(action)
-        return _next_prompt(seat) if seat.play.request else self._finish(seat)
+        member = self._moved(action)
+        return _next_prompt(member) if member.play.request else self._finish(member)
 
     async def step_async(self, action: Response, **_: Any) -> Prompt:
         """A game that waits on no worker moves sooner than a thread would start on it."""
         apart = partial(asyncio.get_running_loop().run_in_executor, _THREADS)
-        request = self._seat and self._seat.play.request
-        if not (request and request.episode) or request.episode.dynamics._waits:
+        request = self._member and self._member.play.request
+        if not (request and request.episode) or request.episode.game.remote:
             return await apart(self.step, action)
-        seat = self._moved(action)
-        return _next_prompt(seat) if seat.play.request else await apart(self._finish, seat)
+        member = self._moved(action)
+        return _next_prompt(member) if member.play.request else await apart(self._finish, member)
 
     @property
     def state(self) -> State:
         return State(step_count=self._turns, **self._facts)
 
     def close(self) -> None:
-        seat, self._seat = self._seat, None
-        if seat:
+        member, self._member = self._member, None
+        if member:
             with self._faults_kept():
-                self._desk.leave(seat)
+                self._grouper.leave(member)
 
-    def _moved(self, action: Response) -> Seat:
-        if not self._seat:
+    def _moved(self, action: Response) -> Member:
+        if not self._member:
             raise InputError("no episode is under way; reset first")
         # JSON can hold half of a surrogate pair, which could not be sent back.
         text = action.text.encode(errors="replace").decode()
-        self._seat.play.take(Reply(text, action.tokens, action.cut_off))
+        self._member.play.take(Reply(text, action.tokens, action.cut_off))
         self._turns += 1
-        return self._seat
+        return self._member
 
-    def _finish(self, seat: Seat) -> Prompt:
-        self._seat = None
+    def _finish(self, member: Member) -> Prompt:
+        self._member = None
         with self._faults_kept():
-            rollout = self._desk.finish(seat)
+            rollout = self._grouper.finish(member)
         if (status := rollout.verdict.status) == "error":
             logging.getLogger(__name__).warning("a verifier failed: %s", rollout.verdict.message)
         return Prompt(
@@ -111,7 +112,7 @@ class Served(Environment):
 
     @contextmanager
     def _faults_kept(self) -> Iterator[None]:
-        """Such a message may quote a problem's seed or its answer."""
+        """Keep a fault from the client, since its message may quote a seed or an answer."""
         try:
             yield
         except RunError as error:
@@ -119,14 +120,14 @@ class Served(Environment):
             raise RunError("the server is stopping; its log says why") from None
 
 
-def _next_prompt(seat: Seat) -> Prompt:
-    request = seat.play.request
+def _next_prompt(member: Member) -> Prompt:
+    request = member.play.request
     assert request
     return Prompt(messages=request.messages, tools=request.tools)
 
 
-def application(desk: Desk, stop: Callable[[RunError], None], episodes: int) -> Any:
-    served = partial(Served, desk, stop)
+def application(grouper: Grouper, stop: Callable[[RunError], None], episodes: int) -> Any:
+    served = partial(Served, grouper, stop)
     return create_fastapi_app(
         served, Response, Prompt, episodes, env_name="gym_core", mode="simulation"
     )

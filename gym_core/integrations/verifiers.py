@@ -11,13 +11,14 @@ from typing import Any, Literal
 import httpx
 import verifiers.v1 as vf
 
-from gym_core.contracts.rollout import SIDE_BY_SIDE, Play, Request, Rollout, prompt_of, task_of
+from gym_core.contracts.rollout import Request, Rollout, prompt_of, task_of
 from gym_core.contracts.task import Task
 from gym_core.endpoint.wire import read_reply
+from gym_core.episodes.play import SIDE_BY_SIDE, Play
 from gym_core.errors import InputError, RunError
-from gym_core.integrations.desk import Desk
-from gym_core.rollouts.prompts import made
-from gym_core.run.outside import OutsideRun
+from gym_core.integrations.grouping import Grouper
+from gym_core.problems.requests import made
+from gym_core.training.outside import OutsideRun
 
 _THREADS = ThreadPoolExecutor(SIDE_BY_SIDE, "gym-core")
 _IDLE_SECONDS, _MOST_GROUPS = 900, 100_000
@@ -63,7 +64,7 @@ class GymTaskset(vf.Taskset[GymTask, GymConfig]):
 
     def load(self) -> Iterator[GymTask]:
         config, live = self.config, self.config.problems == "live"
-        run = _desk(config.config, config.out if live else None).run
+        run = _grouper(config.config, config.out if live else None).run
         drawn = (run.draw(1)[0] for _ in count()) if self.INFINITE else run.held_out
         for number, request in enumerate((None for _ in count()) if live else drawn):
             given: dict[str, Any] = {"prompt": "Drawn when it is played.", "out": config.out}
@@ -88,18 +89,22 @@ class GymHarness(vf.Harness[vf.HarnessConfig]):
         data: Any,
     ) -> Any:
         apart = partial(asyncio.get_running_loop().run_in_executor, _THREADS)
-        desk = _desk(data.config, data.out)
-        seat = None if data.task else await apart(desk.join, data.name)
-        request = seat.group.request if seat else await apart(_again, desk.run, Task(**data.task))
-        play = seat.play if seat else Play(request)
+        grouper = _grouper(data.config, data.out)
+        member = None if data.task else await apart(grouper.join, data.name)
+        request = (
+            member.group.request if member else await apart(_again, grouper.run, Task(**data.task))
+        )
+        play = member.play if member else Play(request)
         try:
             await _play(play, ctx.model, trace, endpoint, secret)
         except BaseException:
-            if seat:
-                await apart(desk.leave, seat)
+            if member:
+                await apart(grouper.leave, member)
             raise
         rollout: Rollout = await apart(
-            lambda: desk.finish(seat) if seat else desk.run.score(request, [play]).rollouts[0]
+            lambda: (
+                grouper.finish(member) if member else grouper.run.score(request, [play]).rollouts[0]
+            )
         )
         task, verdict = task_of(request), rollout.verdict
         trace.info[_RESULT] = {"environment": task.environment, "level": task.level}
@@ -127,7 +132,7 @@ async def _play(play: Play, model: str, trace: Any, endpoint: str, secret: str) 
             body = {"model": model, "messages": request.messages}
             body |= {"tools": request.tools} if request.tools else {}
             answer = await client.post(f"{endpoint}/chat/completions", json=body)
-            if answer.is_error and trace.stop_condition and play:  # a limit of the runner's
+            if answer.is_error and trace.stop_condition and play.turns:  # a limit of the runner's
                 await apart(play.stop)
             else:
                 await apart(play.take, read_reply(answer.raise_for_status().text))
@@ -138,5 +143,5 @@ def _again(run: OutsideRun, task: Task) -> Request:
 
 
 @cache
-def _desk(config: str, out: Path | None) -> Desk:
-    return Desk(OutsideRun(config, out), _IDLE_SECONDS, _MOST_GROUPS)
+def _grouper(config: str, out: Path | None) -> Grouper:
+    return Grouper(OutsideRun(config, out, skip_imitation=True), _IDLE_SECONDS, _MOST_GROUPS)

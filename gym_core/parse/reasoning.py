@@ -47,6 +47,12 @@ def reopened(response: str) -> str:
     return response if response.lstrip().startswith(opening) else opening + response
 
 
+def marked(response: str, opens_think: bool | None, *, cut_off: bool) -> str:
+    """Put back the opening mark if the template gave it, or may have and the text was cut off."""
+    may_be_a_draft = opens_think is None and cut_off and not has_marks(response)
+    return reopened(response) if opens_think or may_be_a_draft else response
+
+
 def has_marks(response: str) -> bool:
     return _MARK.search(response) is not None
 

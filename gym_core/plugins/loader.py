@@ -16,11 +16,11 @@ from typing import Any, Self, TypeVar
 
 from gym_core.contracts.dataset import Dataset
 from gym_core.contracts.environment import Environment
-from gym_core.contracts.settings import explained
 from gym_core.errors import InputError, under
 from gym_core.extras import install_command
 from gym_core.plugins import graders, registry
 from gym_core.plugins.registry import Kind, Permit, PluginSpec, Span
+from gym_core.validation import explained
 from gym_core.workers.isolation import InWorkers
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Remote
@@ -31,7 +31,7 @@ imported: dict[str, Path] = {}
 
 
 def _contract(kind: Kind) -> type:
-    """Imported on demand, so that a worker starts without the contracts that it has no use for."""
+    """Import a kind's base class, on demand, so that a worker starts without the others."""
     contract: type = pkgutil.resolve_name(f"gym_core:{kind.title()}")
     return contract
 
@@ -68,7 +68,7 @@ def spec_of(plugin: type, kind: Kind) -> PluginSpec:
         kind,
         f"{plugin.__module__}:{plugin.__qualname__}",
         (plugin.__doc__ or "").strip().partition("\n")[0],
-        interactive=bool(getattr(plugin, "dynamics", None)),
+        interactive=issubclass(plugin, Environment) and bool(plugin.dynamics or plugin.simulator),
         rows=issubclass(plugin, Dataset),
     )
 
@@ -118,15 +118,15 @@ class _Recipe:
     span: Span | None
     files: Mapping[str, Path]
     limits: Limits | None
-    """Those of the copy's own workers, if it has any."""
+    """The limits of the copy's own workers, if it has any."""
 
     @classmethod
     def of(
         cls, spec: PluginSpec, limits: Limits | None, environment: Environment[Any, Any]
     ) -> Self:
         settings = environment.settings.model_dump(mode="json", round_trip=True)
-        terms = dict(environment.pinned), environment.id, environment.span
-        return cls(spec, settings, *terms, dict(imported), limits)
+        pinned, files = dict(environment.pinned), dict(imported)
+        return cls(spec, settings, pinned, environment.id, environment.span, files, limits)
 
     def __call__(self) -> Environment[Any, Any]:
         for name, path in self.files.items():
@@ -134,8 +134,9 @@ class _Recipe:
                 _execute(name, path)
                 imported[name] = path
         if self.limits:
-            terms = (self.settings, self.pinned, self.id, self.limits, self.span)
-            return isolated(self.spec, *terms)[0]
+            return isolated(self.spec, self.settings, self.pinned, self.id, self.limits, self.span)[
+                0
+            ]
         return _construct(self.spec, self.settings, self.pinned, self.id, self.span)
 
 

@@ -21,11 +21,13 @@ Permit = Literal["failing", "executing"]
 Span = tuple[int, int]
 """The lowest and the highest of some levels."""
 PERMITS_VARIABLE = "GYM_CORE_ALLOW"
-# These names were free in the first release, so a user's own plugin may have one already.
-_GIVING_WAY = {
-    "environment": {"alfworld", "code", "dataset", "mapf_makespan", "movingai", "sql"},
-    "curriculum": {"star"},
-    "reward": {"brevity", "correct", "readable", "sum"},
+_OWN = "gym-core"
+_REWARDS = {
+    "rlve": "−1 for no readable answer, −0.5 for the wrong shape, else the score.",
+    "correct": "1 if right, else 0.",
+    "readable": "1 for any readable answer.",
+    "brevity": "A cost for each token.",
+    "sum": "A weighted sum of other rewards, each logged by itself.",
 }
 
 log = logging.getLogger(__name__)
@@ -100,8 +102,10 @@ class _Claims:
             claims = self.unopened if is_prefix else self.named.setdefault(key, [])
             if (package, spec) not in claims:
                 claims.append((package, spec))
-            if len(claims) > 1 and key[1] in _GIVING_WAY.get(spec.kind, ()):
-                claims[:] = [claim for claim in claims if claim[0] != "gym-core"]
+            others = [claim for claim in claims if claim[0] != _OWN]
+            if not is_prefix and 0 < len(others) < len(claims):
+                log.warning("the %s %r of %s replaces the built-in one", *key, others[0][0])
+                claims[:] = others
             if is_prefix:
                 self.prefixes.add(spec.name)
 
@@ -124,6 +128,9 @@ class _Claims:
 @cache
 def claims() -> _Claims:
     found = _Claims()
+    for name, summary in _REWARDS.items():
+        target = f"gym_core.plugins.rewards:{name.title()}"
+        found.add(_OWN, [PluginSpec(name, "reward", target, summary)])
     for entry in entry_points(group="gym_core"):
         package = entry.dist.name if entry.dist else entry.value
         found.attempt(entry.value, package, lambda: specs_of(entry.load()))  # noqa: B023

@@ -25,7 +25,7 @@ class Change(NamedTuple):
 
 
 class Changes:
-    """A problem on which either evaluation had an error is left out."""
+    """The changes by problem. One that either evaluation has no verdict on is left out."""
 
     def __init__(self, run: StoredRun, before: int, after: int, *, sets: bool = False) -> None:
         was = {key: each for key, _, each in _results(run.results(before, sets=sets))}
@@ -38,7 +38,7 @@ class Changes:
                 self._pairs[id][was[key], now] += 1
 
     def of(self, id: str | None = None, counted: tuple[str, ...] = ("correct",)) -> Change | None:
-        """In one environment, or in all. None if the two share no problem."""
+        """Return the change in one environment or in all, or None if no problem is shared."""
         pairs = [
             (*(fmean(status in counted for status in side) for side in pair), count)
             for pair, count in self._pairs[id].items()
@@ -51,7 +51,7 @@ class Changes:
         return Change(before / total, after / total, (after - before) / total, interval, total)
 
     def fields(self) -> dict[str, Any]:
-        """As a run's summary has them."""
+        """Return the changes as a run's summary has them."""
         found: dict[str, Any] = {}
         for name, change in (("change", self.of()), ("valid_change", self.of(None, VALID))):
             if change:
@@ -63,6 +63,6 @@ def _results(file: Path) -> Iterator[tuple[int, str, Statuses]]:
     """Each problem's key, its environment, and the statuses of its samples."""
     for _, members in groupby(lines(file), group_key):
         samples = list(members)
-        statuses, line = tuple(sorted(each["status"] for each in samples)), samples[0]
-        if "error" not in statuses:
+        graded, line = (each["status"] for each in samples if each["status"] != "error"), samples[0]
+        if statuses := tuple(sorted(graded)):
             yield hash((line["id"], line["seed"], repr(line["problem"]))), line["id"], statuses

@@ -3,19 +3,25 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from gym_core.contracts.trainer_settings import Keep
+from gym_core.config.trainer_settings import Keep
 from gym_core.errors import InputError
 from gym_core.records.reader import CONFIG, METRICS, StoredRun
 
 
+class Pruned(InputError):
+    """A checkpoint was deleted by its run after it was found."""
+
+
 def best_of(steps: Collection[int], scores: Mapping[int, float], count: int) -> list[int]:
-    """By held-out accuracy. Of equals, the earlier wins."""
+    """Return the steps with the highest held-out accuracy. Of equals, the earlier wins."""
     return sorted((s for s in steps if s in scores), key=lambda s: (-scores[s], s))[:count]
 
 
@@ -45,12 +51,18 @@ class Reference:
 
     @classmethod
     def in_place_of_a_model(cls, text: str | None) -> Self | None:
-        """None for a model's own name or folder. No name on the hub has an @."""
+        """Read `--model` as a checkpoint, unless it names a model. No name on the hub has an @."""
         if not text or ("@" not in text and not Path(text).expanduser().is_dir()):
             return None
         found = cls.of(text)
         is_run = all((found.run / name).is_file() for name in (CONFIG, METRICS))
         return found if is_run or not Path(text).expanduser().is_dir() else None
+
+    def held(self, scratch: Path) -> "Checkpoint":
+        """Find the checkpoint and hold its files. If it is pruned meanwhile, look again."""
+        while True:
+            with suppress(Pruned):
+                return self.find().held(scratch)
 
     def find(self) -> "Checkpoint":
         run = StoredRun.open(self.run)
@@ -88,17 +100,47 @@ class Reference:
 class Checkpoint:
     run: StoredRun
     step: int
+    copy: Path | None = None
+    """Where its files are held, out of the reach of a run that prunes them."""
 
     def __str__(self) -> str:
         return f"{self.run.path}@{self.step}"
 
     @property
     def path(self) -> Path:
-        return self.run.checkpoint_path(self.step)
+        return self.copy or self.run.checkpoint_path(self.step)
+
+    def held(self, scratch: Path) -> Self:
+        """Link its files into a new folder, or copy them across file systems.
+
+        All are opened first. A run renames a checkpoint before it deletes it, so if it is still
+        there then, all of it is in hand.
+        """
+        with ExitStack() as stack:
+            try:
+                paths = sorted(self.path.rglob("*"))
+                opened = {p: stack.enter_context(p.open("rb")) for p in paths if not p.is_dir()}
+                self.path.stat()
+            except FileNotFoundError as error:
+                if self.path.exists():
+                    raise InputError(f"the checkpoint {self.path} is damaged: {error}") from None
+                raise Pruned(
+                    f"{self} has just been pruned by its run; raise its trainer.keep"
+                ) from None
+            for path in paths:
+                target = scratch / path.relative_to(self.path)
+                (target.parent if path in opened else target).mkdir(parents=True, exist_ok=True)
+                if path in opened:
+                    try:
+                        os.link(path, target)
+                    except OSError:
+                        with target.open("wb") as file:
+                            shutil.copyfileobj(opened[path], file)
+        return replace(self, copy=scratch)
 
     @cached_property
     def saved(self) -> Any:
-        """Its `state` and `log_sizes`."""
+        """The run's `state` and `log_sizes`, as they were saved."""
         try:
             return json.loads((self.path / "state.json").read_bytes())
         except (OSError, ValueError) as error:

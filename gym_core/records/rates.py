@@ -5,74 +5,121 @@ The statistics are written out, to spare the bare install a SciPy dependency.
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import comb, exp, fsum, lgamma, log, log1p, sqrt
 from statistics import NormalDist, fmean
-from typing import Any
+from typing import Any, Self
 
 from gym_core.contracts.environment import Environments
 from gym_core.contracts.rollout import Group, Rollout
 from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict
+from gym_core.contracts.verdict import VALID
 
 _MAX_VALUES = 40  # a knob with more values than this is not broken down unasked
 _Z = NormalDist().inv_cdf(0.975)
 
 
+@dataclass
+class Tally:
+    """The responses to one problem. Every evaluation's rates are means over these."""
+
+    task: Task
+    statuses: Counter[str] = field(default_factory=Counter)
+    failures: Counter[str] = field(default_factory=Counter)
+    cut_off: int = 0
+
+    def add(self, status: str, failures: Iterable[str] = (), *, cut_off: bool = False) -> Self:
+        """Count a response. An error is no verdict on the model, and so is in no rate."""
+        self.statuses[status] += 1
+        if status != "error":
+            self.failures.update(dict.fromkeys(failures, 1))
+            self.cut_off += cut_off
+        return self
+
+    @property
+    def graded(self) -> int:
+        return self.statuses.total() - self.statuses["error"]
+
+    @property
+    def knobs(self) -> dict[str, Any]:
+        level = {} if self.task.level is None else {"level": self.task.level}
+        return {**level, **self.task.params}
+
+
 def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
-    """Over every drawn group, trained on or not. A failed group counts only in `errors`."""
+    """Return a step's figures, over every drawn group. A failed one has verdicts but no reward."""
     sound = [group for group in groups if not group.failed]
     rollouts = [rollout for group in sound for rollout in group.rollouts]
     ids = rollouts[0].rewards if rollouts else ()
     parts = {id: _mean(rollout.rewards.get(id, 0.0) for rollout in rollouts) for id in ids}
+    graded = sum((details := _details(groups))["statuses"].values())
     return {
-        "accuracy": _mean(rollout.correct for rollout in rollouts),
+        "accuracy": details["statuses"].get("correct", 0) / graded if graded else None,
         "reward": _mean(rollout.reward for rollout in rollouts),
         **({"rewards": parts} if parts else {}),
         "effective_prompt_ratio": _mean(group.informative for group in sound),
         "groups": len(groups),
-        **_details(groups),
+        **details,
     }
 
 
 def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[str, Any]:
-    """A problem is the unit, with the mean of its samples. A failed one counts only in `errors`."""
-    overall = Breakdown(())
-    breakdowns = {
-        id: Breakdown(environment.breakdown)
-        for id, environment in environments.items()
-        if environment.breakdown
-    }
-    for group in groups:
-        params, verdicts = group.task.params, [each.verdict for each in group.rollouts]
-        overall.add(params, *verdicts)
-        if breakdown := breakdowns.get(group.task.environment):
-            breakdown.add(params, *verdicts)
+    """Return an evaluation's figures, as a run logs them."""
+    tallies, samples = list(map(_tally, groups)), len(groups[0].rollouts)
+    broken_down = {id: each.breakdown for id, each in environments.items() if each.breakdown}
     return {
-        **overall.whole(),
-        **(_passes(groups) if groups and groups[0].rollouts[1:] else {}),
+        **headline(tallies),
+        **({"samples": samples, "pass_at": _pass_rates(tallies, samples)} if samples > 1 else {}),
         **_details(groups),
-        "breakdown": {id: breakdown.rows() for id, breakdown in breakdowns.items()},
+        "breakdown": {
+            id: breakdown([each for each in tallies if each.task.environment == id], params)
+            for id, params in broken_down.items()
+        },
     }
 
 
 def set_measures(groups: Sequence[Group]) -> dict[str, Any]:
-    """Those of one benchmark."""
-    measures = eval_measures(groups, {})
+    """Return one benchmark's figures, as a run logs them."""
+    measures, samples = eval_measures(groups, {}), len(groups[0].rollouts)
     names = ("accuracy", "interval", "problems", "errors", "cut_off", "statuses")
-    return {**{name: measures[name] for name in names}, **_passes(groups)}
+    passes = {"samples": samples, "pass_at": _pass_rates(list(map(_tally, groups)), samples)}
+    return {name: measures[name] for name in names} | passes
 
 
-def _passes(groups: Sequence[Group]) -> dict[str, Any]:
-    samples = len(groups[0].rollouts)
-    counts = [(sum(r.correct for r in g.rollouts), samples) for g in groups if not g.failed]
-    return {"samples": samples, "pass_at": _pass_rates(counts, samples)}
+def headline(tallies: Sequence[Tally]) -> dict[str, Any]:
+    """Return the accuracy and the valid rate: means over problems of their graded responses."""
+    graded = [tally for tally in tallies if tally.graded]
+    right = _share([tally.statuses["correct"] / tally.graded for tally in graded])
+    valid = _share([sum(t.statuses[each] for each in VALID) / t.graded for t in graded])
+    return {
+        "accuracy": right["rate"],
+        "interval": right["interval"],
+        "valid_rate": valid["rate"],
+        "valid_interval": valid["interval"],
+        "problems": len(graded),
+    }
 
 
-def _pass_rates(counts: Sequence[tuple[int, int]], samples: int) -> dict[str, Any]:
-    """From each problem's right and graded responses."""
+def breakdown(tallies: Sequence[Tally], params: Sequence[str]) -> list[dict[str, Any]]:
+    """Return a row for each value of each param, and last the whole, whose `param` is None."""
+    return [
+        {"param": param, "value": where[param], **headline(own)}
+        for param in params
+        for where, own in _cells(tallies, [param])
+    ] + [{"param": None, "value": None, **headline(tallies)}]
+
+
+def _tally(group: Group) -> Tally:
+    tally = Tally(group.task)
+    for rollout in group.rollouts:
+        tally.add(rollout.verdict.status)
+    return tally
+
+
+def _pass_rates(tallies: Sequence[Tally], samples: int) -> dict[str, Any]:
+    counts = [(tally.statuses["correct"], tally.graded) for tally in tallies]
     sizes = sorted({samples, *(2**power for power in range(samples.bit_length()))})
     return {str(k): _share([pass_at(k, *each) for each in counts if each[1] >= k]) for k in sizes}
 
@@ -80,18 +127,19 @@ def _pass_rates(counts: Sequence[tuple[int, int]], samples: int) -> dict[str, An
 def _details(groups: Sequence[Group]) -> dict[str, Any]:
     levels: defaultdict[str, dict[str, dict[str, int]]] = defaultdict(dict)
     rollouts: list[Rollout] = []
-    unanswered = 0
+    errors = unanswered = 0
     for group in groups:
-        if not group.failed:
+        if graded := [each for each in group.rollouts if each.verdict.status != "error"]:
             level = "none" if group.task.level is None else str(group.task.level)
             cell = levels[group.task.environment].setdefault(level, {"correct": 0, "rollouts": 0})
-            cell["correct"] += sum(rollout.correct for rollout in group.rollouts)
-            cell["rollouts"] += len(group.rollouts)
-            rollouts += group.rollouts
-        else:
+            cell["correct"] += sum(rollout.correct for rollout in graded)
+            cell["rollouts"] += len(graded)
+            rollouts += graded
+        if len(graded) < len(group.rollouts):
+            errors += 1
             unanswered += sum(bool(each.turns[-1].error) for each in group.rollouts)
     return {
-        "errors": sum(group.failed for group in groups),
+        "errors": errors,
         **({"failed_requests": unanswered} if unanswered else {}),
         "cut_off": _mean(rollout.cut_off for rollout in rollouts),
         "statuses": dict(Counter(rollout.verdict.status for rollout in rollouts)),
@@ -105,90 +153,21 @@ def _mean(values: Iterable[float]) -> float | None:
     return fmean(listed) if listed else None
 
 
-class Breakdown:
-    def __init__(self, params: Sequence[str]) -> None:
-        self._params = params
-        self._all: Counter[str] = Counter()
-        self._by: dict[str, dict[Any, Counter[str]]] = {p: defaultdict(Counter) for p in params}
-
-    def add(self, params: Mapping[str, Any], *verdicts: Verdict) -> None:
-        """Count a problem's samples, unless the verifier failed on one."""
-        if all(verdict.status != "error" for verdict in verdicts):
-            shares = {
-                name: fmean(getattr(v, name) for v in verdicts) for name in ("valid", "correct")
-            }
-            for counts in [self._all, *(self._by[name][params[name]] for name in self._params)]:
-                counts.update({"problems": 1, **shares})
-
-    def whole(self) -> dict[str, Any]:
-        return _rates(self._all)
-
-    def rows(self) -> list[dict[str, Any]]:
-        """A row for each value of each param, and last the whole, whose `param` is None."""
-        cells: list[tuple[str | None, Any, Counter[str]]] = [
-            (name, value, by[value]) for name, by in self._by.items() for value in sorted(by)
-        ]
-        return [
-            {"param": name, "value": value, **_rates(counts)}
-            for name, value, counts in [*cells, (None, None, self._all)]
-        ]
-
-
-def _rates(counts: Counter[str]) -> dict[str, Any]:
-    right, valid, total = counts["correct"], counts["valid"], counts["problems"]
-    return {
-        "accuracy": right / total if total else None,
-        "interval": list(share_interval(right, total)) if total else None,
-        "valid_rate": valid / total if total else None,
-        "valid_interval": list(share_interval(valid, total)) if total else None,
-        "problems": total,
-    }
-
-
-@dataclass
-class Tally:
-    """The responses to one problem."""
-
-    task: Task
-    statuses: Counter[str] = field(default_factory=Counter)
-    failures: Counter[str] = field(default_factory=Counter)
-    cut_off: int = 0
-
-    def add(self, line: Mapping[str, Any]) -> None:
-        self.statuses[line["status"]] += 1
-        self.failures.update(set(line["failures"]))
-        self.cut_off += line["cut_off"]
-
-    @property
-    def graded(self) -> int:
-        return self.statuses.total() - self.statuses["error"]
-
-    @property
-    def knobs(self) -> dict[str, Any]:
-        level = {} if self.task.level is None else {"level": self.task.level}
-        return {**level, **self.task.params}
-
-
 def pass_at(k: int, right: int, total: int) -> float:
     """The unbiased estimate of the chance that k responses hold a right one (arXiv 2107.03374)."""
     return 1 - comb(total - right, k) / comb(total, k)
 
 
 def rates(tallies: Sequence[Tally], samples: int) -> dict[str, Any]:
+    """Return an evaluation's figures, as `eval` prints them."""
     graded = [tally for tally in tallies if tally.graded]
     statuses = sum((tally.statuses for tally in tallies), Counter[str]())
     failures = sum((tally.failures for tally in tallies), Counter[str]())
-    right = _share([tally.statuses["correct"] / tally.graded for tally in graded])
-    valid = _share([(t.statuses["correct"] + t.statuses["suboptimal"]) / t.graded for t in graded])
     return {
-        "problems": len(graded),
+        **headline(tallies),
         "responses": statuses.total(),
         "unanswered": samples * len(tallies) - statuses.total(),
-        "accuracy": right["rate"],
-        "interval": right["interval"],
-        "valid_rate": valid["rate"],
-        "valid_interval": valid["interval"],
-        "pass_at": _pass_rates([(t.statuses["correct"], t.graded) for t in graded], samples),
+        "pass_at": _pass_rates(tallies, samples),
         "statuses": dict(statuses),
         "failures": {
             name: {"count": count, **_share([t.failures[name] / t.graded for t in graded])}
@@ -199,16 +178,19 @@ def rates(tallies: Sequence[Tally], samples: int) -> dict[str, Any]:
 
 
 def by_knobs(tallies: Sequence[Tally], knobs: Sequence[str], samples: int) -> list[dict[str, Any]]:
-    """A row for each combination of these knobs' values, which are under `where`."""
+    """Return a row for each combination of these knobs' values, which are under `where`."""
+    return [{"where": where, **rates(own, samples)} for where, own in _cells(tallies, knobs)]
+
+
+def _cells(
+    tallies: Sequence[Tally], knobs: Sequence[str]
+) -> Iterator[tuple[dict[str, Any], list[Tally]]]:
     cells: defaultdict[str, list[Tally]] = defaultdict(list)
     for tally in tallies:
         if all(knob in tally.knobs for knob in knobs):
             cells[json.dumps([tally.knobs[knob] for knob in knobs])].append(tally)
-    ordered = sorted(cells, key=lambda cell: [*map(_order, json.loads(cell))])
-    return [
-        {"where": dict(zip(knobs, json.loads(cell), strict=True)), **rates(cells[cell], samples)}
-        for cell in ordered
-    ]
+    for cell in sorted(cells, key=lambda cell: [*map(_order, json.loads(cell))]):
+        yield dict(zip(knobs, json.loads(cell), strict=True)), cells[cell]
 
 
 def varying(tallies: Sequence[Tally]) -> list[str]:
@@ -285,7 +267,7 @@ class Estimate:
 
 
 def mean_of(values: Sequence[float], least_variance: float = 0.0) -> Estimate:
-    """From two values or more, whose variance is known to be at least `least_variance`.
+    """Estimate the mean of two values or more, whose variance is at least `least_variance`.
 
     Without that floor, a few coarse values that happen to agree would give an interval of no width.
     """
@@ -295,7 +277,7 @@ def mean_of(values: Sequence[float], least_variance: float = 0.0) -> Estimate:
 
 
 def difference_of(first: Estimate, second: Estimate) -> Estimate:
-    """Welch's: the first less the second, from independent samples that are not both constant."""
+    """Subtract independent estimates by Welch's method. They must not both be constant."""
     variance = first.error**2 + second.error**2
     freedom = variance**2 / (first.error**4 / first.freedom + second.error**4 / second.freedom)
     return Estimate(first.mean - second.mean, sqrt(variance), freedom)

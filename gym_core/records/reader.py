@@ -28,7 +28,7 @@ class StoredRun:
 
     @classmethod
     def open(cls, path: Path) -> "StoredRun":
-        """A folder that must hold a run, with its config."""
+        """Read the config of a folder that must hold a run."""
         if not path.is_dir():
             raise InputError(f"there is no folder {path}")
         config = cls(path).stored_config() or {}
@@ -50,17 +50,42 @@ class StoredRun:
 
     @property
     def finished(self) -> bool:
-        """The summary is the last thing that a run writes."""
+        """Whether it has its summary, which is the last thing that a run writes."""
         return (self.path / SUMMARY).exists()
 
     def summary(self) -> dict[str, Any] | None:
         return json.loads((self.path / SUMMARY).read_bytes()) if self.finished else None
 
     def events(self) -> Iterator[Line]:
-        return lines(self.path / METRICS)
+        return (event for event, _ in self.events_with_ends())
+
+    def events_with_ends(self, start: int = 0) -> Iterator[tuple[Line, int]]:
+        """Yield the events from this byte on, less the evaluations of an earlier curve."""
+        first = self.curve_start["byte"]
+        events = lines_with_ends(self.path / METRICS, start)
+        return ((each, end) for each, end in events if end > first or each.get("event") != "eval")
+
+    @property
+    def curve_start(self) -> dict[str, int]:
+        """The `step`, and the metrics' `byte`, after which the problems or graders changed."""
+        return dict(
+            (self.config or self.stored_config() or {}).get("curve_start") or {"step": 0, "byte": 0}
+        )
+
+    def digests(self) -> dict[str, dict[str, str]]:
+        """Return the digests of its data sets' `rows` and of its graders' `code`, by id."""
+        if stamped := (self.config or self.stored_config() or {}).get("digests"):
+            return dict(stamped)
+        saved = self.summary() or {}  # earlier releases kept only those of the rows trained on
+        if checkpoint := self.checkpoint():
+            saved = (parsed((checkpoint / "state.json").read_bytes()) or {}).get("state", saved)
+        return {
+            "rows": {id: each["digest"] for id, each in saved.get("data", {}).items()},
+            "code": {},
+        }
 
     def results(self, step: int, *, sets: bool = False) -> Path:
-        """Those on the held-out problems, or on the benchmarks."""
+        """Return the file of a step's results on the held-out problems, or on the benchmarks."""
         return self.path / ("evals/sets" if sets else "evals") / f"step-{step:06d}.jsonl"
 
     def every_result(self) -> list[Path]:
@@ -69,9 +94,10 @@ class StoredRun:
         )
 
     def held_out(self) -> list[Line]:
-        """The first release stored them only with their responses."""
-        own = self.path / HELD_OUT
-        return list(lines(own if own.exists() else self.results(0)))
+        """Return the held-out problems. Earlier releases stored some only with their responses."""
+        if (own := self.path / HELD_OUT).exists():
+            return list(lines(own))
+        return list({(line["id"], line["seed"]): line for line in lines(self.results(0))}.values())
 
     def scores(self) -> dict[int, float]:
         """Held-out accuracy, by step."""
@@ -92,7 +118,7 @@ class StoredRun:
         return int((self.parent or {}).get("step", 0))
 
     def checkpoints(self) -> list[int]:
-        """Their steps. Whatever else the user has put beside them is not ours."""
+        """Return the steps of its checkpoints. Anything else beside them is the user's."""
         names = (path.name for path in self.path.glob("checkpoint/step-*"))
         return sorted(int(name[5:]) for name in names if name[5:].isdecimal())
 
@@ -100,7 +126,7 @@ class StoredRun:
         return self.path / "checkpoint" / f"step-{step:06d}"
 
     def checkpoint(self) -> Path | None:
-        """The last."""
+        """Return the folder of its last checkpoint."""
         return self.checkpoint_path(steps[-1]) if (steps := self.checkpoints()) else None
 
 
@@ -109,7 +135,7 @@ def step_of(path: Path) -> int:
 
 
 def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
-    """Each path is a run, or a folder with runs at any depth. A run named twice counts once.
+    """Find the runs at or under these paths, at any depth. A run named twice counts once.
 
     A rehearsal is no run: it is passed over within a folder, and refused by name.
     """
@@ -136,7 +162,7 @@ def lines(path: Path, start: int = 0) -> Iterator[Line]:
 
 
 def lines_with_ends(path: Path, start: int = 0) -> Iterator[tuple[Line, int]]:
-    """Each with the byte at which the next starts."""
+    """Yield a log's lines, each with the byte at which the next starts."""
     try:
         file = path.open("rb")
     except FileNotFoundError:

@@ -12,11 +12,11 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-from gym_core.config.plan import Plan, Scope
+from gym_core.config.plan import Scope
+from gym_core.config.trainer_settings import Keep
 from gym_core.config.yaml_text import write_yaml
 from gym_core.contracts.rollout import Group, Request, Rollout, prompt_of, task_of
 from gym_core.contracts.task import Task
-from gym_core.contracts.trainer_settings import Keep
 from gym_core.contracts.verdict import plain_number
 from gym_core.errors import InputError, RunError, dotted
 from gym_core.records import files
@@ -59,6 +59,15 @@ class RunFolder(StoredRun):
                     raise self._unwritten(f"to {self.path}", error) from None
                 raise
 
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Give a path that is free for the length of the block, in a folder that is `locked`."""
+        _remove(path := self.path / f"parent{files.PARTIAL}")
+        try:
+            yield path
+        finally:
+            _remove(path)
+
     def check_usable(self) -> None:
         """Refuse, without writing anything, a folder that `locked` would refuse for its files."""
         files.check_usable(self.path, self._config, "a run", lambda: bool(self.stored_config()))
@@ -73,37 +82,91 @@ class RunFolder(StoredRun):
             _remove(self.model)
             _remove(self.stand_in)
 
-    def start(self, config: Mapping[str, Any], stamps: Mapping[str, Any]) -> None:
+    def start(
+        self, config: Mapping[str, Any], stamps: Mapping[str, Any], *, new_curve: bool
+    ) -> None:
         """Make the folder ready to go on from its last checkpoint, under this config."""
+        checkpoint, saved = self.checkpoint(), last_saved(self)
+        self._summary.unlink(missing_ok=True)
+        self.go_on(
+            config, stamps, saved["state"].get("step", 0), saved["log_sizes"], new_curve=new_curve
+        )
+        _remove(self.curriculum)
+        if checkpoint and (checkpoint / "curriculum").exists():
+            shutil.copytree(checkpoint / "curriculum", self.curriculum)
+        self.curriculum.mkdir(parents=True, exist_ok=True)
+
+    def go_on(
+        self,
+        config: Mapping[str, Any],
+        stamps: Mapping[str, Any],
+        step: int,
+        sizes: Mapping[str, int],
+        *,
+        new_curve: bool,
+    ) -> None:
+        """Rewind to a step, at which the logs had these sizes. What came later is set aside.
+
+        With `new_curve`, so are the earlier evaluations, which no longer compare with later ones.
+        """
         if not self._config.exists():  # it makes the folder ours, so nothing may come before it
             self.write_config(config, stamps)
-        self._summary.unlink(missing_ok=True)
-        self._rewind()
-        self.write_config(config, stamps)
+        logs = [log for name in _LOGS if (log := self.path / name).exists()]
+        longer = [log for log in logs if log.stat().st_size > sizes.get(log.name, 0)]
+        results = [each for each in self.every_result() if new_curve or step_of(each) > step]
+        if longer or results:
+            earlier = self._new_attempt()
+            for log in longer:
+                with log.open("rb") as file, (earlier / log.name).open("wb") as kept:
+                    file.seek(sizes.get(log.name, 0))
+                    shutil.copyfileobj(file, kept)
+                files.sync(earlier / log.name)
+                os.truncate(log, sizes.get(log.name, 0))
+            for later in (*results, *self.path.glob(SUMMARY)):
+                (target := earlier / later.relative_to(self.path)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                later.rename(target)
+        (self.path / METRICS).touch()
+        start, size = self.curve_start, sizes.get(METRICS, 0)
+        start = {"step": step, "byte": size} if new_curve or start["byte"] > size else start
+        self.write_config(config, {**stamps, **({"curve_start": start} if start["byte"] else {})})
+
+    def sizes_at(self, step: int) -> dict[str, int]:
+        """Return how long each log was at the end of this step."""
+        ends = {name: lines_with_ends(self.path / name) for name in _LOGS}
+        return {
+            name: max((end for line, end in own if line["step"] <= step), default=0)
+            for name, own in ends.items()
+        }
 
     def set_aside(self) -> Path | None:
-        """Keep what an attempt logged before it had any checkpoint, and say where."""
+        """Keep all that an earlier attempt logged, to start afresh, and say where."""
         log = self.path / METRICS
         if not (log.exists() and log.stat().st_size):
             return None
-        places = (self.path / "earlier" / f"attempt-{number}" for number in count(1))
-        (folder := next(place for place in places if not place.exists())).mkdir(parents=True)
-        shutil.copyfile(self._config, folder / CONFIG)
-        for name in ("evals", "rounds", HELD_OUT, *reversed(_LOGS)):
+        folder = self._new_attempt()
+        for name in (SUMMARY, "evals", "rounds", HELD_OUT, *reversed(_LOGS)):
             if (self.path / name).exists():
                 (self.path / name).rename(folder / name)
         return folder
 
+    def _new_attempt(self) -> Path:
+        places = (self.path / "earlier" / f"attempt-{number}" for number in count(1))
+        (folder := next(place for place in places if not place.exists())).mkdir(parents=True)
+        shutil.copyfile(self._config, folder / CONFIG)
+        return folder
+
     def copy_history(self, parent: Checkpoint, ids: Collection[str], *, evaluations: bool) -> None:
-        """The parent's logs up to its checkpoint, less the errors of environments that are gone."""
-        run = parent.run
+        """Copy the parent's logs up to its checkpoint, less the errors of dropped environments."""
+        run, first = parent.run, parent.run.curve_start["byte"]
 
         def wanted(name: str, size: int) -> Iterator[str]:
             ends = takewhile(lambda each: each[1] <= size, lines_with_ends(run.path / name))
             end = 0
-            for line, end in ends:  # noqa: B007
+            for line, end in ends:
                 dropped = name in (ERRORS, GENERATOR_ERRORS) and line["id"] not in ids
-                if not dropped and (evaluations or line.get("event") != "eval"):
+                if not dropped and (line.get("event") != "eval" or (evaluations and end > first)):
                     yield files.json_lines([line])
             if end < size:
                 logging.getLogger(__name__).warning(
@@ -114,10 +177,11 @@ class RunFolder(StoredRun):
             if name in _LOGS:
                 files.write(self.path / name, wanted(name, size))
         _remove(self.path / "evals")
-        (self.path / "evals").mkdir()
         for results in run.every_result() if evaluations else ():
             if step_of(results) <= parent.step:
-                (copy := self.path / results.relative_to(run.path)).parent.mkdir(exist_ok=True)
+                (copy := self.path / results.relative_to(run.path)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
                 shutil.copyfile(results, copy)
         for stage in range(parent.saved["state"]["stage"] + 1):
             if (run.path / (name := f"rounds/stage-{stage}")).exists():
@@ -136,27 +200,22 @@ class RunFolder(StoredRun):
     def write_eval(
         self, step: int, records: Iterable[Mapping[str, Any]], *, sets: bool = False
     ) -> None:
-        (path := self.results(step, sets=sets)).parent.mkdir(exist_ok=True)
+        (path := self.results(step, sets=sets)).parent.mkdir(parents=True, exist_ok=True)
         files.write(path, (files.json_lines([record]) for record in records))
 
-    def drop_results_after(self, step: int) -> None:
-        (self.path / "evals").mkdir(exist_ok=True)
-        for results in self.every_result():
-            if step_of(results) > step:
-                results.unlink()
-
-    def write_held_out(self, plan: Plan, requests: Iterable[Request]) -> None:
+    def write_held_out(self, plan: Scope, requests: Iterable[Request]) -> None:
         records = ({**plan.label, **problem_fields(plan, r), "sampling": r.seed} for r in requests)
         files.write(self.path / HELD_OUT, (files.json_lines([record]) for record in records))
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         files.write(self._summary, json.dumps(summary, indent=2) + "\n")
 
-    def export(self, write: Callable[[Path], None]) -> None:
+    def export(self, write: Callable[[Path], None], add: Callable[[Path], None]) -> None:
         partial = self.path / (self.model.name + files.PARTIAL)
         with self._building(partial, "the model"):
             write(partial)
             if partial.exists():
+                add(partial)
                 _remove(self.model)
                 files.publish(partial, self.model)
 
@@ -177,11 +236,15 @@ class RunFolder(StoredRun):
             files.publish(partial, self.checkpoint_path(step))
 
     def prune(self, keep: Keep, scores: Mapping[int, float]) -> None:
-        """Each is renamed first, so that a kill leaves no part of one under its own name."""
+        """Delete the checkpoints that are not kept, renaming each first in case of a kill.
+
+        Those of an earlier curve stay, since its scores no longer say which was best.
+        """
         steps, partial = self.checkpoints(), self.path / "checkpoint" / files.PARTIAL
         _remove(partial)
         for step in sorted(set(steps) - kept_of(steps, scores, keep)):
-            _remove(self.checkpoint_path(step).rename(partial))
+            if not keep.best or step > self.curve_start["step"]:
+                _remove(self.checkpoint_path(step).rename(partial))
 
     def write_config(self, config: Mapping[str, Any], stamps: Mapping[str, Any]) -> None:
         files.write(self._config, write_yaml({"format": FORMAT, **config, **stamps}))
@@ -205,19 +268,6 @@ class RunFolder(StoredRun):
             "If the disk is full, make room and run the same command"
         )
 
-    def _rewind(self) -> None:
-        """Drop what was written after the last checkpoint, since the run will write it again."""
-        checkpoint, saved = self.checkpoint(), last_saved(self)
-        sizes, step = saved["log_sizes"], saved["state"].get("step", 0)
-        for name in _LOGS:
-            if (log := self.path / name).exists():
-                os.truncate(log, sizes.get(name, 0))
-        self.drop_results_after(step)
-        _remove(self.curriculum)
-        if checkpoint and (checkpoint / "curriculum").exists():
-            shutil.copytree(checkpoint / "curriculum", self.curriculum)
-        self.curriculum.mkdir(parents=True, exist_ok=True)
-
 
 def _remove(folder: Path) -> None:
     if folder.exists():
@@ -238,7 +288,6 @@ class EvalFolder:
         with files.locked(self.path, self._identity, "an evaluation", self._identity.exists):
             begun = self.responses.exists() and self.responses.stat().st_size > 0
             claim(self._identity, {"format": FORMAT, **identity}, begun=begun)
-            self._summary.unlink(missing_ok=True)
             self.failed.unlink(missing_ok=True)
             self._drop_torn_line()
             yield
@@ -247,7 +296,7 @@ class EvalFolder:
         files.write(self._summary, json.dumps(summary, indent=2) + "\n")
 
     def stored_identity(self) -> dict[str, Any]:
-        """Empty for a new folder, and for a damaged one, which `opened` refuses."""
+        """Return what was evaluated. It is empty for a new folder, and for a damaged one."""
         with suppress(OSError, ValueError, TypeError):
             return dict(json.loads(self._identity.read_bytes()))
         return {}
@@ -313,7 +362,6 @@ def rollout_fields(rollout: Rollout) -> dict[str, Any]:
 
 def group_lines(plan: Scope, step: int, groups: Iterable[Group]) -> Iterator[dict[str, Any]]:
     for group in groups:
-        assert group.request
         shared = {"step": step, **plan.label, **problem_fields(plan, group.request)}
         for rollout in group.rollouts:
             parts = {"rewards": rollout.rewards} if rollout.rewards else {}

@@ -46,7 +46,7 @@ def compare(
     if len(panels) > 1:
         notes.append(
             f"The runs fall into {len(panels)} panels, since they have different held-out sets or "
-            "only some are simulated. Nothing is compared across panels."
+            "graders, or only some are simulated. Nothing is compared across panels."
         )
     sets = panels_of([curve for own in each_runs if own[0] in curves for curve in own[1:]])
     ordered = [*sorted(panels.items()), *sets.items()]

@@ -6,6 +6,7 @@ from typing import Any
 
 from gym_core.errors import InputError
 from gym_core.extras import install_command
+from gym_core.records.paths import write_own
 from gym_core.reporting.charts import Chart, Series, compact, figure, svg
 from gym_core.reporting.pages import Table, render
 
@@ -91,9 +92,9 @@ def write_plot(comparison: Record, path: Path) -> None:
     colours = _colours(comparison)
     charts = [_curves(panel, colours) for panel in comparison["panels"]]
     if path.suffix.lower() == ".svg":
-        path.write_text(svg(*charts), encoding="utf-8")
+        write_own(path, svg(*charts).encode())
     elif path.suffix.lower() in (".png", ".pdf"):
-        path.write_bytes(_converted(svg(*charts), path.suffix.lower()))
+        write_own(path, _converted(svg(*charts), path.suffix.lower()))
     else:
         raise InputError(f"--plot writes .svg, .png or .pdf, not {path.name}")
 
@@ -111,7 +112,7 @@ def write_page(comparison: Record, path: Path) -> None:
         }
         for panel in comparison["panels"]
     ]
-    path.write_text(render("compare.html", panels=panels, notes=comparison["notes"]), "utf-8")
+    write_own(path, render("compare.html", panels=panels, notes=comparison["notes"]).encode())
 
 
 def _colours(comparison: Record) -> dict[str, int]:

@@ -34,7 +34,7 @@ class Curve:
     points: list[Point]
     simulated: bool
     benchmark: str | None = None
-    """Its id, or None for the held-out problems."""
+    """The benchmark's id, or None for the held-out problems."""
 
     @classmethod
     def of(cls, run: StoredRun) -> "Curve":
@@ -42,7 +42,7 @@ class Curve:
 
     @classmethod
     def all_of(cls, run: StoredRun) -> list["Curve"]:
-        """Of evaluations at equal tokens, as before and after a warm start, the last counts."""
+        """Return the held-out curve and each benchmark's. At equal tokens, the last counts."""
         points: dict[str | None, dict[int, Point]] = {None: {}}
         tokens, simulated = 0, False
         for event in run.events():
@@ -98,14 +98,10 @@ class Curve:
     def _solved(self, step: int) -> dict[Problem, float]:
         statuses = defaultdict(list)
         for line in lines(self.run.results(step, sets=bool(self.benchmark))):
-            if self.benchmark in (None, line["id"]):
+            if self.benchmark in (None, line["id"]) and line["status"] != "error":
                 problem = line["id"], line["difficulty"], hash((line["seed"], line["prompt"]))
                 statuses[problem].append(line["status"])
-        return {
-            problem: each.count("correct") / len(each)
-            for problem, each in statuses.items()
-            if "error" not in each
-        }
+        return {problem: each.count("correct") / len(each) for problem, each in statuses.items()}
 
 
 def sampling_variance(squares: Iterable[float], problems: int) -> float:

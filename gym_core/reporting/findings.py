@@ -100,7 +100,7 @@ def lost_work(history: History, state: Mapping[str, Any]) -> list[str]:
     return said
 
 
-class Row(NamedTuple):
+class EnvironmentRow(NamedTuple):
     id: str
     cells: list[tuple[str, float | None]]
     """Each one's text, and the number by which it is sorted."""
@@ -114,7 +114,7 @@ def environment_rows(
     changes: Changes | None,
     state: Mapping[str, Any],
     failures: Mapping[str, Failures],
-) -> list[Row]:
+) -> list[EnvironmentRow]:
     """Those that learned least come first."""
     maps, tested = heat_maps(history.cells), (history.last_eval or {}).get("levels", {})
     found = {id: changes.of(id) if changes else None for id in (*ids, *maps, *tested)}
@@ -136,7 +136,7 @@ def environment_rows(
             cells += [("", None), ("", None), ("0", 0)]
         errors, cap = state.get("errors", {}).get(id, 0), state.get("caps", {}).get(id)
         cells += [(f"{errors:,}", errors), ("" if cap is None else str(cap), cap)]
-        rows.append(Row(id, cells, figure, _failures(id, failures)))
+        rows.append(EnvironmentRow(id, cells, figure, _failures(id, failures)))
     return rows
 
 

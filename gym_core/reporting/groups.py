@@ -15,7 +15,17 @@ Flat = dict[str, str]
 """A config's values as text, by dotted key."""
 
 _NO_EFFECT = (
-    *("format", "versions.*", "seed", "plugins", "limits.*", "logging.*", "sample_groups"),
+    *(
+        "format",
+        "versions.*",
+        "digests.*",
+        "curve_start.*",
+        "seed",
+        "plugins",
+        "limits.*",
+        "logging.*",
+        "sample_groups",
+    ),
     *("eval.*", "environments.*.allow", "trainer.tokens", "trainer.save_every", "trainer.address"),
     *("trainer.gpus", "trainer.nodes", "trainer.cpu_ranks", "trainer.*_batch", "trainer.keep.*"),
 )
@@ -23,8 +33,8 @@ _MAX_NAME = 90
 
 
 def panels_of(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
-    """Accuracies compare only on one kind of held-out set, and a simulated one with no real one."""
-    tests = {curve: _test_of(curve) for curve in curves}
+    """Sort runs by their held-out problems, rows and graders, and keep simulated ones apart."""
+    tests = _with_digests({curve: _test_of(curve) for curve in curves})
     members = _by_value(tests)
     sets = [tests[each[0]] for each in members]
     titles = []
@@ -36,7 +46,7 @@ def panels_of(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
 
 
 def grouped(curves: Sequence[Curve], by: Sequence[str], notes: list[str]) -> dict[str, list[Curve]]:
-    whole = _without_seeds({curve: _method_of(curve) for curve in curves}, notes)
+    whole = _without_seeds(_with_digests({curve: _method_of(curve) for curve in curves}), notes)
     chosen = {
         curve: {k: v for k, v in flat.items() if not by or any(_under(k, key) for key in by)}
         for curve, flat in whole.items()
@@ -60,6 +70,23 @@ def check_keys(curves: Sequence[Curve], by: Sequence[str]) -> None:
 def _under(key: str, wanted: str) -> bool:
     """`curriculum.kind` stands for that of every stage."""
     return any(f"{form}.".startswith(f"{wanted}.") for form in (key, re.sub(r"\.\d+\b", "", key)))
+
+
+def _with_digests(flats: dict[Curve, Flat]) -> dict[Curve, Flat]:
+    """Tell apart the runs whose entry for an environment is the same, but not its rows or code."""
+    digests, alike = {curve: curve.run.digests() for curve in flats}, defaultdict(list)
+    for curve, flat in flats.items():
+        for kind, by_id in digests[curve].items():
+            for id in by_id.keys() & flat["environments"].split(", "):
+                entry = frozenset(
+                    item for item in flat.items() if item[0].startswith(f"environments.{id}.")
+                )
+                alike[kind, id, entry].append(curve)
+    for (kind, id, _), curves in alike.items():
+        if len({digests[curve][kind][id] for curve in curves}) > 1:
+            for curve in curves:
+                flats[curve][f"environments.{id}.{kind}"] = digests[curve][kind][id][:6]
+    return flats
 
 
 def _test_of(curve: Curve) -> Flat:

@@ -1,7 +1,6 @@
 """A run's page: one file that loads nothing."""
 
 import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ from markupsafe import Markup
 
 from gym_core.contracts.environment import Environments
 from gym_core.records.changes import Changes
+from gym_core.records.paths import write_own
 from gym_core.records.rates import with_interval
-from gym_core.records.reader import CONFIG, METRICS, StoredRun, lines_with_ends
+from gym_core.records.reader import CONFIG, StoredRun
 from gym_core.reporting import charts, findings, heat_maps, overview
 from gym_core.reporting.history import History, mix_table
 from gym_core.reporting.pages import as_json, render
@@ -35,7 +35,7 @@ class Page:
     def text(self, state: Mapping[str, Any], *, finished: bool) -> str:
         """`state` has the run's `caps` and `errors`."""
         run, history, logs = self._run, self._history, self._transcripts
-        for event, end in lines_with_ends(run.path / METRICS, self._read):
+        for event, end in run.events_with_ends(self._read):
             history.add(event)
             self._read = end
         steps = [each["step"] for each in (history.first_eval, history.last_eval) if each]
@@ -91,7 +91,7 @@ class Page:
 
 
 class LivePage:
-    """That of a run in progress, which is a success whatever becomes of its page."""
+    """The page of a run in progress. A failure to write it does not stop the run."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._warned = folder, False
@@ -100,23 +100,13 @@ class LivePage:
     def write(self, built: Environments, state: Mapping[str, Any], *, finished: bool) -> None:
         try:
             self._page = self._page or Page(StoredRun.open(self._folder), built)
-            write(self._folder / REPORT, self._page.text(state, finished=finished))
+            write_own(self._folder / REPORT, self._page.text(state, finished=finished).encode())
         except Exception as error:
             if finished or not self._warned:
                 log.warning(
                     "%s was not written: %r. Try `gym-core report %s`", REPORT, error, self._folder
                 )
             self._warned = True
-
-
-def write(path: Path, text: str) -> None:
-    # The run and `gym-core report` may write at once, so each has a file of its own to rename.
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _config_text(run: StoredRun) -> str:

@@ -4,27 +4,34 @@ import os
 import pickle
 import signal
 import threading
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
+from gym_core.episodes import driving
 from gym_core.workers import child
 
 LANE_BYTES = 8  # each message opens with its lane's number. One with nothing more ends the lane
 _STACK_BYTES = 2**20  # stacks count toward the limit on memory
-_drivers: dict[bytes, Any] = {}
+_simulators: dict[bytes, Any] = {}
 
 
-def open_driver(lane: bytes, key: str) -> None:
-    _drivers[lane] = child.call(key, lambda environment: environment._driver())
+def make(lane: bytes, key: str, new: Callable[[Any], Any]) -> None:
+    _simulators[lane] = child.call(key, new)
 
 
-def copy_driver(lane: bytes, source: bytes) -> None:
-    _drivers[lane] = _drivers[source].copy()
+def copy(lane: bytes, source: bytes) -> None:
+    _simulators[lane] = driving.copy(_simulators[source])
 
 
-def drive(lane: bytes, method: str, *arguments: Any) -> Any:
-    return getattr(_drivers[lane], method)(*arguments)
+def run(lane: bytes, function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(_simulators[lane], *arguments)
+
+
+def close(lane: bytes) -> None:
+    if (simulator := _simulators.pop(lane, None)) is not None:
+        simulator.close()
 
 
 def serve(descriptor: int, memory_mb: int) -> None:
@@ -58,8 +65,7 @@ def _work(
             os._exit(0)
         with sending:
             connection.send_bytes(lane + answer)
-    if driver := _drivers.pop(lane, None):
-        driver.close()
+    close(lane)
 
 
 def _run(job: bytes) -> Any:

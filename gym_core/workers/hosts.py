@@ -6,21 +6,22 @@ import pickle
 import sys
 import threading
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
 from gym_core.errors import Crashed, NotStarted, Overrun, RunError, Stopped
+from gym_core.workers.limits import usual_workers
 from gym_core.workers.pool import START_SECONDS, Remote, Worker
 
 _TICK_SECONDS = 0.2
 
 
 class Host:
-    """One whose call has hung takes no new simulator, and is killed once its others have ended."""
+    """A worker of simulators. After a hang it takes no more, and is killed once the rest end."""
 
     def __init__(self, memory_mb: int) -> None:
         self._worker = Worker(memory_mb, 0, "host_child")
@@ -38,7 +39,7 @@ class Host:
         return lane
 
     def end_lane(self, lane: bytes) -> None:
-        """The garbage collector may call this at any point, so it takes no lock."""
+        """End a simulator's thread. The garbage collector may call this, so it takes no lock."""
         self.lanes.discard(lane)
         self._outbox.put(None if self.retired and not self.lanes else lane)
 
@@ -54,7 +55,7 @@ class Host:
                 self._worker.built.add(remote.key)
 
     def ask(self, lane: bytes, seconds: float, function: Callable[..., Any], *given: Any) -> Any:
-        """Calls share a core, so each is charged its share of the time that passes."""
+        """Call a function in a lane. Calls share a core, so each is charged its share of time."""
         self._waiting[lane] = replies = SimpleQueue[bytes | None]()
         self._outbox.put(lane + pickle.dumps((function, given)))
         left, reply = seconds, None
@@ -97,60 +98,88 @@ class Host:
             queue.put(None)
 
 
-class HostedDriver:
-    """The `Driver` of a simulator in a host. Whatever goes wrong there is a `RunError`."""
+class Hosted:
+    """The handle on a simulator in a host. Whatever goes wrong there is a `RunError`."""
 
-    def __init__(self, remote: Remote, source: "HostedDriver | None" = None) -> None:
+    def __init__(
+        self, remote: Remote, source: "Callable[[Any], Any] | Hosted", *, alone: bool = False
+    ) -> None:
+        """`source` makes the simulator from the environment, or is the one to copy."""
         from gym_core.workers import host_child
 
         self._remote, self._hung = remote, False
+        if alone:
+            _alone.acquire()
         with _lock:
-            self._host: Host = source._host if source else _least_busy(remote)
+            self._host: Host = source._host if isinstance(source, Hosted) else _host(remote, alone)
             self._lane: bytes = self._host.new_lane()
-        self._end = weakref.finalize(self, self._host.end_lane, self._lane)
+        self._end = weakref.finalize(self, _leave, self._host, self._lane, alone)
         self._end.atexit = False
         self._host.build(self._lane, remote)
-        if source:
-            self._ask("copy", host_child.copy_driver, source._lane)
+        if isinstance(source, Hosted):
+            self._ask("copy", host_child.copy, source._lane)
         else:
-            self._ask("__init__", host_child.open_driver, remote.key)
+            self._ask("__init__", host_child.make, remote.key, source)
 
-    def __getattr__(self, method: str) -> Callable[..., Any]:
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         from gym_core.workers import host_child
 
-        return lambda *arguments: self._ask(method, host_child.drive, method, *arguments)
+        return self._ask(function.__name__, host_child.run, function, *arguments)
 
-    def copy(self) -> "HostedDriver":
-        return HostedDriver(self._remote, self)
+    def copy(self) -> "Hosted":
+        return Hosted(self._remote, self)
 
     def close(self) -> None:
+        from gym_core.workers import host_child
+
         try:
             if self._end.alive and not self._hung:
-                self.__getattr__("close")()
+                self._ask("close", host_child.close)
         finally:
             self._end()
 
     def _ask(self, method: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        limits = self._remote.limits
-        seconds = limits.verify_seconds if method == "step" else limits.generate_seconds
-        try:
-            return self._host.ask(self._lane, seconds, function, self._lane, *arguments)
-        except Stopped as error:
-            self._hung = isinstance(error, Overrun)
-            raise RunError(f"in {method}, the simulator of {self._remote.name} {error}") from None
+        with limited(self._remote, method) as seconds:
+            try:
+                return self._host.ask(self._lane, seconds, function, self._lane, *arguments)
+            except Overrun:
+                self._hung = True
+                raise
+
+
+@contextmanager
+def limited(remote: Remote, method: str) -> Iterator[float]:
+    """Give the time limit of a simulator's method, and name the method in any failure.
+
+    Only `step` reads model text, so only its `Overrun` stays one.
+    """
+    try:
+        yield remote.limits.verify_seconds if method == "step" else remote.limits.generate_seconds
+    except Stopped as error:
+        kind = Overrun if method == "step" and isinstance(error, Overrun) else RunError
+        raise kind(f"in {method}, the simulator of {remote.name} {error}") from None
 
 
 _hosts: dict[tuple[int, int], list[Host]] = {}
 _lock = threading.Lock()
+_alone = threading.Semaphore(usual_workers())  # bounds the hosts that hold a single simulator
 
 
-def _least_busy(remote: Remote) -> Host:
+def _leave(host: Host, lane: bytes, alone: bool) -> None:
+    host.end_lane(lane)
+    if alone:
+        _alone.release()
+
+
+def _host(remote: Remote, alone: bool) -> Host:
+    """Return the least busy host, or a new one. One that is `alone` ends with its simulator."""
     size, memory_mb = terms = remote.limits.pool_size, remote.limits.memory_mb
     hosts = _hosts.setdefault(terms, [])
     hosts[:] = [host for host in hosts if host.lanes or not host.retired]
     serving = [host for host in hosts if not host.retired]
-    if len(serving) < size and all(host.lanes for host in serving):
+    if alone or (len(serving) < size and all(host.lanes for host in serving)):
         hosts.append(Host(memory_mb))
+        hosts[-1].retired = alone
         return hosts[-1]
     return min(serving, key=lambda host: len(host.lanes))
 

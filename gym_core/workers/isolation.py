@@ -1,27 +1,24 @@
-"""An environment's generator, verifier and dynamics, run in worker processes."""
+"""An environment's generator, verifier and simulators, run in worker processes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from random import Random
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
 
-from gym_core.contracts.dynamics import Dynamics
-from gym_core.contracts.verdict import Verdict, verdict_of_error
+from gym_core.contracts.environment import Environment
+from gym_core.contracts.verdict import Verdict
 from gym_core.errors import OverLimit, Overrun, RunError, Stopped, Unsolved
-from gym_core.workers.hosts import HostedDriver
+from gym_core.workers.hosts import Hosted, limited
 from gym_core.workers.pool import Remote, each
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_FIRST_ACTIONS = 64
 _STAND_IN = "0"  # where there is no reference, any short answer shows that the verifier can finish
 
 
 @dataclass(frozen=True)
 class InWorkers:
-    """The `Isolation` of an environment that has a copy in each worker."""
+    """Calls on an environment that has a copy in each worker."""
 
     remote: Remote
 
@@ -32,7 +29,7 @@ class InWorkers:
         return self.remote.call(seconds, function, *arguments)
 
     def make(self, occasion: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        """A call that no model text reaches, so that a failure is the environment's."""
+        """Make a call that no model text reaches, so that any failure is the environment's."""
         try:
             return self.remote.call(self.remote.limits.generate_seconds, function, *arguments)
         except Stopped as error:
@@ -49,131 +46,83 @@ class InWorkers:
             raise RunError(f"the solver of {self.remote.name} {error}") from None
         return answer
 
-    def verify(self, problem: Any, answer: str, more: float) -> Verdict:
-        def control() -> None:
-            reference = self.solve(problem) or _STAND_IN
-            verdict = self.remote.call(seconds, judge, problem, reference, fresh=True)
-            if verdict.status == "error":
-                raise RunError(f"it raised {verdict.message}")
-
+    def verify(
+        self, judge: Callable[..., Verdict], problem: Any, answer: str, more: float
+    ) -> Verdict:
+        """Grade an answer. An overrun is the answer's fault if the reference has none."""
         seconds = self.remote.limits.verify_seconds + more
         try:
-            verdict: Verdict = self.judged(control, seconds, judge, problem, answer)
-        except RunError as error:
-            return Verdict("error", message=str(error))
-        return verdict
-
-    def judged(
-        self,
-        control: Callable[[], object],
-        seconds: float,
-        function: Callable[..., Any],
-        *arguments: Any,
-    ) -> Any:
-        """A call on model text. An overrun is the text's fault if `control` has none."""
-        try:
-            return self.remote.call(seconds, function, *arguments)
+            verdict: Verdict = self.remote.call(seconds, judge, problem, answer)
+            return verdict
         except Overrun as overrun:
             try:
-                control()
+                reference = self.solve(problem) or _STAND_IN
+                verdict = self.remote.call(seconds, judge, problem, reference, fresh=True)
+                if verdict.status == "error":
+                    raise RunError(f"it raised {verdict.message}")
             except (RunError, Unsolved) as error:
-                raise RunError(
-                    f"the verifier {overrun}, and the reference did not clear it: {error}"
-                ) from None
+                message = f"the verifier {overrun}, and the reference did not clear it: {error}"
+                return Verdict("error", message=message)
             raise OverLimit(f"verifying this answer {overrun}, unlike the reference") from None
-        except Stopped as error:
-            raise RunError(f"the verifier {error}") from None
+        except RunError as error:
+            return Verdict(
+                "error", message=f"{'the verifier ' * isinstance(error, Stopped)}{error}"
+            )
 
-    def dynamics(self, like: Dynamics[Any, Any]) -> Dynamics[Any, Any]:
-        return _IsolatedDynamics(self, like.partly_observed, like.verbatim)
-
-    def driver(self) -> Any:
-        return HostedDriver(self.remote)
-
-
-def judge(environment: Any, problem: Any, answer: str) -> Verdict:
-    """In a worker, where running out of memory or stack is left for the parent to weigh."""
-    try:
-        verdict: Verdict = environment._judge(problem, answer)
-        return verdict
-    except (MemoryError, RecursionError):
-        raise
-    except Exception as error:
-        return verdict_of_error(error)
+    def simulator(self, new: Callable[[Any], Any], *, pure: bool, alone: bool = False) -> Any:
+        """Return a handle on the simulator that `new` makes of the environment in a worker."""
+        return _Carried(self.remote, new, alone) if pure else Hosted(self.remote, new, alone=alone)
 
 
 @dataclass
-class _IsolatedDynamics(Dynamics[Any, Any]):
-    isolation: InWorkers
-    partly_observed: bool
-    verbatim: bool
-    _waits = True
+class _Carried:
+    """The handle on pure dynamics. Their state goes to a worker and back with each call."""
 
-    def start(self, problem: Any) -> Any:
-        return self._ask("start", problem)
+    remote: Remote
+    new: Callable[[Any], Any]
+    alone: bool
+    state: Any = None
 
-    def goal(self, problem: Any) -> Any:
-        return self._ask("goal", problem)
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with limited(self.remote, function.__name__) as seconds:
+            result, self.state = self.remote.call(
+                seconds, _on_state, self.new, self.state, function, *arguments, fresh=self.alone
+            )
+        return result
 
-    def observe(self, state: Any) -> Any:
-        return self._ask("observe", state)
+    def copy(self) -> Self:
+        return replace(self, alone=False)
 
-    def actions(self, state: Any) -> Iterator[str]:
-        start, stop = 0, _FIRST_ACTIONS
-        while True:
-            some = self.isolation.make("in actions", _actions, state, start, stop)
-            yield from some
-            if len(some) < stop - start:
-                return
-            start, stop = stop, 8 * stop
+    def close(self) -> None: ...
 
-    def step(self, state: Any, action: str) -> Any:
-        def control() -> None:
-            remote, admissible = self.isolation.remote, next(self.actions(state), "")
-            remote.call(seconds, _play, "step", state, admissible, fresh=True)
 
-        seconds = self.isolation.remote.limits.verify_seconds
-        return self.isolation.judged(control, seconds, _play, "step", state, action)
-
-    def solved(self, state: Any) -> bool:
-        return bool(self._ask("solved", state))
-
-    def turns(self, problem: Any) -> int:
-        return int(self._ask("turns", problem))
-
-    def outcome(self, state: Any) -> Any:
-        return self._ask("outcome", state)
-
-    def expert(self, state: Any) -> str:
-        return str(self._ask("expert", state))
-
-    def random_action(self, state: Any, rng: Random) -> str:
-        action, after = self.isolation.make("in random_action", _random_action, state, rng)
-        rng.setstate(after)
-        return str(action)
-
-    def unseen(self, state: Any) -> Iterable[tuple[str, ...]]:
-        return list(self.isolation.make("in unseen", _unseen, state))
-
-    def _ask(self, method: str, argument: Any) -> Any:
-        return self.isolation.make(f"in {method}", _play, method, argument)
+def _on_state(
+    environment: Any,
+    new: Callable[[Any], Any],
+    state: Any,
+    function: Callable[..., Any],
+    *given: Any,
+) -> tuple[Any, Any]:
+    (simulator := new(environment)).state = state
+    return function(simulator, *given), simulator.state
 
 
 def solve(environment: Any, problem: Any) -> Any:
     return environment.solve(problem)
 
 
-def _play(environment: Any, method: str, *arguments: Any) -> Any:
-    return getattr(environment.dynamics, method)(*arguments)
-
-
-def _actions(environment: Any, state: Any, start: int, stop: int) -> list[str]:
-    return list(islice(environment.dynamics.actions(state), start, stop))
-
-
-def _random_action(environment: Any, state: Any, rng: Random) -> tuple[str, Any]:
-    return environment.dynamics.random_action(state, rng), rng.getstate()
-
-
-def _unseen(environment: Any, state: Any) -> list[tuple[str, ...]]:
-    return list(environment.dynamics.unseen(state))
+def spread(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    environment_of: Callable[[T], Environment[Any, Any] | None],
+) -> list[R]:
+    """`map`, on threads for isolated environments. A bounded one's code stays in this thread."""
+    isolations = [each.isolation if each else None for each in map(environment_of, items)]
+    away = [item for item, isolation in zip(items, isolations, strict=True) if isolation]
+    if len(away) < 2:
+        return [function(item) for item in items]
+    results = next(filter(None, isolations)).each(function, away)
+    return [
+        next(results) if isolation else function(item)
+        for item, isolation in zip(items, isolations, strict=True)
+    ]

@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from gym_core.contracts.settings import Settings, explained
+from gym_core.contracts.settings import Settings
 from gym_core.errors import InputError
+from gym_core.validation import explained
 from gym_core.workers.cores import usable_cores
 
 _DAY = 86_400

@@ -34,15 +34,15 @@ CONFIG = {
 # they make. The stages end after steps 3, 8, 10, 12 and 14.
 SAVES = (3, 6, 8, 9, 10, 12, 14)
 PLACES = {
-    "LiveRun.evaluate": ((0, 3, 4, 8, 10, 12, 14), 40),
+    "TrainingRun.evaluate": ((0, 3, 4, 8, 10, 12, 14), 40),
     "RunFolder.save": (SAVES, 12),
     "RunFolder.prune": (SAVES, 3),
     "RunFolder.start": (SAVES, 6),
-    "LiveRun.context": ((3, 8, 10, 12), 5),
+    "TrainingRun.context": ((3, 8, 10, 12), 5),
     "consult": ((10, 12), 20),
     "RunFolder.write_round": ((8, 10, 12), 6),
-    "LiveRun.draw": (range(3, 14), 200),
-    "LiveRun.end_step": (range(14), 10),
+    "TrainingRun.draw": (range(3, 14), 200),
+    "TrainingRun.end_step": (range(14), 10),
     "RunFolder.export": ((14,), 2),
 }
 
@@ -60,11 +60,11 @@ def kills(rng):
 
 
 OTHERS = [
-    {"act": "term", "step": 4, "within": "LiveRun.draw", "calls": 5},
-    {"act": "fill", "step": 5, "within": "LiveRun.draw", "calls": 0},
-    {"act": "twice", "step": 6, "within": "LiveRun.end_step", "calls": 6},
-    {"act": "ctrl-c", "step": 7, "within": "LiveRun.record", "calls": 0},
-    {"act": "hangups", "step": 10, "within": "LiveRun.evaluate", "calls": 0},
+    {"act": "term", "step": 4, "within": "TrainingRun.draw", "calls": 5},
+    {"act": "fill", "step": 5, "within": "TrainingRun.draw", "calls": 0},
+    {"act": "twice", "step": 6, "within": "TrainingRun.end_step", "calls": 6},
+    {"act": "ctrl-c", "step": 7, "within": "TrainingRun.record", "calls": 0},
+    {"act": "hangups", "step": 10, "within": "TrainingRun.evaluate", "calls": 0},
     {"act": "term", "step": 10, "within": "consult", "calls": 0},
 ]
 
@@ -121,7 +121,7 @@ def test_a_run_killed_at_twenty_points_ends_as_one_that_never_was(runs):
     assert [each["code"] for each in killed] == [-signal.SIGKILL] * 20
     assert last["code"] == 0, last["printed"]
     stacks = [each["printed"].rpartition("mishap in")[2].split() for each in killed]
-    for place in ("RunFolder.save", "LiveRun.context", "consult"):
+    for place in ("RunFolder.save", "TrainingRun.context", "consult"):
         assert any(place in stack for stack in stacks)
     assert any(".partial" in each["checkpoints"] for each in killed)
     scores = {event["step"]: event["accuracy"] for event in events(folder / "whole", "eval")[1:]}

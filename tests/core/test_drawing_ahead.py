@@ -5,12 +5,12 @@ from concurrent.futures import wait
 import pytest
 
 import gym_core
-from gym_core.rollouts import ahead
+from gym_core.problems import ahead
 
 
 def steps(session, count):
     """A learner that is right below level 3. Each pause stands for the model's work."""
-    drawn, coming = [], lambda: wait(session.prompts.ahead._coming.values())
+    drawn, coming = [], lambda: wait(session._held_out.streams.ahead._coming.values())
     for _ in range(count):
         drawn += (requests := session.draw(12))
         coming()
@@ -40,9 +40,9 @@ def test_a_moving_curriculum_finds_every_problem_made_and_draws_the_same(curricu
 def test_a_curriculum_that_does_not_say_so_is_never_rehearsed(monkeypatch):
     monkeypatch.setattr(ahead.Ahead, "wanted", True)
     session = gym_core.session({"environments": "sorting", "curriculum": "static"})
-    session.curriculum.rehearsable = False
+    session._drawing.curriculum.rehearsable = False
     session.draw(3)
-    assert not session.prompts.ahead._coming
+    assert not session._held_out.streams.ahead._coming
 
 
 def test_carried_requests_are_drawn_again_after_a_resume_and_only_once(caplog):

@@ -75,7 +75,7 @@ def test_an_evaluation_that_errors_stop_is_done_again_once_mended(monkeypatch):
     blocks = config(entry("verifier"), eval={"every": 3, "problems": 10})
     rehearse("whole", **blocks)
     break_at(monkeypatch, 6)
-    with pytest.raises(RunError, match="10 of an evaluation's 10 problems"):
+    with pytest.raises(RunError, match="10 of an evaluation's 10 responses"):
         rehearse(**blocks)
     assert saved() == ["step-000006"]
     Path("mended").touch()
@@ -84,7 +84,7 @@ def test_an_evaluation_that_errors_stop_is_done_again_once_mended(monkeypatch):
 
 
 def test_a_verifier_that_is_broken_from_the_start_costs_no_step():
-    with pytest.raises(RunError, match="2 of an evaluation's 2 problems"):
+    with pytest.raises(RunError, match="2 of an evaluation's 2 responses"):
         rehearse(**config(entry("verifier"), eval={"problems": 2}))
     assert len(read_lines("run/errors.jsonl")) == 2
     assert not Path("run/metrics.jsonl").exists()

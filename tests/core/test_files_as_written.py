@@ -16,7 +16,7 @@ import gym_core
 from gym_core import InputError, Settings
 from gym_core.config.plan import resolve
 from gym_core.config.source import open_source
-from gym_core.contracts.settings import explained
+from gym_core.validation import explained
 
 BASE = {"environments": "sorting", "curriculum": "static", "trainer": "simulated"}
 

@@ -80,16 +80,18 @@ def test_a_broken_plugin_warns_and_the_rest_work(install, caplog, source):
 
 
 def test_two_plugins_with_one_name_are_an_error_that_names_both(install):
-    install("stranger", HOOK.format('"sorting", "environment", "stranger:X", ""'))
-    with pytest.raises(InputError, match="both stranger and gym-core"):
+    for package in ("stranger", "another"):
+        install(package, HOOK.format(f'"sorting", "environment", "{package}:X", ""'))
+    with pytest.raises(InputError, match=r"both (stranger and another|another and stranger)"):
         gym_core.make("sorting")
 
 
-@pytest.mark.parametrize(("kind", "name"), [("environment", "sql"), ("reward", "correct")])
-def test_a_name_that_was_free_in_the_first_release_stays_its_users(install, kind, name):
+@pytest.mark.parametrize(("kind", "name"), [("environment", "sorting"), ("reward", "rlve")])
+def test_a_users_plugin_replaces_a_built_in_one_with_a_notice(install, kind, name, caplog):
     install("stranger", HOOK.format(f'"{name}", "{kind}", "stranger:X", ""'))
     assert registry.find(kind, name).target == "stranger:X"
     assert [spec.target for spec in registry.specs() if spec.name == name] == ["stranger:X"]
+    assert f"{name!r} of stranger replaces the built-in one" in caplog.text
 
 
 def test_a_files_reward_may_have_the_name_of_a_later_built_in_one():

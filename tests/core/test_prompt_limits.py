@@ -2,7 +2,7 @@
 
 import pytest
 
-from gym_core import InputError
+from gym_core import InputError, OutsideRun, Play
 from run_folders import ROOT, events, read_lines, rehearse
 
 
@@ -91,3 +91,18 @@ def test_an_episode_ends_where_its_prompt_outgrows_the_limit_and_caps_its_level(
     assert {len(line["turns"]) for line in lines} == {3}
     assert summary["caps"] == {"walk": 2}
     assert caplog.text.count("in a later turn") == 1
+
+
+def test_a_wordy_rollout_is_lost_and_caps_no_level():
+    def refusal(request):
+        return "too long" if len(str(request.messages)) > 5000 else None
+
+    entry = {"name": "blocksworld", "settings": {"history": "all"}}
+    given = {"environments": [entry], "curriculum": {"kind": "static", "levels": 2}}
+    session = OutsideRun({**given, "eval": {"problems": 1}}, refusal=refusal)
+    for _ in range(3):
+        (request,) = session.draw(1)
+        assert request.task.level == 2
+        (play := Play(request)).take("Hm. " * 2000 + "<answer>wait</answer>", refusal)
+        session.record([session.score(request, [play])])
+        assert session.end_step()["failures"] == {"prompt_limit": 1}

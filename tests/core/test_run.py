@@ -9,7 +9,7 @@ from filelock import FileLock
 import gym_core
 from gym_core import InputError
 from gym_core.records import files, writer
-from gym_core.run.live import LiveRun
+from gym_core.training.run import TrainingRun
 from run_folders import ROOT, events, read_lines, rehearse
 
 STAGES = [
@@ -132,9 +132,8 @@ def test_demonstrations_leave_out_the_held_out_prompts(monkeypatch):
 
 def test_a_level_too_small_to_hold_out_is_reported(caplog):
     rehearse(environments=[{"name": "sorting", "params": {"count": 2, "max_value": 1}}])
-    assert "evaluating on 4, not 20" in caplog.text
-    assert "sorting at level 0 has too few problems to keep training apart" in caplog.text
-    assert all(step["held_out_overlap"] == step["groups"] for step in events(kind="step"))
+    assert "evaluating on 1, not 20" in caplog.text
+    assert not any(step["held_out_overlap"] for step in events(kind="step"))
 
 
 def test_evaluation_may_name_an_environment_that_is_not_trained_on():
@@ -154,7 +153,7 @@ class Crash(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(files, "sync"), (writer.RunFolder, "append"), (LiveRun, "context")]
+    ("owner", "name"), [(files, "sync"), (writer.RunFolder, "append"), (TrainingRun, "context")]
 )
 @pytest.mark.slow
 @pytest.mark.long

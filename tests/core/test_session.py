@@ -87,7 +87,7 @@ def test_a_session_made_from_a_state_goes_on_as_the_first_does():
     ("change", "message"),
     [
         (lambda state: {"step": 3}, "not what a session's state"),
-        (lambda state: {**state, "format": 2}, "upgrade gym-core"),
+        (lambda state: {**state, "format": 3}, "upgrade gym-core"),
         (
             lambda state: {**state, "of": {"environments": ["sudoku"]}},
             "is of a session with.*sudoku",
@@ -149,10 +149,9 @@ def test_held_out_prompts_are_never_drawn():
     [
         ("<answer>1</answer>", "a list of one reply or more"),
         ([], "a list of one reply or more"),
-        ([[]], "has no reply"),
         ([None], "not NoneType"),
         ([{"role": "assistant", "content": "1"}], "not dict"),
-        ([["a", "b"]], "has one reply"),
+        ([["a", "b"]], "not list"),
     ],
 )
 def test_replies_of_the_wrong_shape_are_refused(replies, message):
@@ -169,7 +168,7 @@ def test_a_failed_request_is_no_reward_and_no_evidence_about_the_level():
     session.record(groups)
     figures, failed = session.end_step(), groups[2].rollouts[1]
     assert (failed.verdict.status, failed.reward, groups[2].failed) == ("error", 0, True)
-    assert (figures["accuracy"], figures["errors"], figures["failed_requests"]) == (1, 1, 1)
+    assert (figures["accuracy"], figures["errors"], figures["failed_requests"]) == (4 / 5, 1, 1)
     assert step(session)["envs"]["sorting"]["high"] == 1
 
 
@@ -193,11 +192,11 @@ def test_an_episode_is_played_once_and_brings_its_verdict(monkeypatch):
     play = Play(request)
     while play.request:
         play.take(expert(play.request))
-    monkeypatch.setattr(type(request.episode.dynamics), "step", None)
+    monkeypatch.setattr(type(gym_core.make("blocksworld").dynamics), "step", None)
     group = session.score(request, [play])
     session.record([group])
     assert session.end_step()["accuracy"] == 1
-    assert len(group.rollouts[0].observations) == len(play) > 1
+    assert len(group.rollouts[0].observations) == len(play.turns) > 1
     with pytest.raises(InputError, match="is over"):
         play.take("more")
 
@@ -205,18 +204,24 @@ def test_an_episode_is_played_once_and_brings_its_verdict(monkeypatch):
 def test_a_request_that_fails_in_a_later_turn_caps_no_level():
     session = gym_core.session(BLOCKS)
     (request,) = session.draw(1)
-    group = session.score(request, [[expert(request), FAILED]])
+    (play := Play(request)).take(expert(request))
+    play.take(FAILED)
+    group = session.score(request, [play])
     session.record([group])
     assert group.rollouts[0].verdict.failures == ("request",)
     session.end_step()
     assert {each.task.level for each in session.draw(4)} == {2}
 
 
-def test_an_episode_that_is_scored_on_its_first_turn_alone_warns(caplog):
+def test_an_episode_is_not_scored_before_its_end_unless_it_is_given_up():
     session = gym_core.session(BLOCKS)
     (request,) = session.draw(1)
-    assert session.score(request, [expert(request)]).rollouts[0].verdict.status == "wrong"
-    assert "gym_core.Play" in caplog.text
+    (play := Play(request)).take(expert(request))
+    for unfinished in (expert(request), play):
+        with pytest.raises(InputError, match="has turns left"):
+            session.score(request, [unfinished])
+    play.stop()
+    assert session.score(request, [play]).rollouts[0].verdict.status == "wrong"
 
 
 def test_a_run_takes_each_action_once(monkeypatch):

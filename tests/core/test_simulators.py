@@ -1,5 +1,6 @@
 """Simulators in their workers: what is stepped, replayed and closed, and what a failure costs."""
 
+import inspect
 import json
 import signal
 import subprocess
@@ -16,7 +17,7 @@ import gym_core
 from gym_core import Policy, Reply, RunError, testing
 from gym_core.plugins import loader
 from gym_core.workers import hosts
-from run_folders import ROOT, read_lines
+from run_folders import ROOT, after, read_lines
 
 PLUGINS = ROOT / "tests/simulators.py"
 
@@ -83,18 +84,47 @@ def test_a_slow_step_holds_up_no_other_episode(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("misdeed", "cause"), [("drop", "the line went dead"), ("hang", "took more than 2 s")]
+    ("misdeed", "status", "cause"),
+    [("drop", "error", "the line went dead"), ("hang", "invalid", "took more than 1 s")],
 )
-def test_a_failure_is_an_error_of_that_episode_alone(misdeed, cause, log):
-    session = opened(log=log, limits={"workers": 1, "verify_seconds": 2})
+def test_a_failure_or_a_stall_costs_that_episode_alone(misdeed, status, cause, log):
+    session = opened(log=log, limits={"workers": 1, "verify_seconds": 1})
     (request,) = session.draw(1)
     policy = Saying(lambda r, sample: misdeed if (r.episode.turns, sample) == (0, 0) else "up")
     group = session.score(request, policy.play([request], samples=3)[0])
-    assert [each.verdict.status for each in group.rollouts] == ["error", "correct", "correct"]
+    assert [each.verdict.status for each in group.rollouts] == [status, "correct", "correct"]
     assert cause in group.rollouts[0].verdict.message
-    assert group.failed
     if misdeed == "hang":
-        assert gone(int(log.read_text().split()[-1]))
+        assert (group.rollouts[0].reward, group.failed) == (-0.5, False)
+        assert all(gone(int(pid)) for pid in set(log.read_text().split()[1::2]))
+
+
+@pytest.mark.parametrize(("stalls", "status"), [(1, "correct"), (99, "error")])
+def test_a_stall_that_is_not_the_models_is_tried_again_and_is_never_a_penalty(stalls, status, log):
+    session = opened(log=log, stalls=stalls, limits={"verify_seconds": 1})
+    (request,) = session.draw(1)
+    ((play,),) = Saying(lambda *_: "up").play([request])
+    assert play.verdict.status == status
+
+
+def test_an_action_reaches_the_plugin_through_at_most_four_objects(monkeypatch):
+    environment, found = gym_core.make("blocksworld"), []
+
+    def step(*_):
+        frames = (each.frame.f_locals.get("self") for each in inspect.stack())
+        found.extend(
+            {type(each) for each in frames if type(each).__module__.startswith("gym_core.")}
+        )
+
+    play = gym_core.Play(opened("blocksworld").draw(1)[0])
+    monkeypatch.setattr(type(environment.dynamics), "step", step)
+    play.take("<answer>wait</answer>")
+    assert {each.__name__ for each in found} == {
+        "Play",
+        "Episode",
+        "InProcess",
+        "DynamicsSimulator",
+    }
 
 
 def test_a_worker_that_dies_gives_errors_and_is_replaced():
@@ -223,7 +253,7 @@ def test_a_prompt_holds_as_many_turns_as_history_says(history, expected):
     (request,) = opened(history=history).draw(1)
     request = replace(request, messages=({"role": "system", "content": "S"}, *request.messages))
     for turn in range(1, 3 if history == "all" else 4):
-        request = request.after(f"{turn}: <answer>up</answer>")
+        request = after(request, f"{turn}: <answer>up</answer>")
     opening = f"Count.\nYou have 30 actions in all, legal or not.\n{expected[0]}\n"
     opening += "Put your next action in <answer></answer> tags."
     assert [each["content"] for each in request.messages] == ["S", opening, *expected[1:]]
@@ -233,7 +263,7 @@ def test_a_prompt_holds_as_many_turns_as_history_says(history, expected):
 
 def test_a_pure_game_takes_a_history_too():
     (request,) = opened("sokoban", history="all").draw(1)
-    later = request.after("<answer>fly</answer>")
+    later = after(request, "<answer>fly</answer>")
     assert later.messages[0] == request.messages[0]
     assert later.messages[2]["content"].startswith("That action is not allowed")
     assert "\n> fly\nThat action is not allowed" in later.episode.view

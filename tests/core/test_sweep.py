@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import gym_core
-from gym_core.run import grid
+from gym_core.training import grid
 from run_folders import events
 
 CONFIG = {"environments": "sorting", "eval": {"problems": 8}}

@@ -8,7 +8,7 @@ import gym_core
 from gym_core import Endpoint, EndpointSettings, tool_call
 from gym_core.endpoint.wire import read_reply
 from gym_core.plugins import loader
-from run_folders import ROOT
+from run_folders import ROOT, after
 
 ADD = '{"name": "add", "arguments": {"by": 2}}'
 
@@ -42,7 +42,7 @@ def test_the_schema_comes_from_the_signature(asked):
     ],
 )
 def test_each_familys_call_gives_openais_messages(asked, reply):
-    *_, said, result = asked.after(reply).messages
+    *_, said, result = after(asked, reply).messages
     (call,) = said["tool_calls"]
     assert (call["type"], call["function"]["name"]) == ("function", "add")
     assert int(json.loads(call["function"]["arguments"])["by"]) == 2
@@ -70,10 +70,10 @@ def test_each_familys_call_gives_openais_messages(asked, reply):
     ids=lambda text: text[:40],
 )
 def test_a_bad_call_costs_a_turn_and_says_what_to_mend(asked, reply, told):
-    later = asked.after(reply)
+    later = after(asked, reply)
     assert told in later.messages[-1]["content"]
     assert later.episode.illegal == 1
-    assert later.after(tool_call("add", by=1)).messages[-1]["content"] == '{"count":1}'
+    assert after(later, tool_call("add", by=1)).messages[-1]["content"] == '{"count":1}'
 
 
 def test_calls_that_follow_the_end_are_not_run(asked):
@@ -85,7 +85,7 @@ def test_an_endpoint_is_sent_the_tools_and_its_calls_are_played(asked):
     function = {"name": "add", "arguments": '{"by": 2, "json": "</tool_call>"}'}
     calls = [{"function": function | {"arguments": '{"by": 2}'}}, {"function": function}]
     body = {"choices": [{"message": {"content": None, "tool_calls": calls}}]}
-    later = asked.after(read_reply(json.dumps(body)).text)
+    later = after(asked, read_reply(json.dumps(body)).text)
     endpoint = Endpoint(EndpointSettings(url="http://127.0.0.1:1/v1", model="m"))
     sent = json.loads(json.dumps(endpoint._body(later, 0)))
     assert sent["tools"] == list(asked.tools)

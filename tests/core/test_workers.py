@@ -165,10 +165,10 @@ def test_dynamics_run_in_workers_even_in_a_copy_of_the_episode(actions, status):
 
 def test_isolated_dynamics_give_what_the_plain_ones_give():
     plain = unruly.UnrulyGame.dynamics
-    remote = isolated(unruly.UnrulyGame).episode(unruly.Word("")).dynamics
-    assert list(remote.actions(0)) == list(plain.actions(0))
+    remote = isolated(unruly.UnrulyGame).episode(unruly.Word(""))
+    assert remote.actions() == list(plain.actions(0))
     here, there = Random(1), Random(1)
-    assert [remote.random_action(0, there) for _ in "abc"] == [
+    assert [remote.random_action(there) for _ in "abc"] == [
         plain.random_action(0, here) for _ in "abc"
     ]
 

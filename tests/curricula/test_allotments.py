@@ -25,7 +25,7 @@ def frontier(ids="a"):
 
 
 def see(curriculum, task, reward):
-    request = Request((), allotment=curriculum.allot(task))
+    request = Request((), task=task, allotment=curriculum.allot(task))
     curriculum.observe(replace(group([reward], task.environment, task.level), request=request))
 
 

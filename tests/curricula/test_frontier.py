@@ -80,7 +80,7 @@ def test_a_dead_environment_gets_little_until_it_comes_alive(seed):
 )
 def test_an_environment_whose_groups_agree_gets_little(chance):
     curriculum, rng, live = frontier("ab"), Random(0), skilled(5)
-    curriculum.caps["b"] = 6
+    curriculum._caps["b"] = 6
     tasks = play(curriculum, lambda t: live(t) if t.environment == "a" else chance(rng), 100, rng)
     assert share(tasks[-400:], "b") < 0.08
 
@@ -129,10 +129,10 @@ def test_a_cap_that_falls_holds_at_once():
     curriculum, rng = frontier(), Random(0)
     play(curriculum, skilled(20), 30, rng)
     curriculum.observe(group([1, 0], "a", 20))
-    curriculum.caps["a"] = 5
+    curriculum._caps["a"] = 5
     assert curriculum.describe()["a"]["high"] == 5
     assert max(task.level for task in play(curriculum, skilled(20), 20, rng)) == 5
-    del curriculum.caps["a"]
+    del curriculum._caps["a"]
     assert middle(play(curriculum, skilled(20), 30, rng)[-80:]) == pytest.approx(20, abs=1)
 
 

@@ -83,10 +83,10 @@ def test_after_any_wandering_the_expert_finishes_or_says_why_not(name):
             if episode.over:
                 break
             before = deepcopy(episode.state)
-            admissible = list(episode.dynamics.actions(episode.state))
+            admissible = list(episode.actions())
             assert not any(episode.act(action).refusal for action in admissible[:30])
             assert episode.state == before
-            action = episode.dynamics.random_action(episode.state, rng)
+            action = episode.random_action(rng)
             assert action in admissible
             episode = episode.act(action)
         try:
@@ -97,14 +97,14 @@ def test_after_any_wandering_the_expert_finishes_or_says_why_not(name):
 
 
 def test_sokobans_dead_ends_are_those_of_an_exhaustive_search():
+    dynamics = gym_core.make("sokoban").dynamics
+
     def can_finish(episode):
         seen, waiting = {episode.state}, [episode.state]
         for state in waiting:
-            if episode.dynamics.solved(state):
+            if dynamics.solved(state):
                 return True
-            fresh = {
-                episode.dynamics.step(state, a) for a in episode.dynamics.actions(state)
-            } - seen
+            fresh = {dynamics.step(state, a) for a in dynamics.actions(state)} - seen
             seen |= fresh
             waiting += fresh
         return False
@@ -113,7 +113,7 @@ def test_sokobans_dead_ends_are_those_of_an_exhaustive_search():
     for index in range(60):
         episode, rng = start("sokoban", 3, index, max_turns=999), Random(index)
         for _ in range(12):
-            episode = episode.act(episode.dynamics.random_action(episode.state, rng))
+            episode = episode.act(episode.random_action(rng))
         try:
             list(episode.expert_actions())
         except DeadEnd:
@@ -240,8 +240,8 @@ def test_nothing_that_the_household_shows_depends_on_what_has_not_been_seen():
                 for t, _ in problem["things"]
                 if t != problem["wanted"]
             )
-            action = one.dynamics.expert(one.state)
-            assert action == other.dynamics.expert(other.state)
+            action = one.expert()
+            assert action == other.expert()
             one, other = one.act(action), other.act(action)
         assert one.turns > 5
 
@@ -283,5 +283,5 @@ def test_a_person_can_play(cli, monkeypatch):
 
 def test_a_bug_in_the_dynamics_is_an_error_and_no_wrong_answer(monkeypatch):
     episode = start("blocksworld")
-    monkeypatch.setattr(type(episode.dynamics), "step", lambda *args: 1 / 0)
+    monkeypatch.setattr(type(episode.handles[0].simulator.rules), "step", lambda *args: 1 / 0)
     assert episode.replay(["<answer>pick up A</answer>"]).status == "error"

@@ -7,7 +7,7 @@ from random import Random
 import gymnasium
 import pytest
 
-from gym_core import RunError
+from gym_core import OutOfBudget, RunError
 from gym_core.plugins import loader, registry
 from run_folders import ROOT, read_lines
 
@@ -27,12 +27,12 @@ def test_every_branch_shows_what_taxis_own_transition_table_gives(taxi):
     reached = [(taxi.episode(problem), outside.reset(seed=problem.seed)[0])]
     for _ in range(60):
         episode, number = rng.choice(reached)
-        action = episode.dynamics.random_action(episode.state, rng)
+        action = episode.random_action(rng)
         ((_, following, *_),) = outside.unwrapped.P[number][
             sys.modules["taxi"].ACTIONS.index(action)
         ]
         reached.append((episode.act(action), following))
-        assert reached[-1][0].observation == episode.dynamics.describe(outside, following, {})
+        assert reached[-1][0].observation == taxi.dynamics.describe(outside, following, {})
 
 
 def test_the_search_expert_delivers_in_the_real_environment(taxi):
@@ -49,7 +49,7 @@ def test_the_search_expert_delivers_in_the_real_environment(taxi):
 
 def test_an_environment_that_is_not_deterministic_is_caught(taxi, monkeypatch):
     episode = taxi.episode(taxi.problem(taxi.task(0)))
-    action = next(iter(episode.state.choices))
+    action = episode.actions()[0]
     episode.act(action)
     reset = type(taxi.dynamics).reset
     monkeypatch.setattr(
@@ -62,3 +62,11 @@ def test_an_environment_that_is_not_deterministic_is_caught(taxi, monkeypatch):
 def test_it_gives_experience_like_any_other(taxi, cli):
     assert cli("experience", "taxi", "-n", 1, "-k", 2, "--out", "out").code == 0
     assert len(read_lines("out/iwm.jsonl")) > 2 * len(read_lines("out/expert.jsonl")) > 0
+
+
+def test_a_partly_observed_game_gets_no_expert_that_looks_ahead(taxi, monkeypatch):
+    monkeypatch.setattr(type(taxi.dynamics), "partly_observed", True)
+    problem = taxi.problem(taxi.task(0))
+    assert taxi.reference(problem) is None
+    with pytest.raises(OutOfBudget, match="hidden state"):
+        taxi.episode(problem).expert()

@@ -10,7 +10,7 @@ import gym_core
 from gym_core import Environment, Episode, Verdict
 from gym_core.experience import data_sets
 from gym_core.plugins import registry
-from gym_core_rewards.rlve import Rlve
+from gym_core.plugins.rewards import Rlve
 from mock_endpoint import completion, serving
 from run_folders import read_lines
 

@@ -11,7 +11,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import tiny_model
-from gym_core import Group, Rollout, Task, Verdict
+from gym_core import Group, Request, Rollout, Task, Verdict
 from gym_core_local.trainer import Local
 from gym_core_models.memory import GIB
 from gym_core_models.network import uses_bf16
@@ -104,7 +104,7 @@ def _ours(machine, trainer, steps):
         for replies in trainer.generate(_asked(machine, step), samples=ROLLOUTS, temperature=1):
             # No reward is its group's mean, so every rollout is trained on.
             each = (Rollout((reply,), Verdict.correct(), n) for n, reply in enumerate(replies))
-            groups.append(Group(Task("any"), tuple(each)))
+            groups.append(Group(Request((), task=Task("any")), tuple(each)))
         assert 0 < trainer.update(groups)["grad_norm"] < torch.inf
         clocks.append(_clock(machine))
     return clocks

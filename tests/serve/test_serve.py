@@ -184,3 +184,14 @@ def test_an_oversized_a_dropped_and_an_idle_connection_leave_no_result_and_free_
         with client(server) as env:
             sort(env, 1), sort(env, 1)
     assert Counter(line["status"] for line in logged("rollouts.jsonl")) == {"correct": 2}
+
+
+def test_a_seed_keeps_its_problem_unless_the_client_sizes_its_groups():
+    with serving(SORTING) as server, client(server) as env:
+        assert len({tuple(sort(env, 7)[0]) for _ in range(6)}) == 1
+        sized = []
+        for _ in range(2):
+            sized.append(numbers(env.reset(seed=8, rollouts=1)))
+            env.step({"text": "?"})
+    assert sized[0] != sized[1]
+    assert len(logged("metrics.jsonl")) == 5

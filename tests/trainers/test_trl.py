@@ -15,7 +15,7 @@ import guide
 import gym_core
 import learning
 import tiny_model
-from gym_core import Group, Reply, Rollout, Task, Verdict
+from gym_core import Group, Reply, Rollout, Verdict
 from gym_core_trl import Gym
 from gym_core_trl.rows import rows_of
 from run_folders import ROOT, events, read_lines
@@ -152,9 +152,30 @@ def test_with_no_limit_a_response_takes_the_room_that_the_context_leaves():
 
 
 def test_a_failed_group_has_no_rewards_and_rewritten_turns_give_one_of_their_sequences():
-    turns = (Reply("", 1, False, (1,), (2,)), Reply("", 3, False, (5,), (6, 7, 8)))
+    turns = (
+        Reply("", 1, prompt_ids=(1,), response_ids=(2,)),
+        Reply("", 3, prompt_ids=(5,), response_ids=(6, 7, 8)),
+    )
     rollouts = (Rollout(turns, Verdict("error")),) * 400
-    rows = rows_of(Group(Task("t"), rollouts, gym_core.Request((), 0)))
+    rows = rows_of(Group(gym_core.Request((), 0), rollouts))
     assert {row.gym_reward for row in rows} == {None}
     assert {(*row.prompt_ids, *row.completion_ids) for row in rows} == {(1, 2), (5, 6, 7, 8)}
     assert 270 < sum(row.prompt_ids == [5] for row in rows) < 330
+
+
+def test_a_run_under_trl_scores_as_train_and_eval_do_and_has_its_benchmarks(sorter, cli):
+    rows = [{"question": f"{n} 3", "answer": f"3 {n}"} for n in range(4, 9)]
+    Path("test.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    test = {"name": "dataset", "settings": {"path": "test.jsonl"}, "max_tokens": 3}
+    config = {**learning.SORTING, "model": str(sorter), "curriculum": "static"}
+    config["eval"] = {"problems": 40, "levels": 0, "benchmarks": [test]}
+    config["trainer"] = {"kind": "local", "gpus": 0, "steps": 1, "max_response_tokens": 10}
+    Path("c.yaml").write_text(json.dumps(config))
+    trainer(sorter, Gym(config, "trl"), max_steps=1, temperature=5.0).train()
+    gym_core.train(config, out="own", quiet=True)
+    theirs, ours = events("trl")[0], events("own")[0]
+    assert theirs == ours
+    assert 0 < theirs["accuracy"] < 1
+    assert theirs["sets"]["dataset"]["problems"] == 5
+    assert max(line["tokens"] for line in read_lines("trl/evals/sets/step-000000.jsonl")) == 3
+    assert cli("eval", "--config=c.yaml", "--json").lines[0]["interval"] == theirs["interval"]

@@ -174,8 +174,8 @@ class Local(StepTrainer):
 
 def _grows(request: Request) -> bool:
     """Whether it is a turn of an episode whose next prompt will hold this one."""
-    episode = request.episode
-    return bool(episode and (episode.history is None or episode.history > episode.turns))
+    history = request.episode.game.history if request.episode else 0
+    return history is None or history > (request.episode.turns if request.episode else 0)
 
 
 def _opening(request: Request) -> Ids:

@@ -124,8 +124,16 @@ class Chat:
     ) -> Reply:
         stopped = response[-1] in self.stop_ids
         text = opening + self._text(tuple(response[:-1] if stopped else response))
-        terms = text, len(response) - len(forced), not stopped, prompt, tuple(response)
-        return Reply(*terms, forced=forced, log_probs=tuple(log_probs))
+        return Reply(
+            text,
+            len(response) - len(forced),
+            cut_off=not stopped,
+            template_known=True,
+            prompt_ids=prompt,
+            response_ids=tuple(response),
+            forced=forced,
+            log_probs=tuple(log_probs),
+        )
 
     def prompt_of(self, request: Request) -> tuple[Ids, str]:
         """A request's `prompt`, whether or not it fits."""

@@ -1,10 +1,10 @@
 """A model's tokenizer, once text is known to survive it."""
 
-import logging
 from typing import Any
 
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from gym_core import InputError
 from gym_core_models.loading import Pretrained, optional_file
 
 PLAIN = (
@@ -37,9 +37,7 @@ def load_tokenizer(source: str, template: str | None) -> tuple[Any, bool]:
         if mended := _round_trip(as_stored) == _SAMPLE:
             tokenizer = as_stored
         elif not (tokenizer.unk_token and tokenizer.unk_token in back):  # as a word list would
-            logging.getLogger(__name__).warning(
-                "the tokenizer of %s changes text: %r comes back as %r", source, _SAMPLE, back
-            )
+            raise InputError(f"its tokenizer changes text: {_SAMPLE!r} comes back as {back!r}")
     if template:
         tokenizer.chat_template = PLAIN if template == "plain" else template
     return tokenizer, mended

@@ -20,7 +20,7 @@ def reference(environment: Environment[Any, Any], problem: Any) -> str:
 
 
 def next_action(episode: Episode) -> str:
-    return episode.response_for(episode.dynamics.expert(episode.state))
+    return episode.response_for(episode.expert())
 
 
 def spoiled(environment: Environment[Any, Any], problem: Any, right: str, rng: Random) -> str:
@@ -44,4 +44,4 @@ def reply(text: str, max_tokens: int) -> Reply:
     if (count := tokens(text)) <= max_tokens:
         return Reply(text, count)
     end = list(_TOKEN.finditer(text))[max_tokens - 1].end()
-    return Reply(text[:end], max_tokens, cut_off=True)
+    return Reply(text[:end], max_tokens, cut_off=True, template_known=True)

@@ -140,7 +140,9 @@ class Simulated(StepTrainer):
         if request.episode:
             # An episode's fate is drawn at its first turn, where a failure gives up.
             episode = request.episode
-            if episode.tools and episode.state.actions[:1] == (_GIVING_UP,):  # that ends nothing
+            if (
+                episode.tools and episode.steps and episode.steps[0][0] == _GIVING_UP
+            ):  # that ends nothing
                 return [responses.reply(_GIVING_UP, limit)] * samples
             texts = [responses.next_action(episode), _GIVING_UP]
             return [responses.reply(texts[not (s or episode.turns)], limit) for s in successes]

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import fields
 from typing import Any
 
 from datasets import Dataset
@@ -14,7 +13,7 @@ from gym_core import InputError, OutsideRun
 from gym_core_models.chat import Chat, ChatSpec
 from gym_core_trl import private
 from gym_core_trl.ranks import Ranks
-from gym_core_trl.rows import Row, rows_of
+from gym_core_trl.rows import rows_of
 
 _STATE = "gym_core"
 _PLACES = 100_000
@@ -69,10 +68,10 @@ class Gym(TrainerCallback):
             ranks.led(lambda: self._open(ranks))
         rows, figures = ranks.led(lambda: self._play(ranks))
         own = rows[trainer.accelerator.process_index * len(prompts) :][: len(prompts)]
-        columns: dict[str, Any] = {f.name: [getattr(r, f.name) for r in own] for f in fields(Row)}
-        sampler = columns["logprobs"] if own[0].logprobs else None
+        columns: dict[str, Any] = {name: [row[name] for row in own] for name in own[0]}
+        sampler = columns["logprobs"] if own[0]["logprobs"] else None
         masks = columns.pop("candidates")
-        columns[private.SAMPLING_MASK] = masks if own[0].candidates else None
+        columns[private.SAMPLING_MASK] = masks if own[0]["candidates"] else None
         return {**columns, "logprobs": sampler, "gym_figures": figures}
 
     def _open(self, ranks: Ranks) -> None:
@@ -88,7 +87,6 @@ class Gym(TrainerCallback):
             )
         as_trl_has_it = {
             "model": model.config.name_or_path,
-            "eval.temperature": args.temperature,
             "trainer.temperature": args.temperature,
             "trainer.steps": trainer.state.max_steps,
             "trainer.prompts": args.generation_batch_size // args.num_generations,
@@ -111,7 +109,7 @@ class Gym(TrainerCallback):
         ranks.chat = Chat(spec, private.tokenizer(trainer))
         self._evaluate(ranks)
 
-    def _play(self, ranks: Ranks) -> tuple[list[Row], dict[str, float]]:
+    def _play(self, ranks: Ranks) -> tuple[list[dict[str, Any]], dict[str, float]]:
         run = self._run
         requests = run.draw(run.settings.prompts)
         run.record(

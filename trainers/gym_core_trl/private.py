@@ -1,8 +1,10 @@
 """All that gym-core uses of GRPOTrainer's private methods, as they are in TRL 1.20 and 1.21."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 from trl import GRPOTrainer  # type: ignore[attr-defined]
 
@@ -20,6 +22,33 @@ def generate(trainer: Any, prompts: list[list[int]]) -> list[Completion]:
     ids, log_probs, masks = method(prompts, None, *([{}] if in_1_20 else []), 1)
     nothing: list[Any] = [[]] * len(prompts)
     return list(zip(ids, log_probs or nothing, masks or nothing, strict=True))
+
+
+class Sampling(NamedTuple):
+    temperature: float
+    top_p: float
+    max_tokens: int | None
+
+
+@contextmanager
+def sampling_as(trainer: Any, sampling: Sampling) -> Iterator[None]:
+    """Sample as an evaluation says for the length of the block, without TRL's own filters."""
+    temperature, top_p, limit = sampling
+    values: dict[str, Any] = {"top_p": top_p, "top_k": 0, "min_p": None, "repetition_penalty": 1.0}
+    if trainer.use_vllm:
+        target, length = trainer.vllm_generation, "max_completion_length"
+        values["temperature"] = temperature
+    else:
+        target, length = trainer.generation_config, "max_new_tokens"
+        values |= {"do_sample": temperature > 0, "temperature": temperature or 1.0}
+        values |= {} if temperature else {"top_p": 1.0, "top_k": None}
+    values |= {length: limit} if limit else {}
+    before = {name: getattr(target, name) for name in values}
+    vars(target).update(values)
+    try:
+        yield
+    finally:
+        vars(target).update(before)
 
 
 def tokenizer(trainer: Any) -> Any:

@@ -1,6 +1,7 @@
 """TRL's generation as a policy. The main process leads, and the others generate their shares."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from accelerate.utils import broadcast_object_list, gather_object
@@ -14,7 +15,7 @@ T = TypeVar("T")
 
 
 class Ranks(Policy):
-    """It samples as TRL's config says, whatever temperature it is asked for."""
+    """It samples a drawn request as TRL's config says, and any other as the request says."""
 
     chat: Chat
 
@@ -32,20 +33,24 @@ class Ranks(Policy):
             broadcast_object_list([None, result := work()])
             return result
         while True:
-            prompts, result = broadcast_object_list([None, None])
-            if prompts is None:
+            job, result = broadcast_object_list([None, None])
+            if job is None:
                 return result
-            self._sample(prompts)
+            self._sample(*job)
 
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
         asked = [self.chat.ask(request) for request in requests for _ in range(samples)]
         size, replies = self.trainer.args.generation_batch_size, []
+        sampling = None
+        if requests and requests[0].id is None:
+            limits = (self.chat.response_limit(each) for each in requests if each.max_tokens)
+            sampling = private.Sampling(temperature, requests[0].top_p, min(limits, default=None))
         for start in range(0, len(asked), size):
             batch = asked[start : start + size]
-            broadcast_object_list([prompts := [ids for ids, _ in batch], None])
-            for prompt, (ids, log_probs, mask) in zip(batch, self._sample(prompts), strict=False):
+            broadcast_object_list([job := ([ids for ids, _ in batch], sampling), None])
+            for prompt, (ids, log_probs, mask) in zip(batch, self._sample(*job), strict=False):
                 reply = self.chat.reply(*prompt, ids, log_probs=log_probs)
                 replies.append(Sampled(**vars(reply), candidates=mask) if mask else reply)
         return [replies[start : start + samples] for start in range(0, len(replies), samples)]
@@ -53,14 +58,17 @@ class Ranks(Policy):
     def refusal(self, request: Request) -> str | None:
         return self.chat.refusal(request)
 
-    def _sample(self, prompts: list[Ids]) -> list[private.Completion]:
-        """The shares are made equal, since sharded models must generate together."""
+    def _sample(
+        self, prompts: list[Ids], sampling: private.Sampling | None
+    ) -> list[private.Completion]:
+        """Generate this process's share. Shares are equal, since sharded models move together."""
         share = -(-len(prompts) // self._accelerator.num_processes)
         places = range(start := share * self._accelerator.process_index, start + share)
         own = [list(prompts[min(place, len(prompts) - 1)]) for place in places]
         if self._unlimited and self.context:  # transformers would stop after 20 tokens
             self.trainer.generation_config.max_new_tokens = self.context - max(map(len, prompts))
-        return list(gather_object(private.generate(self.trainer, own)))
+        with private.sampling_as(self.trainer, sampling) if sampling else nullcontext():
+            return list(gather_object(private.generate(self.trainer, own)))
 
 
 def _context(trainer: Any) -> int | None:

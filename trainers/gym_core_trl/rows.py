@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
-from gym_core import Group, Reply, Rollout
+from gym_core import Group, Reply
+from gym_core_models.sequences import sequences_of
 
 
 @dataclass(frozen=True)
@@ -15,42 +17,28 @@ class Sampled(Reply):
     """For each of `response_ids`, the tokens that it was sampled from."""
 
 
-@dataclass
-class Row:
-    prompt_ids: list[int]
-    completion_ids: list[int]
-    env_mask: list[int]
-    """1 for a sampled token, and 0 for one of an observation."""
-    logprobs: list[float]
-    candidates: list[list[int]]
-    """The tokens that each was sampled from. That of an observation is its own only candidate."""
-    gym_reward: float | None = None
-
-
-def rows_of(group: Group) -> list[Row]:
-    """A failed group has no rewards, which gives it no gradient. A uniform one has equal ones."""
-    rng, rows = Random(group.request.seed if group.request else 0), []
+def rows_of(group: Group) -> list[dict[str, Any]]:
+    """Return a row for each rollout. A failed group has no rewards, a uniform one equal ones."""
+    rng, rows = Random(group.request.seed), []
     for rollout in group.rollouts:
         # Where its turns make several sequences, this one's mean loss estimates theirs.
-        sequences = _sequences(rollout)
-        (row,) = rng.choices(sequences, [sum(each.env_mask) for each in sequences])
-        if not group.failed:
-            row.gym_reward = (rollout if group.informative else group.rollouts[0]).reward
-        rows.append(row)
-    return rows
-
-
-def _sequences(rollout: Rollout) -> list[Row]:
-    rows: list[Row] = []
-    before: tuple[int, ...] = ()
-    for turn in rollout.turns:
-        if not rows or turn.prompt_ids[: len(before)] != before:
-            rows.append(Row(list(before := turn.prompt_ids), [], [], [], []))
-        seen, row = turn.prompt_ids[len(before) :], rows[-1]
-        row.completion_ids += [*seen, *turn.response_ids]
-        row.env_mask += [0] * len(seen) + [1] * len(turn.response_ids)
-        row.logprobs += [*[0.0] * len(seen), *turn.log_probs] if turn.log_probs else []
-        if isinstance(turn, Sampled):
-            row.candidates += [*([id] for id in seen), *turn.candidates]
-        before = turn.prompt_ids + turn.response_ids
+        sequences = sequences_of(rollout.turns)
+        (chosen,) = rng.choices(sequences, [sum(each.mask) for each in sequences])
+        candidates = [  # a token of an observation is its own only candidate
+            each
+            for turn, seen in chosen.turns
+            if isinstance(turn, Sampled)
+            for each in (*([id] for id in seen), *turn.candidates)
+        ]
+        reward = (rollout if group.informative else group.rollouts[0]).reward
+        rows.append(
+            {
+                "prompt_ids": chosen.prompt_ids,
+                "completion_ids": chosen.response_ids,
+                "env_mask": chosen.mask,
+                "logprobs": chosen.log_probs,
+                "candidates": candidates,
+                "gym_reward": None if group.failed else reward,
+            }
+        )
     return rows

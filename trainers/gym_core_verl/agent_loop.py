@@ -12,6 +12,7 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutp
 from gym_core import Play, Reply, Request
 from gym_core_models.chat import Chat, Ids
 from gym_core_models.grammar import LAYOUT
+from gym_core_models.sequences import TokenSequence, sequences_of
 
 _OLDEST = "min_global_steps"
 _THREADS = ThreadPoolExecutor(1024, "gym-core")  # asyncio's own are too few for slow simulators
@@ -26,21 +27,29 @@ class Turns(AgentLoopBase):
         self.server_manager = server_manager
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
-        order, sample, outputs = row["order"], row["session_id"], list[AgentLoopOutput]()
+        order, sample, extras = row["order"], row["session_id"], []
         try:
             chat = _chat(order["chat"])
             play = Play(pickle.loads(order["request"]), sample)  # from the run's own process
             while request := play.request:
-                prompt, opening = chat.ask(request) if play else order["prompt"]
-                own = self._params(chat, request, 0 if play else sample)
+                prompt, opening = chat.ask(request) if play.turns else order["prompt"]
+                own = self._params(chat, request, 0 if play.turns else sample)
                 params = {**sampling_params, **order["params"], **own}
-                output, forced = await self._reply(chat, request, prompt, opening, params, row)
-                await _take(play, chat.reply(prompt, opening, output.response_ids, forced), chat)
-                outputs[-1:] = _joined(outputs[-1], output) if outputs else [output]
-            play[:] = [Reply(turn.text, turn.tokens, turn.cut_off) for turn in play]
+                reply, extra = await self._reply(chat, request, prompt, opening, params, row)
+                extras.append(extra)
+                await _take(play, reply, chat)
+            outputs = []
+            for each in sequences_of(play.turns):
+                extra = {**extras[0], "sampled": [turn.tokens for turn, _ in each.turns]}
+                outputs.append(_output(each, extra))
+                del extras[: len(each.turns)]
+            play.turns = [
+                Reply(each.text, each.tokens, each.cut_off, template_known=True)
+                for each in play.turns
+            ]
             outputs[-1].extra_fields["play"] = pickle.dumps(play)
         except Exception as error:  # verl would log it here, and train on the rest
-            return [_output([0], [0], None, {"error": _described(error)})]
+            return [_output(TokenSequence([0], [0], [1]), {"error": _described(error)})]
         return outputs
 
     def _params(self, chat: Chat, request: Request, sample: int) -> dict[str, Any]:
@@ -68,8 +77,8 @@ class Turns(AgentLoopBase):
         opening: str,
         params: dict[str, Any],
         row: dict[str, Any],
-    ) -> tuple[AgentLoopOutput, range]:
-        """It comes in pieces where its thinking is ended, or a step ends before it does."""
+    ) -> tuple[Reply, dict[str, Any]]:
+        """Return a reply and verl's notes. It comes in pieces if its thinking or a step ends."""
         limit, budget = chat.response_limit(request), chat.thinking_limit(request)
         ids, log_probs, forced, extra = list[int](), list[float](), range(0), dict[str, Any]()
         while len(ids) < limit and not (ids and ids[-1] in chat.stop_ids):
@@ -92,35 +101,20 @@ class Turns(AgentLoopBase):
             extra = {**piece.extra_fields, **{k: v for k, v in extra.items() if k == _OLDEST}}
             if not paused and len(piece.token_ids) < wanted:
                 break
-        extra["sampled"] = [len(ids) - len(forced)]
-        output = _output(list(prompt), ids, log_probs if params["logprobs"] else None, extra)
-        output.response_mask[forced.start : forced.stop] = [0] * len(forced)
-        return output, forced
+        return chat.reply(
+            prompt, opening, ids, forced, log_probs if params["logprobs"] else ()
+        ), extra
 
 
 async def _take(play: Play, reply: Reply, chat: Chat) -> None:
-    """Dynamics in a worker process may hang until their limit, and must not hold up the others."""
+    """Take a turn. A game in a worker may hang until its limit, so it gets a thread."""
     episode = play.request and play.request.episode
-    if episode and episode.dynamics._waits:
+    if episode and episode.game.remote:
         await asyncio.get_running_loop().run_in_executor(_THREADS, play.take, reply)
     else:
         play.take(reply)
     if play.request and (reason := chat.refusal(play.request)):  # a tokenizer keeps to one thread
         play.stop(reason)
-
-
-def _joined(last: AgentLoopOutput, turn: AgentLoopOutput) -> list[AgentLoopOutput]:
-    """One sequence, if the turn's prompt is the last one's ids and then an observation."""
-    before = last.prompt_ids + last.response_ids
-    if turn.prompt_ids[: len(before)] != before:
-        return [last, turn]
-    seen = turn.prompt_ids[len(before) :]
-    last.response_ids = [*last.response_ids, *seen, *turn.response_ids]
-    last.response_mask += [0] * len(seen) + turn.response_mask
-    last.extra_fields["sampled"] += turn.extra_fields["sampled"]
-    if last.response_logprobs is not None:
-        last.response_logprobs += [0.0] * len(seen) + turn.response_logprobs
-    return [last]
 
 
 def _described(error: Exception) -> str:
@@ -133,14 +127,12 @@ def _chat(spec: bytes) -> Chat:
     return Chat(pickle.loads(spec))
 
 
-def _output(
-    prompt: list[int], response: list[int], log_probs: list[float] | None, extra: dict[str, Any]
-) -> AgentLoopOutput:
+def _output(sequence: TokenSequence, extra: dict[str, Any]) -> AgentLoopOutput:
     return AgentLoopOutput(
-        prompt_ids=prompt,
-        response_ids=response,
-        response_mask=[1] * len(response),
-        response_logprobs=log_probs,
+        prompt_ids=sequence.prompt_ids,
+        response_ids=sequence.response_ids,
+        response_mask=sequence.mask,
+        response_logprobs=sequence.log_probs or None,
         reward_score=0.0,  # until the run has scored it; None would call verl's reward workers
         num_turns=2,
         metrics={},

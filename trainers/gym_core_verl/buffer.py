@@ -20,7 +20,7 @@ class NoSignal(Exception):
     """No group is worth an update. verl's step has no other way out."""
 
 
-class Row(NamedTuple):
+class SequenceCredit(NamedTuple):
     turns: Sequence[int] = ()
     """How many tokens each of its turns sampled."""
     advantage: float = 0.0
@@ -40,7 +40,7 @@ class CurriculumBuffer:
         self._run, self._sampler = run, sampler
         self._finished: dict[int, Finished] = {}
         self.metrics: dict[str, Any] = {}
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, SequenceCredit] = {}
         self.updates: list[Update] = []
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
@@ -60,7 +60,9 @@ class CurriculumBuffer:
                     groups[place].rollouts[sample],
                 )
                 for key, turns in finished.rows[sample].items():
-                    self.rows[key] = Row(turns, advantage, weight, sum(turns) / rollout.tokens)
+                    self.rows[key] = SequenceCredit(
+                        turns, advantage, weight, sum(turns) / rollout.tokens
+                    )
                     self.updates[-1].rows.append(key)
                     tags[key] = finished.tags[key]
                     scores.append(torch.zeros(tags[key]["response_len"]))

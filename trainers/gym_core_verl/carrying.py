@@ -88,4 +88,4 @@ class CarryingBuffer(CurriculumBuffer):
 
 
 def _number(group: Group) -> int:
-    return (group.request and group.request.id) or 0
+    return group.request.id or 0

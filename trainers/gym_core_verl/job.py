@@ -87,7 +87,7 @@ class Job:
             finished = [each for batch in batches for each in batch]
             rollouts.discard(finished)
         return [
-            [reply for (reply,) in each.episodes]
+            [play.turns[0] for play in each.episodes]
             for each in sorted(finished, key=lambda each: each.place)
         ]
 

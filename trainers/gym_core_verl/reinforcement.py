@@ -18,7 +18,7 @@ from verl.workers.rollout.replica import RolloutReplica
 
 from gym_core_verl import transformers_rollout
 from gym_core_verl.arranging import arranged
-from gym_core_verl.buffer import CurriculumBuffer, NoSignal, Row
+from gym_core_verl.buffer import CurriculumBuffer, NoSignal, SequenceCredit
 from gym_core_verl.hydra_config import mini_batch_size
 from gym_core_verl.rollouts import PARTITION, as_fields, write_rows
 from gym_core_verl.settings import VerlSettings
@@ -137,7 +137,7 @@ class Reinforcement(PPOTrainerSync):
         masks = tq.kv_batch_get(batch.keys, PARTITION, select_fields=["response_mask"])
         columns: defaultdict[str, list[torch.Tensor]] = defaultdict(list)
         for key, mask in zip(batch.keys, masks["response_mask"].unbind(), strict=True):
-            row = self.replay_buffer.rows.get(key, Row())  # or else it is padding
+            row = self.replay_buffer.rows.get(key, SequenceCredit())  # or else it is padding
             numbers = torch.repeat_interleave(torch.tensor(row.turns, dtype=torch.long))
             columns["reply_numbers"].append(mask.long().masked_scatter(mask.bool(), numbers))
             columns["loss_weights"].append(mask * float(row.weight))

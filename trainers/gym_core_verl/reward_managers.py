@@ -8,13 +8,17 @@ from typing import Any
 from verl.experimental.reward_loop.reward_manager.dapo import DAPORewardManager
 from verl.experimental.reward_loop.reward_manager.naive import NaiveRewardManager
 
+from gym_core.parse import reasoning
+
 
 class _Verbatim:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
 
     def decode(self, ids: Any, **_: Any) -> str:
-        return str(self._tokenizer.decode(ids, clean_up_tokenization_spaces=False))
+        text = str(self._tokenizer.decode(ids, clean_up_tokenization_spaces=False))
+        ended = len(ids) and int(ids[-1]) in self._tokenizer.added_tokens_decoder
+        return reasoning.marked(text, None, cut_off=not ended)
 
 
 class Naive(NaiveRewardManager):

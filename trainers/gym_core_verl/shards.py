@@ -10,11 +10,13 @@ from typing import Any
 
 import peft
 import torch
-from torch.distributed.checkpoint import filesystem, state_dict_loader, state_dict_saver
+from torch.distributed.checkpoint import state_dict_loader, state_dict_saver
 from torch.distributed.checkpoint.api import CheckpointException
 from torch.distributed.tensor import DTensor, distribute_tensor
 from verl.utils.device import get_device_id, get_torch_device
 from verl.utils.model import get_hf_auto_model_class
+
+from gym_core_verl.safe_reader import SafeReader
 
 
 class Shards:
@@ -88,7 +90,7 @@ class Shards:
             self._load(folder)
 
     def _load(self, folder: str) -> None:
-        stored = filesystem.FileSystemReader(folder).read_metadata().state_dict_metadata
+        stored = (reader := SafeReader(folder)).read_metadata().state_dict_metadata
         optimizer = self._engine.optimizer
         for key, entry in stored.items():
             kind, _, rest = key.partition("/")
@@ -101,7 +103,7 @@ class Shards:
         if any(key.startswith("reference/") for key in stored):
             self._reference = self._copies()
         self._engine.module.reshard()
-        state_dict_loader.load(self._state(), checkpoint_id=folder)
+        state_dict_loader.load(self._state(), storage_reader=reader)
 
     def export(self, folder: str) -> None:
         """Rank 0 writes a plain fp32 model, with any adapter merged in."""

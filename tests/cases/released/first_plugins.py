@@ -1,4 +1,4 @@
-"""One plugin of each kind, written for the first release. Leave this file as it is."""
+"""One plugin of each kind, as the docs of the last release show them. Leave this file as it is."""
 
 import json
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from gym_core import (
     Curriculum,
     Dynamics,
     Environment,
-    Group,
     Illegal,
     Params,
+    Play,
     Reply,
     Reward,
     StepTrainer,
@@ -130,24 +130,20 @@ class Stepper(_Guessing, StepTrainer):
 
 
 class OwnLoop(_Guessing, Trainer):
-    """It plays its own episodes, and records groups that it has built itself."""
+    """It plays its own episodes."""
 
     def reinforce(self, stage, run):
         while True:
-            scored = [
-                run.score(request, [self._turns(request, n) for n in range(2)])
-                for request in run.draw(self.settings.prompts)
-            ]
-            run.record([Group(group.task, group.rollouts) for group in scored])
+            drawn = run.draw(self.settings.prompts)
+            run.record([run.score(each, [self._play(each, n) for n in range(2)]) for each in drawn])
             if self.finish_step(run, {}):
                 return
 
     def imitate(self, stage, run):
         raise NotImplementedError
 
-    def _turns(self, request, sample):
-        turns = []
-        while request:
-            turns.append(self.generate([request], samples=2)[0][sample])
-            request, sample = request.after(turns[-1].text, sample), 0
-        return turns
+    def _play(self, request, sample):
+        play = Play(request, sample)
+        while play.request:
+            play.take(self.generate([play.request], samples=2)[0][0 if play.turns else sample])
+        return play

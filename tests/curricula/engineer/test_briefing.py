@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gym_core.run import live
+from gym_core.training import run as live
 from scripted_engineer import design, proposal
 
 # The paper's table, with something that only each module shows.
@@ -61,17 +61,17 @@ def test_the_benchmarks_results_make_no_difference_to_the_prompts(marked, monkey
     _, plain = design("No.", environment=marked, rounds=3, out="plain")
     _, measured = design("No.", environment=marked, rounds=3, blocks=blocks)
     assert plain == measured
-    evaluate = live.LiveRun.evaluate
+    evaluate = live.TrainingRun.evaluate
     seen = []
 
     def watched(run, policy):
         def known():
-            return repr(run.session.curriculum.state), sorted(run.context(policy).folder.iterdir())
+            return repr(run.drawing.curriculum.state), sorted(run.context(policy).folder.iterdir())
 
         before = known()
         evaluate(run, policy)
         seen.append(before == known())
 
-    monkeypatch.setattr(live.LiveRun, "evaluate", watched)
+    monkeypatch.setattr(live.TrainingRun, "evaluate", watched)
     design("No.", environment=marked, rounds=3, blocks=blocks, out="watched")
     assert set(seen) == {True}

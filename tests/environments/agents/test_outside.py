@@ -27,7 +27,7 @@ needs_java = pytest.mark.skipif(
 def observations(environment, problem):
     episode, seen = environment.episode(problem), []
     while not episode.over:
-        episode = episode.act(action := episode.dynamics.expert(episode.state))
+        episode = episode.act(action := episode.expert())
         seen.append((action, episode.observation))
     assert episode.verdict().status == "correct"
     return seen
@@ -62,10 +62,10 @@ def test_science_episodes_that_share_a_jvm_are_won_and_replay_alike(monkeypatch)
     episodes = [each.episode(problem) for each, problem in zip(tasks, problems, strict=True)]
     while not all(each.over for each in episodes):
         before = episodes[1]
-        episodes = [e if e.over else e.act(e.dynamics.expert(e.state)) for e in episodes]
+        episodes = [e if e.over else e.act(e.expert()) for e in episodes]
     assert [each.verdict().status for each in episodes] == ["correct", "correct"]
-    assert before.act(episodes[1].state.actions[-1]).solved
-    assert "look around" in before.dynamics.actions(before.state)
+    assert before.act(episodes[1].steps[-1][0]).solved
+    assert "look around" in before.actions()
 
 
 def science(task):
@@ -107,7 +107,7 @@ def test_random_play_seldom_finds_the_coin():
     for index in range(16):
         episode = coin.episode(coin.problem(coin.task(0, index=index)))
         while not episode.over:
-            episode = episode.act(rng.choice([*episode.dynamics.actions(episode.state)]))
+            episode = episode.act(rng.choice([*episode.actions()]))
         won += episode.verdict().correct
     assert won <= 4
 
@@ -171,7 +171,7 @@ def test_a_tool_that_is_held_back_comes_with_its_turn_and_no_text_is_run(tmp_pat
     code = f"' + str(open('{tmp_path}/ran', 'w')) + '"
     assert code in episode.branch().act(tool_call("echo", content=code)).observation
     assert not (tmp_path / "ran").exists()
-    seen = [text for _, text in observations(ours, episode.state.problem)]
+    seen = [text for _, text in observations(ours, episode.game.problem)]
     assert any(text.startswith('Try again, with this tool too:\n{"name": "sort"') for text in seen)
 
 

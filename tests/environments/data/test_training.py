@@ -8,7 +8,7 @@ import pytest
 
 import gym_core
 from gym_core import InputError
-from gym_core.contracts.dataset import dealt
+from gym_core.problems.rows import dealt
 from gym_core_simulated.trainer import Simulated
 from run_folders import events, interrupted_after, read_lines, rehearse
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gym_core import Group, Reply, Rollout, Task, Verdict
+from gym_core import Group, Reply, Request, Rollout, Task, Verdict
 from gym_core_mapf.reward import AdaptiveLength
 from run_folders import read_lines, rehearse
 
@@ -33,7 +33,7 @@ def test_values_worked_by_hand(share, tokens, verdict, value):
 
 def test_the_state_is_a_moving_average_of_the_share_of_short_responses():
     def groups(*lengths):
-        return [Group(Task("mapf"), tuple(map(rollout, lengths)))]
+        return [Group(Request((), task=Task("mapf")), tuple(map(rollout, lengths)))]
 
     state = reward.update(None, groups(1500, 1501))
     assert state == {"short_share": 0.5}

@@ -16,9 +16,13 @@ BATCH = [
 ]
 GROUPS = [
     Group(
-        Task("sorting"),
+        Request((), task=Task("sorting")),
         tuple(
-            Rollout((Reply("", len(ids), False, prompt, ids),), Verdict("wrong"), reward)
+            Rollout(
+                (Reply("", len(ids), prompt_ids=prompt, response_ids=ids),),
+                Verdict("wrong"),
+                reward,
+            )
             for ids, reward in rollouts
         ),
     )

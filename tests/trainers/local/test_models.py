@@ -127,12 +127,12 @@ def test_a_byte_level_tokenizer_that_is_labelled_a_llamas_keeps_its_text(local):
         assert words.decode(ids) == sample
 
 
-def test_a_tokenizer_that_changes_text_even_as_stored_is_named(local, caplog):
+def test_a_tokenizer_that_changes_text_even_as_stored_is_refused(local):
     folder = tiny_model.save_bytes("m")
     stored = json.loads(Path(folder, "tokenizer.json").read_text())
     Path(folder, "tokenizer.json").write_text(json.dumps({**stored, "decoder": None}))
-    local(folder)
-    assert "changes text" in caplog.text
+    with pytest.raises(InputError, match="changes text"):
+        local(folder)
 
 
 def phi(folder, short=1.0):

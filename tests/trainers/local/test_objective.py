@@ -27,7 +27,7 @@ def group(*rewards, cut_off=()):
     rollouts = (
         Rollout((each,), Verdict.correct(), r) for each, r in zip(replies, rewards, strict=True)
     )
-    return Group(Task("t"), tuple(rollouts))
+    return Group(Request((), task=Task("t")), tuple(rollouts))
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_the_gradient_has_the_bonus_and_the_capped_odds_and_no_forced_token(loca
     trainer._learner._step = lambda: 0.0
     pairs = zip(stale, rewards.tolist(), strict=True)
     rollouts = tuple(Rollout((reply,), Verdict.correct(), reward) for reply, reward in pairs)
-    metrics = trainer.update([Group(Task("sorting"), rollouts)])
+    metrics = trainer.update([Group(Request((), task=Task("sorting")), rollouts)])
     assert metrics["entropy"] == pytest.approx(torch.cat(entropies).mean().item(), abs=1e-5)
     for ours, theirs in zip(trainer.network.model.parameters(), model.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-5, rtol=1e-3)

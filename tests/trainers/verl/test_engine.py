@@ -1,19 +1,23 @@
 """Our passes on verl's FSDP engine, on two ranks with no Ray, against transformers alone."""
 
 import os
+import pickle
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
 import tiny_model
+from gym_core import RunError
 from gym_core_verl import onednn
 from gym_core_verl.arranging import padded_passes
+from gym_core_verl.safe_reader import SafeReader
 from run_folders import ROOT
 
 BUDGET = 60
@@ -162,6 +166,17 @@ def check_adapters_reach_the_rollout(rank):
         sent = AutoModelForCausalLM.from_pretrained("llama")
         sent.load_state_dict(dict(engine.get_per_tensor_param()[0]))
         assert (sent(ids).logits - expected).abs().max() < moved / 10  # they are sent in bf16
+
+
+def test_a_checkpoints_index_cannot_run_code():
+    class Planted:
+        def __reduce__(self):
+            return os.mkdir, ("ran",)
+
+    Path(".metadata").write_bytes(pickle.dumps(Planted()))
+    with pytest.raises(RunError, match="mkdir"):
+        SafeReader(".").read_metadata()
+    assert not Path("ran").exists()
 
 
 def check_offloaded_resume(rank):

@@ -8,7 +8,7 @@ import torch
 from verl.trainer.ppo import core_algos, rollout_corr_helper
 from verl.utils.config import omega_conf_to_dataclass
 
-from gym_core import Group, Reply, Rollout, Setup, Task, Verdict
+from gym_core import Group, Reply, Request, Rollout, Setup, Task, Verdict
 from gym_core_models import credit, objective
 from gym_core_verl import hardware, hydra_config
 from gym_core_verl.settings import VerlSettings
@@ -42,7 +42,10 @@ def random_groups(rng):
 
     size = rng.randint(2, 8)
     choices = [rng.sample([-1, -0.5, 0, 0.3, 1], rng.randint(1, 5)) for _ in range(6)]
-    return [Group(Task("t"), tuple(rollout(rng.choice(c)) for _ in range(size))) for c in choices]
+    return [
+        Group(Request((), task=Task("t")), tuple(rollout(rng.choice(c)) for _ in range(size)))
+        for c in choices
+    ]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,1 +1,0 @@
-"""One training run: its stages, checkpoints, resume and signals."""

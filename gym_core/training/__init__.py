@@ -1,0 +1,1 @@
+"""The session, and the run that `train` builds on it. `step.py` shows a whole step."""
