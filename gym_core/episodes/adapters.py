@@ -40,25 +40,18 @@ class _Adapter(Simulator[Any]):
         return int(self.rules.turns(self._problem))
 
     def step(self, action: str) -> str:
-        self.move(action)
-        return self._observed()
-
-    def move(self, action: str) -> None:
         """Take the action as it is written or, if that is refused, without its decoration."""
         verbatim = self.rules.verbatim
         if len(action) > (longest := MAX_VERBATIM_CHARS if verbatim else MAX_ACTION_CHARS):
             raise Illegal(f"an action has at most {longest} characters")
         try:
-            return self._take(action := action if verbatim else " ".join(action.split()))
-        except OverLimit:
-            raise
-        except (Illegal, Unreadable):
-            if (bare := "" if verbatim else " ".join(decoration.plain(action).split())) in (
-                "",
-                action,
-            ):
+            self._take(action := action if verbatim else " ".join(action.split()))
+        except (Illegal, Unreadable) as error:
+            as_it_is = verbatim or isinstance(error, OverLimit)
+            if as_it_is or (bare := " ".join(decoration.plain(action).split())) in ("", action):
                 raise
-        return self._take(bare)
+            self._take(bare)
+        return self._observed()
 
     def expert(self) -> Any:
         return self.rules.expert(self.state)
@@ -108,6 +101,13 @@ class DynamicsSimulator(_Adapter, driving.Pure):
 
     def random_action(self, rng: Random) -> str:
         return self.rules.random_action(self.state, rng)
+
+
+class Unobserved(DynamicsSimulator):
+    """It plays a plan, whose states nobody reads."""
+
+    def _observed(self) -> str:
+        return ""
 
 
 class ReplayedSimulator(_Adapter):

@@ -47,7 +47,7 @@ class _Standing(list[Handle]):
         return _Standing, ()
 
 
-@dataclass(frozen=True)
+@dataclass  # it is never changed, and is not frozen only because that doubles a move's cost
 class Episode:
     game: Game = field(compare=False, repr=False)
     limit: int
@@ -101,7 +101,7 @@ class Episode:
             return self.handles[0].state  # type: ignore[attr-defined]
         return self.game.problem, [outcome for _, outcome in self.steps]
 
-    @cached_property
+    @property
     def observation(self) -> str:
         return transcript.observation(self)
 

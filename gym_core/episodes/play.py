@@ -10,6 +10,7 @@ from gym_core.contracts.rollout import Refusal, Reply, Request
 from gym_core.contracts.task import derive_seed
 from gym_core.contracts.verdict import Verdict, verdict_of_error
 from gym_core.episodes.episode import Episode
+from gym_core.episodes.transcript import whole_past
 from gym_core.errors import InputError, RunError
 from gym_core.parse import reasoning
 
@@ -99,7 +100,8 @@ Slot = tuple[int, int, Play]
 
 def next_turn(request: Request, episode: Episode, sample: int = 0) -> Request:
     """Return the request for a later state of the same game."""
-    own = len(request.episode.messages) if request.episode else 1
+    earlier = whole_past(request.episode) if request.episode else ()
+    own = 1 + sum(len(turn.messages) for turn in earlier)
     messages = (*request.messages[:-own], *episode.messages)
     seed = derive_seed(request.seed, "turn", sample)
     return replace(request, messages=messages, seed=seed, episode=episode, extends=None)

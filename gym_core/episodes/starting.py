@@ -10,7 +10,7 @@ from gym_core.contracts.dynamics import Dynamics, Replayed, StepSettings
 from gym_core.contracts.settings import Settings
 from gym_core.contracts.simulator import Simulator
 from gym_core.contracts.verdict import Verdict
-from gym_core.episodes.adapters import DynamicsSimulator, InProcess, ReplayedSimulator
+from gym_core.episodes.adapters import DynamicsSimulator, InProcess, ReplayedSimulator, Unobserved
 from gym_core.episodes.episode import MAX_ACTION_CHARS, MAX_VERBATIM_CHARS, Episode
 from gym_core.episodes.transcript import MAX_LISTED
 from gym_core.errors import InputError, OverLimit
@@ -105,6 +105,10 @@ def _extract(environment: "Environment[Any, Any]", response: str) -> str:
 def _verify(environment: "Environment[Any, Any]", problem: Any, plan: str) -> Verdict:
     """Play an action a line. With no observations to go by, an illegal one spoils the plan."""
     episode, verbatim = environment.episode(problem), _is_verbatim(environment)
+    if episode.game.pure and not episode.game.remote:
+        episode = replace(
+            episode, handles=[InProcess(Unobserved(environment.dynamics, episode.state))]
+        )
     longest = MAX_VERBATIM_CHARS if verbatim else MAX_ACTION_CHARS
     lines = plan.split("\n") if verbatim else plan.splitlines()
     for number, line in enumerate(filter(str.strip, lines), 1):

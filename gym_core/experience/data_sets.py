@@ -54,7 +54,7 @@ def build(
     trajectory: Callable[[int], Trajectory],
     episodes: int,
     recipe: Recipe,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[int, int], None],
 ) -> dict[str, Any]:
     """Bring the folder up to this many episodes, and give its counts."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ def built(name, recipe, episodes=1, **settings):
     requests = gym_core.session(config | {"eval": {"problems": 1}}).draw(episodes)
     trajectories = [Trajectory.of_expert(request) for request in requests]
     Path("log").write_text("")
-    return requests, build(Path("out"), trajectories.__getitem__, episodes, recipe)
+    return requests, build(Path("out"), trajectories.__getitem__, episodes, recipe, print)
 
 
 def test_alternatives_are_drawn_evenly_and_a_copy_costs_one_step_each(tmp_path):
