@@ -1,4 +1,4 @@
-# The baseline of engineer_qwen3_4b: every round keeps the same random first config. Never yet run.
+# The baseline of engineer_qwen3_4b: every round keeps the same random first config. Only rehearsed.
 # Needs the mapf and vllm extras. The learning rate, the GPUs and the validation set are our choice.
 seed: 0
 model: Qwen/Qwen3-4B

@@ -1,5 +1,5 @@
 # RLVE's scaling study (arXiv 2511.07317): the authors' 256 environments, and their test set.
-# Never yet run. Needs the bridges and vllm extras, and the model of rlve_8gpu.yaml.
+# Only rehearsed. Needs the bridges and vllm extras, and the model of rlve_8gpu.yaml.
 # The test set holds a verifier that calls eval, so:
 #   GYM_CORE_RLVE_PATH=RLVE gym-core --allow executing train rlve_scaling_256
 seed: 0

@@ -1,4 +1,4 @@
-"""Everything that is public, a line each. Run it to print `tests/cases/public_surface.txt`."""
+"""All that the docs show, a line each. Run it to print `tests/cases/public_surface.txt`."""
 
 import ast
 import dataclasses
@@ -7,6 +7,7 @@ import re
 import textwrap
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import get_args
 
@@ -17,22 +18,18 @@ from gym_core.cli.app import _app
 from gym_core.config.schema import Config
 from gym_core.plugins import loader, registry
 
-MODULES = ("gym_core", "gym_core.testing", "gym_core.rewards")
-_OF_A_SESSION = (
-    "",
-    ".close_step",
-    ".curriculum",
-    ".fill",
-    ".next_curriculum",
-    ".prompts",
-    ".refusal",
-    ".stream",
+MODULES = ("gym_core", "gym_core.experience", "gym_core.testing", "gym_core.rewards")
+_ROOT = Path(__file__).parents[1]
+_PAGES = [_ROOT / "README.md", *_ROOT.glob("docs/*.md"), *_ROOT.glob("examples/**/*.py")]
+_CODE = " ".join(
+    " ".join(re.findall(r"```.*?```|`.*?`", page.read_text(), re.S))
+    if page.suffix == ".md"
+    else page.read_text()
+    for page in _PAGES
+    if page.name != "gallery.md"
 )
-THE_CORES_OWN = {
-    "gym_core.Environment.isolation",
-    "gym_core.Curriculum.caps",
-    *(f"gym_core.Session{name}" for name in _OF_A_SESSION),
-}
+SHOWN = set(re.findall(r"\w+", _CODE))
+"""The words of all the code that the docs show."""
 _METHODS = (classmethod, staticmethod, property, cached_property)
 
 
@@ -55,21 +52,16 @@ def _attributes(cls):
 def _members(path, cls):
     own = {name for name, value in vars(cls).items() if isinstance(value, _METHODS)}
     own |= {name for name in vars(cls) if inspect.isfunction(getattr(cls, name, None))}
-    own |= _attributes(cls)
+    own |= _attributes(cls) | set(inspect.get_annotations(cls))
+    called_or_extended = re.search(rf"\b{cls.__name__}[(\[]|\({cls.__name__}\)", _CODE)
     if issubclass(cls, BaseModel):
         yield from (f"{path}.{name}" for name in cls.model_fields)
-    elif (dataclasses.is_dataclass(cls) or "__init__" in vars(cls)) and path not in THE_CORES_OWN:
+    elif (dataclasses.is_dataclass(cls) or "__init__" in vars(cls)) and called_or_extended:
         yield f"{path}{_signature(cls.__init__)}"
-    if not (issubclass(cls, BaseModel) or dataclasses.is_dataclass(cls)):
-        own |= set(inspect.get_annotations(cls))
-    for name in own:
-        if not name.startswith("_") and f"{path}.{name}" not in THE_CORES_OWN:
-            member = getattr(cls, name, None)
-            call = (
-                _signature(member) if inspect.isfunction(member) or inspect.ismethod(member) else ""
-            )
-            abstract = " abstract" * getattr(member, "__isabstractmethod__", False)
-            yield f"{path}.{name}{call}{abstract}"
+    for name in (each for each in own & SHOWN if not each.startswith("_")):
+        member = getattr(cls, name, None)
+        call = _signature(member) if inspect.isfunction(member) or inspect.ismethod(member) else ""
+        yield f"{path}.{name}{call}{' abstract' * getattr(member, '__isabstractmethod__', False)}"
 
 
 def _names(module):

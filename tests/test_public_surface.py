@@ -1,5 +1,7 @@
 """A line that leaves the snapshot breaks users' programs, and one that joins it is a promise."""
 
+from importlib import import_module
+
 import pytest
 
 import public_surface
@@ -11,6 +13,11 @@ def test_the_public_surface_is_the_one_that_was_promised():
     broken, new = public_surface.compare(promised, public_surface.lines())
     assert broken == [], "these are gone or changed"
     assert new == [], "new: make them private, or add them to the snapshot"
+
+
+@pytest.mark.parametrize("module", public_surface.MODULES)
+def test_every_exported_name_is_in_the_docs(module):
+    assert set(import_module(module).__all__) - public_surface.SHOWN == set()
 
 
 @pytest.mark.parametrize(
