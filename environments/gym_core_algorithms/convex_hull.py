@@ -67,10 +67,8 @@ class ConvexHull(Environment[Size, Cloud]):
         points = 6 + difficulty + difficulty**2 // 16
         return Size(points=points, radius=points)
 
+    @resisting(easy=lambda params: params.points < 9)
     def generate(self, params: Size, rng: Random) -> Cloud:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.points < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Cloud:
         radius = params.radius
         a, b, c = (rng.randint(-(radius // 2), radius // 2) for _ in range(3))
         points = dict.fromkeys([(-radius, a), (radius, b), (c, rng.choice((-radius, radius)))])

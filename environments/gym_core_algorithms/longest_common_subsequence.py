@@ -69,10 +69,8 @@ class LongestCommonSubsequence(Environment[Size, Strings]):
     def params(self, difficulty: int) -> Size:
         return Size(length=6 + 2 * difficulty + difficulty**2 // 16)
 
+    @resisting(easy=lambda params: params.length < 9)
     def generate(self, params: Size, rng: Random) -> Strings:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.length < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Strings:
         letters = rng.sample(ascii_lowercase, params.letters)
         first, second = (rng.choices(letters, k=params.length) for _ in range(2))
         second[rng.randrange(params.length)] = rng.choice(first)

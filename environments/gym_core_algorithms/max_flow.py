@@ -83,10 +83,8 @@ class MaxFlow(Environment[Size, Pipes]):
     def params(self, difficulty: int) -> Size:
         return Size(vertices=graphs.vertices_at(difficulty), density=min(1.5 + difficulty / 8, 3))
 
+    @resisting(easy=lambda params: params.vertices < 9)
     def generate(self, params: Size, rng: Random) -> Pipes:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Pipes:
         """Parallel lanes, whose narrowest edges lie at one end or the other by turns.
 
         Most links lead from past one lane's narrowest edge to before another's. Flow on such a link

@@ -66,10 +66,8 @@ class ShortestPath(Environment[Size, Roads]):
     def params(self, difficulty: int) -> Size:
         return Size(vertices=graphs.vertices_at(difficulty), density=min(2 + difficulty / 8, 3))
 
+    @resisting(easy=lambda params: params.vertices < 9)
     def generate(self, params: Size, rng: Random) -> Roads:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Roads:
         # Edges join near places on a hidden line, since paths in a uniform graph stay short.
         count = params.vertices
 

@@ -62,10 +62,8 @@ class SpanningTree(Environment[Size, Links]):
         count = graphs.vertices_at(difficulty)
         return Size(vertices=count, density=min(1.7 + difficulty / 8, 3), max_weight=4 * count)
 
+    @resisting(easy=lambda params: params.vertices < 7)
     def generate(self, params: Size, rng: Random) -> Links:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 7)
-
-    def _draw(self, params: Size, rng: Random) -> Links:
         """Edges within a cluster are lighter, so that many light ones close cycles."""
         count, half = params.vertices, params.max_weight // 2
         tree = [(rng.randrange(vertex), vertex) for vertex in range(1, count)]

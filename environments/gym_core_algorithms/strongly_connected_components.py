@@ -59,10 +59,8 @@ class StronglyConnectedComponents(Environment[Size, Digraph]):
     def params(self, difficulty: int) -> Size:
         return Size(vertices=graphs.vertices_at(difficulty), density=min(1.3 + difficulty / 16, 2))
 
+    @resisting(easy=lambda params: params.vertices < 9)
     def generate(self, params: Size, rng: Random) -> Digraph:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Digraph:
         count = params.vertices
         cuts = sorted(rng.sample(range(1, count), rng.randint(isqrt(count) - 1, isqrt(count))))
         cycles: list[graphs.Pair] = []

@@ -23,10 +23,8 @@ class TopologicalOrder(Environment[Size, Graph]):
     def params(self, difficulty: int) -> Size:
         return Size(vertices=graphs.vertices_at(difficulty), density=min(1.5 + difficulty / 8, 2.5))
 
+    @resisting(easy=lambda params: params.vertices < 9)
     def generate(self, params: Size, rng: Random) -> Graph:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Graph:
         # Edges join near places in the hidden order, so that degrees do not give it away.
         count = params.vertices
         tree = [(rng.randrange(max(0, head - 2), head), head) for head in range(1, count)]

@@ -57,10 +57,8 @@ class BubbleSortCount(Environment[Length, Permutation]):
     def params(self, difficulty: int) -> Length:
         return Length(length=difficulty + 8)
 
+    @resisting(easy=lambda params: params.length < 11)
     def generate(self, params: Length, rng: Random) -> Permutation:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.length < 11)
-
-    def _draw(self, params: Length, rng: Random) -> Permutation:
         # A uniform shuffle breaks the bound within a few places, and so has few possible answers.
         unused = list(range(1, params.length + 1))
         prefix = [unused.pop(rng.randrange(params.length - 2))]

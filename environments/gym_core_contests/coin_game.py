@@ -49,10 +49,8 @@ class CoinGame(Environment[Size, Row]):
     def params(self, difficulty: int) -> Size:
         return Size(coins=difficulty + 5)
 
+    @resisting(easy=lambda params: params.coins < 7)
     def generate(self, params: Size, rng: Random) -> Row:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.coins < 7)
-
-    def _draw(self, params: Size, rng: Random) -> Row:
         return Row(tuple(rng.choices(range(1, params.max_value + 1), k=params.coins)))
 
     def prompt(self, problem: Row) -> str:

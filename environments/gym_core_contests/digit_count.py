@@ -66,10 +66,8 @@ class DigitCount(Environment[Size, Range]):
     def params(self, difficulty: int) -> Size:
         return Size(digits=difficulty + 3, max_modulus=7 + difficulty // 4)
 
+    @resisting(easy=lambda params: params.digits < 6)
     def generate(self, params: Size, rng: Random) -> Range:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.digits < 6)
-
-    def _draw(self, params: Size, rng: Random) -> Range:
         banned = rng.randint(1, 9)
         # A banned digit in either end would make all the digits after it irrelevant.
         allowed = [str(digit) for digit in range(10) if digit != banned]

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
-from gym_core_families.resisting import resisting
+from gym_core_families.resisting import first_resisting
 
 MAX_BARS = 10_000
 MAX_HEIGHT = 10**9
@@ -57,7 +57,7 @@ class HistogramRectangle(Environment[Size, Histogram]):
         if params.bars < _FEW_BARS:
             return Histogram(tuple(rng.choices(range(1, params.max_height + 1), k=params.bars)))
         width = rng.randint(_NARROW + 1, params.bars - 2)
-        return resisting(self, lambda: self._draw(params, width, rng), easy=False)
+        return first_resisting(self, lambda: self._draw(params, width, rng))
 
     def _draw(self, params: Size, width: int, rng: Random) -> Histogram:
         """Plant a rectangle that only just wins. Among random bars the best is mostly narrow."""

@@ -58,10 +58,8 @@ class Betweenness(Environment[Size, Clues]):
     def params(self, difficulty: int) -> Size:
         return Size(items=difficulty + 5, clues=2 * difficulty + 4)
 
+    @resisting(easy=lambda params: params.items < 8)
     def generate(self, params: Size, rng: Random) -> Clues:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.items < 8)
-
-    def _draw(self, params: Size, rng: Random) -> Clues:
         count = params.items
         order = rng.sample(range(count), count)
 

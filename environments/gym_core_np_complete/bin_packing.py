@@ -56,10 +56,8 @@ class BinPacking(Environment[Size, Items]):
     def params(self, difficulty: int) -> Size:
         return Size(items=difficulty + 7, capacity=(difficulty + 7) ** 2 // 2)
 
+    @resisting(easy=lambda params: params.items < 10)
     def generate(self, params: Size, rng: Random) -> Items:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.items < 10)
-
-    def _draw(self, params: Size, rng: Random) -> Items:
         bins, capacity = ceil(params.items / 3), params.capacity
         pieces = []
         for place in range(bins):

@@ -66,10 +66,8 @@ class Clique(Environment[Size, Graph]):
         vertices, density = 3 * difficulty + 8, min(38 + difficulty, 50) / 100
         return Size(vertices=vertices, size=round(2 * log2(vertices)) - 3, density=density)
 
+    @resisting(easy=lambda params: params.vertices < 14)
     def generate(self, params: Size, rng: Random) -> Graph:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 14)
-
-    def _draw(self, params: Size, rng: Random) -> Graph:
         count, size = params.vertices, params.size
         clique = set(rng.sample(range(count), size))
         degree, rest = params.density * (count - 1), count - size

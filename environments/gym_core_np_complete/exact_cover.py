@@ -59,10 +59,8 @@ class ExactCover(Environment[Size, Sets]):
         parts = 3 + difficulty + difficulty // 4
         return Size(parts=parts, decoys=round(1.5 * log(parts), 2))
 
+    @resisting(easy=lambda params: params.parts < 6)
     def generate(self, params: Size, rng: Random) -> Sets:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.parts < 6)
-
-    def _draw(self, params: Size, rng: Random) -> Sets:
         size, count = params.set_size, params.parts * params.set_size
         order = rng.sample(range(count), count)
         cover = {tuple(sorted(order[start : start + size])) for start in range(0, count, size)}

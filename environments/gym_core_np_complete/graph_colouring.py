@@ -58,10 +58,8 @@ class GraphColouring(Environment[Size, Graph]):
     def params(self, difficulty: int) -> Size:
         return Size(vertices=3 * difficulty + 7, degree=min(30 + 4 * difficulty, 50) / 10)
 
+    @resisting(easy=lambda params: params.degree < _HARD_DEGREE)
     def generate(self, params: Size, rng: Random) -> Graph:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.degree < _HARD_DEGREE)
-
-    def _draw(self, params: Size, rng: Random) -> Graph:
         count = params.vertices
         colours = [place % params.colours for place in rng.sample(range(count), count)]
 

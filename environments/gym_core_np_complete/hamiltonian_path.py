@@ -67,10 +67,8 @@ class HamiltonianPath(Environment[Size, Digraph]):
         vertices = self.settings.start + difficulty
         return Size(vertices=vertices, decoys=round(log(vertices) / 2, 2))
 
+    @resisting(easy=lambda params: params.vertices < 8)
     def generate(self, params: Size, rng: Random) -> Digraph:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.vertices < 8)
-
-    def _draw(self, params: Size, rng: Random) -> Digraph:
         count = params.vertices
         path = rng.sample(range(count), count)
 

@@ -65,10 +65,8 @@ class Sat(Environment[Size, Formula]):
     def params(self, difficulty: int) -> Size:
         return Size(variables=difficulty + 5)
 
+    @resisting(easy=lambda params: params.variables < 8)
     def generate(self, params: Size, rng: Random) -> Formula:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.variables < 8)
-
-    def _draw(self, params: Size, rng: Random) -> Formula:
         count = params.variables
         values = rng.choices((0, 1), k=count)
 

@@ -45,10 +45,8 @@ class Assignment(Environment[Workforce, Costs]):
     def params(self, difficulty: int) -> Workforce:
         return Workforce(workers=difficulty + 4, max_cost=5 * (difficulty + 4))
 
+    @resisting(easy=lambda params: params.workers < 7)
     def generate(self, params: Workforce, rng: Random) -> Costs:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.workers < 7)
-
-    def _draw(self, params: Workforce, rng: Random) -> Costs:
         prices, count = range(1, params.max_cost + 1), params.workers
         return Costs(tuple(tuple(rng.choices(prices, k=count)) for _ in range(count)))
 

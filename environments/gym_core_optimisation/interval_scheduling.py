@@ -58,10 +58,8 @@ class IntervalScheduling(Environment[Demand, Bookings]):
     def params(self, difficulty: int) -> Demand:
         return Demand(bookings=difficulty + 6, max_length=10 + difficulty // 2)
 
+    @resisting(easy=lambda params: params.bookings < 9)
     def generate(self, params: Demand, rng: Random) -> Bookings:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.bookings < 9)
-
-    def _draw(self, params: Demand, rng: Random) -> Bookings:
         bookings = []
         for start in rng.choices(range(3 * params.bookings), k=params.bookings):
             length = rng.randint(2, params.max_length)

@@ -47,10 +47,8 @@ class JobOrder(Environment[Backlog, Jobs]):
     def params(self, difficulty: int) -> Backlog:
         return Backlog(jobs=difficulty + 4, max_value=2 * difficulty + 9)
 
+    @resisting(easy=lambda params: params.jobs < 7)
     def generate(self, params: Backlog, rng: Random) -> Jobs:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.jobs < 7)
-
-    def _draw(self, params: Backlog, rng: Random) -> Jobs:
         values, count = range(1, params.max_value + 1), params.jobs
         return Jobs(tuple(rng.choices(values, k=count)), tuple(rng.choices(values, k=count)))
 

@@ -56,10 +56,8 @@ class Knapsack(Environment[Stock, Items]):
     def params(self, difficulty: int) -> Stock:
         return Stock(items=difficulty + 6, max_weight=min(20 + 4 * difficulty, 100))
 
+    @resisting(easy=lambda params: params.items < 9)
     def generate(self, params: Stock, rng: Random) -> Items:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.items < 9)
-
-    def _draw(self, params: Stock, rng: Random) -> Items:
         weights = rng.choices(range(1, params.max_weight + 1), k=params.items)
         bonuses = rng.choices(range(params.max_weight // 3 + 1), k=params.items)
         values = tuple(map(sum, zip(weights, bonuses, strict=True)))

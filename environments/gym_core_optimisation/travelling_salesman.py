@@ -69,10 +69,8 @@ class TravellingSalesman(Environment[Region, Distances]):
     def params(self, difficulty: int) -> Region:
         return Region(cities=difficulty + 6, spread=difficulty + 15)
 
+    @resisting(easy=lambda params: params.cities < 9)
     def generate(self, params: Region, rng: Random) -> Distances:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.cities < 9)
-
-    def _draw(self, params: Region, rng: Random) -> Distances:
         count = params.cities
         radii = rng.choices(range(1, params.spread + 1), k=count)
         tour = rng.sample(range(count), count)

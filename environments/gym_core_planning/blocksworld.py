@@ -115,10 +115,8 @@ class Blocksworld(Environment[Blocks, Towers]):
     def params(self, difficulty: int) -> Blocks:
         return Blocks(blocks=difficulty + 3)
 
+    @resisting(easy=lambda params: params.blocks < _MANY)
     def generate(self, params: Blocks, rng: Random) -> Towers:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.blocks < _MANY)
-
-    def _draw(self, params: Blocks, rng: Random) -> Towers:
         blocks = rng.sample(ascii_uppercase[: max(params.blocks, 8)], params.blocks)
         start = _scatter(blocks, rng)
         while (goal := _scatter(blocks, rng)) == start:

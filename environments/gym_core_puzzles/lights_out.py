@@ -53,10 +53,8 @@ class LightsOut(Environment[Size, Board]):
     def params(self, difficulty: int) -> Size:
         return Size(size=5 + difficulty // 4, presses=3 + difficulty)
 
+    @resisting(easy=lambda params: params.presses < 6)
     def generate(self, params: Size, rng: Random) -> Board:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.presses < 6)
-
-    def _draw(self, params: Size, rng: Random) -> Board:
         size, lit = params.size, 0
         while not lit:
             cells = rng.sample(range(size * size), params.presses)

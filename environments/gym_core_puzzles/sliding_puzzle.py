@@ -57,10 +57,8 @@ class SlidingPuzzle(Environment[Size, Boards]):
             moves=3 + 2 * difficulty + difficulty**2 // 5,
         )
 
+    @resisting(easy=lambda params: params.moves < 9)
     def generate(self, params: Size, rng: Random) -> Boards:
-        return resisting(self, lambda: self._draw(params, rng), easy=params.moves < 9)
-
-    def _draw(self, params: Size, rng: Random) -> Boards:
         size = params.size
         goal = rng.sample(range(size * size), size * size)
         board, moved = goal, [0]
