@@ -1,7 +1,9 @@
 """Environments for agents: a simulator with state, played by free text or by tools."""
 
 from gym_core import PluginSpec, hookimpl
+from gym_core_families import native_specs, prefix_specs
 
+_SQL = {"sql.environment": ("Answer a question about a database, by querying it.", 7)}
 _PREFIXES = {
     "bfcl": "The multi-turn tasks of the Berkeley Function Calling Leaderboard.",
     "scienceworld": "The tasks of ScienceWorld.",
@@ -12,16 +14,7 @@ _PREFIXES = {
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
     return [
-        PluginSpec(
-            "sql",
-            "environment",
-            f"{__name__}.sql.environment:Sql",
-            "Answer a question about a database, by querying it.",
-            family="agents",
-            interactive=True,
-            max_difficulty=7,
-            named_only=True,
-        ),
+        *native_specs(__name__, _SQL, bounded=False, interactive=True, named_only=True),
         PluginSpec(
             "alfworld",
             "environment",
@@ -33,8 +26,5 @@ def gym_core_plugins() -> list[PluginSpec]:
             extra="gym-core[alfworld]",
             named_only=True,
         ),
-        *(
-            PluginSpec(f"{prefix}/", "environment", f"{__name__}.specs:{prefix}", summary)
-            for prefix, summary in _PREFIXES.items()
-        ),
+        *prefix_specs(__name__, _PREFIXES),
     ]

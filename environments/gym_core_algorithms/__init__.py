@@ -1,7 +1,7 @@
 """Classical algorithms."""
 
 from gym_core import PluginSpec, hookimpl
-from gym_core_families import bounded_specs
+from gym_core_families import native_specs
 
 _SUMMARIES = {
     "convex_hull": "Find the corners of the convex hull of points in the plane.",
@@ -17,4 +17,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return bounded_specs(__name__, _SUMMARIES)
+    return native_specs(__name__, _SUMMARIES)

@@ -1,27 +1,15 @@
 """Other gyms' environments."""
 
 from gym_core import PluginSpec, hookimpl
+from gym_core_families import prefix_specs
+
+_PREFIXES = {
+    "reasoning_core": "The tasks of reasoning-core.",
+    "reasoning_gym": "The tasks of reasoning-gym.",
+    "rlve": "The environments of RLVE-Gym, from a checkout.",
+}
 
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return [
-        PluginSpec(
-            "reasoning_core/",
-            "environment",
-            "gym_core_bridges.specs:reasoning_core",
-            "The tasks of reasoning-core.",
-        ),
-        PluginSpec(
-            "reasoning_gym/",
-            "environment",
-            "gym_core_bridges.specs:reasoning_gym",
-            "The tasks of reasoning-gym.",
-        ),
-        PluginSpec(
-            "rlve/",
-            "environment",
-            "gym_core_bridges.specs:rlve",
-            "The environments of RLVE-Gym, from a checkout.",
-        ),
-    ]
+    return prefix_specs(__name__, _PREFIXES)

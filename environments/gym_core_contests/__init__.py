@@ -1,7 +1,7 @@
 """Problems from programming contests."""
 
 from gym_core import PluginSpec, hookimpl
-from gym_core_families import bounded_specs
+from gym_core_families import native_specs
 
 _SUMMARIES = {
     "bubble_sort_count": "Count permutations that meet a lower bound on bubble sort's swaps.",
@@ -17,4 +17,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return bounded_specs(__name__, _SUMMARIES)
+    return native_specs(__name__, _SUMMARIES)

@@ -1,7 +1,7 @@
 """NP-complete problems, each with a planted solution."""
 
 from gym_core import PluginSpec, hookimpl
-from gym_core_families import bounded_specs
+from gym_core_families import native_specs
 
 _SUMMARIES = {
     "betweenness": "Line up items so that each named one lies between two others.",
@@ -17,4 +17,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return bounded_specs(__name__, _SUMMARIES)
+    return native_specs(__name__, _SUMMARIES)

@@ -1,7 +1,7 @@
 """Optimisation, against an exact optimum."""
 
 from gym_core import PluginSpec, hookimpl
-from gym_core_families import bounded_specs
+from gym_core_families import native_specs
 
 _SUMMARIES = {
     "assignment": "Give each worker a job, at the least total cost.",
@@ -16,4 +16,4 @@ _SUMMARIES = {
 
 @hookimpl
 def gym_core_plugins() -> list[PluginSpec]:
-    return bounded_specs(__name__, _SUMMARIES)
+    return native_specs(__name__, _SUMMARIES)
