@@ -8,8 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict
-from gym_core_algorithms.graphs import read_vertices
-from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.numbered import bad_choice, read_vertices, spaced
 from gym_core_families.resisting import resisting
 
 MAX_POINTS = 5000

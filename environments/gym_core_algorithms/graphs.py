@@ -1,6 +1,5 @@
 """The graphs that these environments pose: their checks, their making and their wording."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from random import Random
@@ -8,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gym_core import Params, parse
+from gym_core import Params
 from gym_core_families.numbered import check_edges, joins
 
 MAX_VERTICES = 2000
@@ -17,8 +16,6 @@ MAX_WEIGHT = 10**6
 
 Pair = tuple[int, int]
 Edge = tuple[int, int, Annotated[int, Field(ge=1, le=MAX_WEIGHT)]]
-
-_ARROW = re.compile(r"->|→|\\to|\\rightarrow")
 
 
 class Size(Params):
@@ -102,8 +99,3 @@ def nearby(count: int, reach: int, rng: Random) -> Pair:
     gap = 1 + int(rng.random() * min(reach, count - 1))  # `randint` takes five times as long
     low = int(rng.random() * (count - gap))
     return low, low + gap
-
-
-def read_vertices(answer: str) -> list[int]:
-    """A list of integers, which may be joined by arrows as the prompts' edges are."""
-    return parse.integers(_ARROW.sub(" ", answer))

@@ -10,7 +10,7 @@ from pydantic import Field
 from gym_core import Environment, Unsolved, Verdict
 from gym_core_algorithms import graphs
 from gym_core_algorithms.verdicts import against_optimum
-from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.numbered import bad_choice, read_vertices, spaced
 from gym_core_families.resisting import resisting
 
 REACH = 4
@@ -92,7 +92,7 @@ class ShortestPath(Environment[Size, Roads]):
         )
 
     def verify(self, problem: Roads, answer: str) -> Verdict:
-        path = graphs.read_vertices(answer)
+        path = read_vertices(answer)
         if fault := bad_choice(path, problem.vertices, "vertices"):
             return fault
         if (path[0], path[-1]) != (problem.source, problem.target):

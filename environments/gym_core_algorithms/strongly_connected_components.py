@@ -9,7 +9,8 @@ from random import Random
 from gym_core import Environment, Verdict, parse
 from gym_core_algorithms import graphs
 from gym_core_algorithms.graphs import Size
-from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.notation import grid_text
+from gym_core_families.numbered import bad_order, spaced
 from gym_core_families.resisting import resisting
 
 MAX_CHARS = 50 * graphs.MAX_VERTICES  # reading a million lines would take seconds
@@ -91,9 +92,7 @@ class StronglyConnectedComponents(Environment[Size, Digraph]):
             return Verdict.invalid("length", f"the answer is over {MAX_CHARS:,} characters long")
         groups, count = parse.grid(_SET_BORDER.sub("\n", answer)), problem.vertices
         listed = [vertex for group in groups for vertex in group]
-        if len(listed) != count:
-            return Verdict.invalid("length", f"expected {count} vertices, got {len(listed)}")
-        if fault := bad_choice(listed, count, "vertices"):
+        if fault := bad_order(listed, count, "vertices"):
             return fault
         total = len(problem.components)
         found = len(problem.components.intersection(map(frozenset, groups)))
@@ -103,8 +102,7 @@ class StronglyConnectedComponents(Environment[Size, Digraph]):
         return Verdict.wrong("components", message, (found / total) ** 10)
 
     def solve(self, problem: Digraph) -> str:
-        groups = sorted(sorted(component) for component in problem.components)
-        return "\n".join(" ".join(map(str, group)) for group in groups)
+        return grid_text(sorted(map(sorted, problem.components)))
 
     def cheap_answers(self, problem: Digraph) -> Iterator[tuple[str, str]]:
         every = range(problem.vertices)

@@ -6,7 +6,7 @@ from random import Random
 from gym_core import Environment, Unsolved, Verdict
 from gym_core_algorithms import graphs
 from gym_core_algorithms.graphs import Graph, Size
-from gym_core_families.numbered import bad_choice, spaced
+from gym_core_families.numbered import bad_order, read_vertices, spaced
 from gym_core_families.resisting import resisting
 
 REACH = 6
@@ -39,10 +39,8 @@ class TopologicalOrder(Environment[Size, Graph]):
         )
 
     def verify(self, problem: Graph, answer: str) -> Verdict:
-        order, count = graphs.read_vertices(answer), problem.vertices
-        if len(order) != count:
-            return Verdict.invalid("length", f"expected {count} vertices, got {len(order)}")
-        if fault := bad_choice(order, count, "vertices"):
+        order, count = read_vertices(answer), problem.vertices
+        if fault := bad_order(order, count, "vertices"):
             return fault
         place = dict(zip(order, range(count), strict=True))
         backward = [(tail, head) for tail, head in problem.edges if place[tail] > place[head]]

@@ -1,16 +1,24 @@
 """Things that are numbered from 0, as answers list them and edges join them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from gym_core import Verdict
+from gym_core import Verdict, parse
+
+_ARROW = re.compile(r"->|→|\\to|\\rightarrow")
 
 
 def spaced(values: Iterable[object]) -> str:
     return " ".join(map(str, values))
 
 
+def read_vertices(answer: str) -> list[int]:
+    """Read a list of integers, which may be joined by arrows as the prompts' edges are."""
+    return parse.integers(_ARROW.sub(" ", answer))
+
+
 def bad_labels(labels: Sequence[int], count: int, noun: str, length: int | None) -> Verdict | None:
-    """The fault, unless these are numbers from 0 to `count` − 1, and `length` of them."""
+    """Return the fault, unless the labels are `length` numbers from 0 to `count` − 1."""
     if length is not None and len(labels) != length:
         return Verdict.invalid("length", f"expected {length} {noun}, got {len(labels)}")
     if min(labels) < 0 or max(labels) >= count:
@@ -21,7 +29,7 @@ def bad_labels(labels: Sequence[int], count: int, noun: str, length: int | None)
 def bad_choice(
     chosen: Sequence[int], count: int, noun: str, length: int | None = None
 ) -> Verdict | None:
-    """The same, where no number may appear twice."""
+    """Return the fault that `bad_labels` finds, or else that a number appears twice."""
     if fault := bad_labels(chosen, count, noun, length):
         return fault
     if len(set(chosen)) < len(chosen):
@@ -30,7 +38,7 @@ def bad_choice(
 
 
 def bad_order(order: Sequence[int], count: int, noun: str) -> Verdict | None:
-    """The fault, unless each number from 0 to `count` − 1 is here once."""
+    """Return the fault, unless the order holds each number from 0 to `count` − 1 once."""
     return bad_choice(order, count, noun, count)
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from gym_core import Environment, OverLimit, Params, Verdict, parse
+from gym_core_families.notation import polynomial
 
 MAX_DEGREE = 40
 MAX_COEFFICIENT = 1000
@@ -70,7 +71,7 @@ class PolynomialFactoring(Environment[Size, Product]):
 
     def prompt(self, problem: Product) -> str:
         return (
-            f"Factor completely over the rationals: {_show(_expand(problem.factors))}\n"
+            f"Factor completely over the rationals: {polynomial(_expand(problem.factors))}\n"
             "Give the product of the factors."
         )
 
@@ -88,14 +89,14 @@ class PolynomialFactoring(Environment[Size, Product]):
 
     def solve(self, problem: Product) -> str:
         counts = Counter(problem.factors).items()
-        return "*".join(f"({_show(f)})" + (f"^{n}" if n > 1 else "") for f, n in counts)
+        return "*".join(f"({polynomial(f)})" + (f"^{n}" if n > 1 else "") for f, n in counts)
 
     def cheap_answers(self, problem: Product) -> Iterator[tuple[str, str]]:
-        yield "copying", _show(_expand(problem.factors))
+        yield "copying", polynomial(_expand(problem.factors))
         small = [factor for factor in problem.factors if factor[0] == 1 and len(factor) == 2]
         rest = [factor for factor in problem.factors if factor not in small]
         parts = (*small, _expand([[1], *rest]))
-        yield "taking out only whole roots", "*".join(f"({_show(part)})" for part in parts)
+        yield "taking out only whole roots", "*".join(f"({polynomial(part)})" for part in parts)
 
 
 class _Factored(NamedTuple):
@@ -183,15 +184,3 @@ def _expand(factors: Iterable[Sequence[Any]]) -> list[Any]:
             for j, q in enumerate(factor):
                 total[i + j] += p * q
     return total
-
-
-def _show(coefficients: Sequence[int]) -> str:
-    terms = []
-    for power, a in reversed(list(enumerate(reversed(coefficients)))):
-        letter = "" if power == 0 else "x" if power == 1 else f"x^{power}"
-        if a:
-            terms.append(
-                f"{'-' if a < 0 else '+'} {'' if abs(a) == 1 and letter else abs(a)}{letter}"
-            )
-    text = " ".join(terms)
-    return text[0].strip("+") + text[2:]

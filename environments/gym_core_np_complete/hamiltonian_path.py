@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,14 +7,12 @@ from random import Random
 
 from pydantic import Field
 
-from gym_core import Environment, Params, Settings, Verdict, parse
-from gym_core_families.numbered import bad_order, check_edges, spaced
+from gym_core import Environment, Params, Settings, Verdict
+from gym_core_families.numbered import bad_order, check_edges, read_vertices, spaced
 from gym_core_families.resisting import resisting, ties
 from gym_core_np_complete.graphs import MAX_VERTICES, Edges, Vertices, successors
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
-
-_ARROW = re.compile(r"->|→|\\to|\\rightarrow")
 
 
 class Ladder(Settings):
@@ -88,7 +85,7 @@ class HamiltonianPath(Environment[Size, Digraph]):
         )
 
     def verify(self, problem: Digraph, answer: str) -> Verdict:
-        return problem.judge(parse.integers(_ARROW.sub(" ", answer)))
+        return problem.judge(read_vertices(answer))
 
     def solve(self, problem: Digraph) -> str:
         return spaced(problem.planted or _search(problem))

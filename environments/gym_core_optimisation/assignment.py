@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.notation import table
 from gym_core_families.numbered import bad_order, spaced
 from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
-from gym_core_optimisation.notation import table
 
 MAX_WORKERS = 150
 MAX_COST = 10**9

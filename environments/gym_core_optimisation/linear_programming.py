@@ -10,9 +10,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.notation import weighted_sum
 from gym_core_families.numbered import spaced
 from gym_core_optimisation.grading import CACHED, graded
-from gym_core_optimisation.notation import weighted_sum
 from gym_core_optimisation.simplex import maximise
 
 MAX_VARIABLES = 40

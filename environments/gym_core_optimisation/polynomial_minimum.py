@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
+from gym_core_families.notation import polynomial
 from gym_core_optimisation.grading import CACHED, credit
 from gym_core_optimisation.minimisers import WIDTH, minimisers, value
-from gym_core_optimisation.notation import weighted_sum
 
 MAX_DEGREE = 80
 MAX_COEFFICIENT = 10**6
@@ -55,9 +55,8 @@ class PolynomialMinimum(Environment[Terms, Polynomial]):
         return Polynomial((rng.randint(1, top), *lower))
 
     def prompt(self, problem: Polynomial) -> str:
-        powers = [*(f"x^{power}" for power in range(len(problem.coefficients) - 1, 1, -1)), "x", ""]
         return (
-            f"Let f(x) = {weighted_sum(zip(problem.coefficients, powers, strict=True))}.\n"
+            f"Let f(x) = {polynomial(problem.coefficients)}.\n"
             "Find a real x at which f takes its global minimum. Give x alone, as a decimal or a "
             "fraction, correct to three decimal places."
         )

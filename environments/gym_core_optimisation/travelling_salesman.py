@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,11 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gym_core import Environment, Params, Verdict, parse
-from gym_core_families.numbered import bad_order, spaced
+from gym_core import Environment, Params, Verdict
+from gym_core_families.notation import table
+from gym_core_families.numbered import bad_order, read_vertices, spaced
 from gym_core_families.resisting import resisting
 from gym_core_optimisation.grading import CACHED, graded
-from gym_core_optimisation.notation import table
 
 MAX_CITIES = 200
 MAX_UNPROVED = 13
@@ -90,7 +89,7 @@ class TravellingSalesman(Environment[Region, Distances]):
         )
 
     def verify(self, problem: Distances, answer: str) -> Verdict:
-        tour = parse.integers(re.sub(r"->|→|\\to|\\rightarrow", " ", answer))
+        tour = read_vertices(answer)
         count = len(problem.distances)
         if len(tour) == count + 1 and tour[0] == tour[-1]:
             tour.pop()

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from gym_core import DeadEnd, Environment, OverLimit, Params, Verdict, parse
+from gym_core_families.notation import fold, grid_text
 from gym_core_families.numbered import spaced
 from gym_core_families.resisting import resisting
 
@@ -59,15 +60,13 @@ class LightsOut(Environment[Size, Board]):
         while not lit:
             cells = rng.sample(range(size * size), params.presses)
             lit = _toggled((divmod(cell, size) for cell in cells), size, size)
-        bits = [lit >> cell & 1 for cell in range(size * size)]
-        return Board(tuple(tuple(bits[row * size : (row + 1) * size]) for row in range(size)))
+        return Board(fold([lit >> cell & 1 for cell in range(size * size)], size))
 
     def prompt(self, problem: Board) -> str:
-        rows = "\n".join(" ".join(map(str, row)) for row in problem.lights)
         return (
             "On this board, 1 is a light that is on and 0 one that is off. Pressing a cell toggles "
             "it and its neighbours above, below, left and right; the edges do not wrap.\n"
-            f"{rows}\n"
+            f"{grid_text(problem.lights)}\n"
             "Turn every light off. List the cells to press as (row, column), counting from 0 at "
             "the top left, separated by commas."
         )

@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import DeadEnd, Environment, OutOfBudget, Params, Unreadable, Verdict, parse
+from gym_core_families.notation import grid_text
 
 MAX_SIZE = 40
 MAX_PLACEMENTS = 300_000
@@ -57,7 +58,7 @@ class Nonogram(Environment[Size, Puzzle]):
             for _ in range(params.height)
         ]
         columns = zip(*grid, strict=True)
-        return Puzzle(tuple(map(_runs, grid)), tuple(map(_runs, columns)), _show(grid))
+        return Puzzle(tuple(map(_runs, grid)), tuple(map(_runs, columns)), grid_text(grid))
 
     def prompt(self, problem: Puzzle) -> str:
         clues = "\n".join(
@@ -94,23 +95,19 @@ class Nonogram(Environment[Size, Puzzle]):
         with suppress(Unreadable):
             if problem.solution and self.verify(problem, problem.solution).valid:
                 return problem.solution
-        return _show(_search(problem))
+        return grid_text(_search(problem))
 
     def cheap_answers(self, problem: Puzzle) -> Iterator[tuple[str, str]]:
         width = len(problem.columns)
         rows = [next(_placements(runs, width)) for runs in problem.rows]
         yield (
             "each row's runs at the left",
-            _show([bits >> n & 1 for n in range(width)] for bits in rows),
+            grid_text([bits >> n & 1 for n in range(width)] for bits in rows),
         )
 
 
 def _runs(line: Iterable[int]) -> tuple[int, ...]:
     return tuple(len(list(run)) for filled, run in groupby(line) if filled)
-
-
-def _show(grid: Iterable[Iterable[int]]) -> str:
-    return "\n".join(" ".join(map(str, row)) for row in grid)
 
 
 def _placements(runs: Runs, length: int) -> Iterator[int]:

@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import DeadEnd, Environment, OutOfBudget, Params, Unreadable, Verdict, parse
+from gym_core_families.notation import fold
 from gym_core_families.numbered import spaced
 from gym_core_families.resisting import resisting, ties
 
@@ -68,11 +69,7 @@ class SlidingPuzzle(Environment[Size, Boards]):
                 cell = rng.choice([c for c in _beside(size, size)[gap] if board[c] != moved[-1]])
                 moved.append(board[cell])
                 board[gap], board[cell], gap = board[cell], 0, cell
-        start, end = (
-            tuple(tuple(cells[row * size : (row + 1) * size]) for row in range(size))
-            for cells in (board, goal)
-        )
-        return Boards(start, end, " ".join(map(str, moved[:0:-1])))
+        return Boards(fold(board, size), fold(goal, size), spaced(moved[:0:-1]))
 
     def prompt(self, problem: Boards) -> str:
         start, goal = (
@@ -102,7 +99,7 @@ class SlidingPuzzle(Environment[Size, Boards]):
         with suppress(Unreadable):
             if problem.solution and self.verify(problem, problem.solution).valid:
                 return problem.solution
-        return " ".join(map(str, _search(problem)))
+        return spaced(_search(problem))
 
     def cheap_answers(self, problem: Boards) -> Iterator[tuple[str, str]]:
         for label, order in ties(len(problem.start) * len(problem.start[0]), 8):

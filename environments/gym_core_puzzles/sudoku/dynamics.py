@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gym_core import DeadEnd, Dynamics, Illegal, OutOfBudget
-from gym_core_puzzles.sudoku.puzzle import Puzzle, as_text, flatten, fold
+from gym_core_families.notation import fold, grid_text
+from gym_core_puzzles.sudoku.puzzle import Puzzle, flatten
 from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board, BudgetSpent, moves
 
 
@@ -36,7 +37,7 @@ class Steps(Dynamics[Puzzle, Filling]):
         )
 
     def observe(self, state: Filling) -> str:
-        return as_text(fold(state.cells, state.puzzle.side))
+        return grid_text(fold(state.cells, state.puzzle.side))
 
     def actions(self, state: Filling) -> Iterator[str]:
         board = state.board()

@@ -5,9 +5,10 @@ from random import Random
 from pydantic import Field
 
 from gym_core import Environment, Params, StepSettings, Unsolved, Verdict, parse
+from gym_core_families.notation import fold, grid_text
 from gym_core_puzzles.sudoku import generator
 from gym_core_puzzles.sudoku.dynamics import Steps
-from gym_core_puzzles.sudoku.puzzle import MAX_BOX, BoxSide, Puzzle, as_text, flatten, fold
+from gym_core_puzzles.sudoku.puzzle import MAX_BOX, BoxSide, Puzzle, flatten
 from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board, BudgetSpent
 
 
@@ -50,7 +51,7 @@ class Sudoku(Environment[Shape, Puzzle]):
 
     def prompt(self, problem: Puzzle) -> str:
         return (
-            f"{problem.rules}\n{as_text(problem.grid)}\n"
+            f"{problem.rules}\n{grid_text(problem.grid)}\n"
             "Give the whole grid, one row a line, with spaces between the numbers."
         )
 
@@ -59,7 +60,7 @@ class Sudoku(Environment[Shape, Puzzle]):
 
     def solve(self, problem: Puzzle) -> str:
         if problem.solution and _judge(problem, problem.solution).status == "correct":
-            return as_text(problem.solution)
+            return grid_text(problem.solution)
         clues = flatten(problem.grid)
         if repeat := problem.repeat(clues):
             raise Unsolved(f"there is no solution: among the clues, {repeat[1]}")
@@ -69,7 +70,7 @@ class Sudoku(Environment[Shape, Puzzle]):
             raise Unsolved("the search spent its budget; a solution may still exist") from None
         if cells is None:
             raise Unsolved("there is no solution: no completion obeys the rules")
-        return as_text(fold(cells, problem.side))
+        return grid_text(fold(cells, problem.side))
 
     def cheap_answers(self, problem: Puzzle) -> Iterator[tuple[str, str]]:
         for name, rounds in (
@@ -84,7 +85,7 @@ class Sudoku(Environment[Shape, Puzzle]):
                     if options.bit_count() == 1 or (options and not forced_only):
                         board.write(cell, options & -options)
                         blanks.remove(cell)
-            yield name, as_text(fold(board.cells(), problem.side))
+            yield name, grid_text(fold(board.cells(), problem.side))
 
 
 def _judge(problem: Puzzle, grid: Sequence[Sequence[int]]) -> Verdict:

@@ -69,16 +69,8 @@ class Puzzle:
         return None
 
 
-def as_text(grid: Sequence[Sequence[int]]) -> str:
-    return "\n".join(" ".join(map(str, row)) for row in grid)
-
-
 def flatten(grid: Sequence[Sequence[int]]) -> list[int]:
     return [*chain.from_iterable(grid)]
-
-
-def fold(cells: Sequence[int], side: int) -> Grid:
-    return tuple(tuple(cells[start : start + side]) for start in range(0, len(cells), side))
 
 
 @cache
