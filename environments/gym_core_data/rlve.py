@@ -1,35 +1,25 @@
 """The five outside benchmarks of RLVE (arXiv 2511.07317), read from the user's checkout."""
 
-import os
 import re
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from gym_core import InputError, Row, Settings, Verdict
+from gym_core import InputError, Row, Verdict
 from gym_core_data import columns, graders
 from gym_core_data.columns import Cells, ColumnSettings
 from gym_core_data.dataset import Questions
 from gym_core_data.questions import Item
+from gym_core_families.paths import RLVE_VARIABLE, CheckoutSettings
 
-_VARIABLE = "GYM_CORE_RLVE_PATH"
 _DECIMAL = re.compile(r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?")
 
 
-class BenchmarkSettings(Settings):
-    path: str | None = Field(
-        None, validate_default=True, description=f"The RLVE checkout; by default, {_VARIABLE}."
-    )
+class BenchmarkSettings(CheckoutSettings):
     instruction: str = Field("", description="Follows each question. RLVE adds none.")
-
-    @field_validator("path")
-    @classmethod
-    def _absolute(cls, path: str | None) -> str | None:
-        path = path or os.environ.get(_VARIABLE)
-        return str(Path(path).expanduser().resolve()) if path else None
 
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
@@ -47,8 +37,8 @@ class _Published(Questions):
         if not (self.settings.path and path.is_file()):
             raise InputError(
                 f"{self.id} needs data/BENCHMARKS/{self.file} of a checkout: git clone "
-                f"https://github.com/Zhiyuan-Zeng/RLVE, and name its folder in {_VARIABLE} or in "
-                "the setting `path`"
+                f"https://github.com/Zhiyuan-Zeng/RLVE, and name its folder in {RLVE_VARIABLE} or "
+                "in the setting `path`"
             )
 
         def item(cells: Cells) -> Item:

@@ -6,10 +6,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, field_validator
+from pydantic import Field
 from rich.text import Text
 
 from gym_core import Dataset, InputError, Row, Verdict
+from gym_core_families.paths import AbsolutePath
 from gym_core_mapf.board import MAX_AGENTS, MAX_SIZE, Board, Cell, Objective
 from gym_core_mapf.dynamics import Steps
 from gym_core_mapf.environment import Mapf, Wording
@@ -19,17 +20,12 @@ _MAX_BYTES = 8_000_000
 
 
 class Files(Wording):
-    path: str | None = Field(None, description="A .scen file, or a folder of them.")
-    map: str | None = Field(None, description="The .map file; by default, the one that it names.")
+    path: AbsolutePath = Field(None, description="A .scen file, or a folder of them.")
+    map: AbsolutePath = Field(None, description="The .map file; by default, the one that it names.")
     agents: tuple[Annotated[int, Field(ge=1, le=MAX_AGENTS)], ...] = Field(
         (2,), min_length=1, description="How many on a board. Each number is a level."
     )
     objective: Objective = Field("sum_of_costs", description="What a plan must minimise.")
-
-    @field_validator("path", "map")
-    @classmethod
-    def _absolute(cls, path: str | None) -> str | None:
-        return path and str(Path(path).expanduser().resolve())
 
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:

@@ -8,13 +8,14 @@ from threading import Lock
 from typing import Any, Literal
 
 from alfworld.agents.utils.misc import Demangler
-from pydantic import Field, field_validator
+from pydantic import Field
 from textworld import EnvInfos
 from textworld.envs.pddl import PddlEnv
 
 from gym_core import DeadEnd, Environment, InputError, Params, Settings, Simulator, Task, Verdict
 from gym_core_agents.alfworld import rooms
 from gym_core_agents.alfworld.rooms import Chore, Kind
+from gym_core_families.paths import AbsolutePath
 
 _TASK = "Your task is to: "
 _ENGINE = Lock()  # its translator and its grammar's parser keep their state in globals
@@ -28,12 +29,7 @@ class Room(Params):
 
 class Games(Settings):
     distribution: Literal["in", "out"] = Field("in", description="`out` has other floor plans.")
-    path: str | None = Field(None, description="A folder of official games, in place of ours.")
-
-    @field_validator("path")
-    @classmethod
-    def _absolute(cls, path: str | None) -> str | None:
-        return path and str(Path(path).expanduser().resolve())
+    path: AbsolutePath = Field(None, description="A folder of official games, in place of ours.")
 
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:

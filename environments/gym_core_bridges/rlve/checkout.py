@@ -1,7 +1,6 @@
 """Find an RLVE checkout, and load one environment from it."""
 
 import builtins
-import os
 from functools import cache
 from hashlib import sha256
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -9,27 +8,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pydantic import Field, field_validator
-
-from gym_core import InputError, Settings, install_command
+from gym_core import InputError, install_command
 from gym_core_bridges.table import EXTRA, Source, shipped
+from gym_core_families.paths import RLVE_VARIABLE, CheckoutSettings
 
-VARIABLE = "GYM_CORE_RLVE_PATH"
+VARIABLE = RLVE_VARIABLE
 _BASE = "Gym/environment.py"
 _LIBRARIES = ("networkx", "numpy", "sympy")
-
-
-class CheckoutSettings(Settings):
-    path: str | None = Field(
-        None, validate_default=True, description=f"The RLVE checkout; by default, {VARIABLE}."
-    )
-
-    @field_validator("path")
-    @classmethod
-    def _absolute(cls, path: str | None) -> str | None:
-        """A worker may have another working directory, or other variables."""
-        path = path or os.environ.get(VARIABLE)
-        return str(Path(path).expanduser().resolve()) if path else None
 
 
 def locate(settings: CheckoutSettings) -> Path:

@@ -10,12 +10,13 @@ from gym_core_bridges.bridge import Bridge, Made, subclass
 from gym_core_bridges.rlve import checkout
 from gym_core_bridges.rlve.grading import grade, reference_in
 from gym_core_bridges.table import shipped
+from gym_core_families.paths import CheckoutSettings
 
 
 class RlveEnvironment(Bridge):
     """An environment of RLVE-Gym, with its controller's levels and its partial credit."""
 
-    Settings = checkout.CheckoutSettings
+    Settings = CheckoutSettings
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -16,6 +16,7 @@ from gym_core_bridges.isolation import isolated
 from gym_core_bridges.rlve import checkout
 from gym_core_bridges.rlve.grading import grade, reference_in
 from gym_core_bridges.table import shipped
+from gym_core_families.paths import CheckoutSettings
 
 TEST_SET = "data/HELD-OUT_ENVIRONMENTS/test.json"
 
@@ -49,7 +50,7 @@ class Published:
 class HeldOut(Environment[Part, Published]):
     """The authors' problems from 50 held-out environments. `generate` draws one of them."""
 
-    Settings = checkout.CheckoutSettings
+    Settings = CheckoutSettings
     max_difficulty = 0
     breakdown = ("environment",)
     verbatim = True
