@@ -25,30 +25,11 @@ class Wording(StepSettings):
     brief: bool = Field(False, description="Leave the map and the rules out of the prompt.")
 
 
-class Mapf(Environment[Knobs, Board]):
-    """Multi-agent path finding on a square lake with holes."""
+class OnBoards:
+    """Poses, grades and draws a board, whether it was generated or read from a file."""
 
-    Settings = Wording
     settings: Wording
-    objective: ClassVar[Objective] = "sum_of_costs"
-    """That of the levels and the benchmark. The param of the same name outranks it."""
-    dynamics = Steps()
-    max_difficulty = len(LADDER) - 1
-    breakdown = ("agents", "size", "wait_ratio")
-    guidelines = """
-        - A larger lake means longer paths, and so more chances of a wrong step.
-        - More holes mean more detours and narrower passages, where agents meet.
-        - A board that needs a wait teaches agents to take turns. Raise wait_ratio where the
-          failure is `conflict`, and hole_ratio where it is `hole`.
-        - `parse`, `move`, `start` and `goal` failures call for smaller, simpler boards first.
-        - A small lake with many holes has no room for the agents.
-    """
-
-    def params(self, difficulty: int) -> Knobs:
-        return LADDER[difficulty].model_copy(update={"objective": self.objective})
-
-    def generate(self, params: Knobs, rng: Random) -> Board:
-        return generate(params, rng)
+    in_steps: bool
 
     def prompt(self, problem: Board) -> str:
         return (template.brief_prompt if self.settings.brief else template.full_prompt)(problem)
@@ -67,6 +48,46 @@ class Mapf(Environment[Knobs, Board]):
         except Unsolved:
             return replace(problem, optimal_cost=None)
 
+    def picture(self, problem: Board, answer: str | None) -> Text:
+        return terminal.draw(problem, self._plan_in(problem, answer))
+
+    def svg(self, problem: Board, answer: str | None) -> str:
+        return svg.draw(problem, self._plan_in(problem, answer))
+
+    def _plan_in(self, problem: Board, answer: str | None) -> Plan | None:
+        """Read the plan in an answer, which for an episode is its actions, one on each line."""
+        if answer is None:
+            return None
+        with suppress(Unreadable):
+            return read_plan(answer)
+        plan = walked(problem, answer)
+        return plan if self.in_steps or len(plan[0][1]) > 1 else None
+
+
+class Mapf(OnBoards, Environment[Knobs, Board]):
+    """Multi-agent path finding on a square lake with holes."""
+
+    Settings = Wording
+    objective: ClassVar[Objective] = "sum_of_costs"
+    """The objective of the levels and the benchmark. The param of the same name outranks it."""
+    dynamics = Steps()
+    max_difficulty = len(LADDER) - 1
+    breakdown = ("agents", "size", "wait_ratio")
+    guidelines = """
+        - A larger lake means longer paths, and so more chances of a wrong step.
+        - More holes mean more detours and narrower passages, where agents meet.
+        - A board that needs a wait teaches agents to take turns. Raise wait_ratio where the
+          failure is `conflict`, and hole_ratio where it is `hole`.
+        - `parse`, `move`, `start` and `goal` failures call for smaller, simpler boards first.
+        - A small lake with many holes has no room for the agents.
+    """
+
+    def params(self, difficulty: int) -> Knobs:
+        return LADDER[difficulty].model_copy(update={"objective": self.objective})
+
+    def generate(self, params: Knobs, rng: Random) -> Board:
+        return generate(params, rng)
+
     def benchmark(self) -> Iterator[tuple[Task, Board]]:
         seen = set()
         for index, row in enumerate(benchmark.recipe()):
@@ -78,21 +99,6 @@ class Mapf(Environment[Knobs, Board]):
                     seen.add(board.layout)
                     yield Task(self.id, None, knobs.model_dump(mode="json"), index, seed), board
                     break
-
-    def picture(self, problem: Board, answer: str | None) -> Text:
-        return terminal.draw(problem, self._plan_in(problem, answer))
-
-    def svg(self, problem: Board, answer: str | None) -> str:
-        return svg.draw(problem, self._plan_in(problem, answer))
-
-    def _plan_in(self, problem: Board, answer: str | None) -> Plan | None:
-        """An episode's answer is its actions, one on each line."""
-        if answer is None:
-            return None
-        with suppress(Unreadable):
-            return read_plan(answer)
-        plan = walked(problem, answer)
-        return plan if self.in_steps or len(plan[0][1]) > 1 else None
 
 
 class MapfMakespan(Mapf):

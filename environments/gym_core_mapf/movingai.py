@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
-from rich.text import Text
 
-from gym_core import Dataset, InputError, Row, Verdict
+from gym_core import Dataset, InputError, Row
 from gym_core_families.paths import AbsolutePath
 from gym_core_mapf.board import MAX_AGENTS, MAX_SIZE, Board, Cell, Objective
 from gym_core_mapf.dynamics import Steps
-from gym_core_mapf.environment import Mapf, Wording
+from gym_core_mapf.environment import OnBoards, Wording
 
 _FREE, _BLOCKED = ".GS", "@OTW"
 _MAX_BYTES = 8_000_000
@@ -47,16 +46,12 @@ class Trip(NamedTuple):
     goal: Cell
 
 
-class MovingAi(Dataset[Board]):
+class MovingAi(OnBoards, Dataset[Board]):
     """Boards from MovingAI's .map and .scen files."""
 
     Settings = Files
     settings: Files
     dynamics = Steps()
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._mapf = Mapf(Wording(**self.settings.model_dump(include=set(Wording.model_fields))))
 
     def read(self) -> Iterator[Row[Board]]:
         """A scenario's first k lines are the field's problem of k agents. Its next k are more."""
@@ -86,24 +81,6 @@ class MovingAi(Dataset[Board]):
         except ValueError as error:
             raise InputError(f"{where}: {error}") from None
         return Row(where, board, len(trips))
-
-    def prompt(self, problem: Board) -> str:
-        return self._mapf.prompt(problem)
-
-    def verify(self, problem: Board, answer: str) -> Verdict:
-        return self._mapf.verify(problem, answer)
-
-    def solve(self, problem: Board) -> str:
-        return self._mapf.solve(problem)
-
-    def complete(self, problem: Board) -> Board:
-        return self._mapf.complete(problem)
-
-    def picture(self, problem: Board, answer: str | None) -> Text:
-        return self._mapf.picture(problem, answer)
-
-    def svg(self, problem: Board, answer: str | None) -> str:
-        return self._mapf.svg(problem, answer)
 
 
 def _lines(file: Path) -> list[tuple[int, str]]:
