@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from math import gcd
@@ -8,7 +7,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gym_core import DeadEnd, Environment, OutOfBudget, Params, Unreadable, Verdict, parse
+from gym_core import DeadEnd, Environment, OutOfBudget, Params, Verdict, parse
+from gym_core_families.solutions import solves
 
 MAX_COUNT = 100
 MAX_VALUE = 10**9
@@ -83,9 +83,8 @@ class Countdown(Environment[Size, Round]):
         return Verdict.correct()
 
     def solve(self, problem: Round) -> str:
-        with suppress(Unreadable):
-            if problem.solution and self.verify(problem, problem.solution).valid:
-                return problem.solution
+        if problem.solution and solves(self, problem, problem.solution):
+            return problem.solution
         found = _search(problem.numbers, abs(problem.target))
         return f"-{found}" if problem.target < 0 else found.removeprefix("(").removesuffix(")")
 

@@ -1,5 +1,4 @@
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate, combinations, groupby
@@ -10,8 +9,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gym_core import DeadEnd, Environment, OutOfBudget, Params, Unreadable, Verdict, parse
+from gym_core import DeadEnd, Environment, OutOfBudget, Params, Verdict, parse
 from gym_core_families.notation import grid_text
+from gym_core_families.solutions import solves
 
 MAX_SIZE = 40
 MAX_PLACEMENTS = 300_000
@@ -92,9 +92,8 @@ class Nonogram(Environment[Size, Puzzle]):
         return Verdict.wrong("runs", message, (rows / height * columns / width) ** 5)
 
     def solve(self, problem: Puzzle) -> str:
-        with suppress(Unreadable):
-            if problem.solution and self.verify(problem, problem.solution).valid:
-                return problem.solution
+        if problem.solution and solves(self, problem, problem.solution):
+            return problem.solution
         return grid_text(_search(problem))
 
     def cheap_answers(self, problem: Puzzle) -> Iterator[tuple[str, str]]:

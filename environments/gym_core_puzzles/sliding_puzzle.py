@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from heapq import heappop, heappush
@@ -9,10 +8,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gym_core import DeadEnd, Environment, OutOfBudget, Params, Unreadable, Verdict, parse
+from gym_core import DeadEnd, Environment, OutOfBudget, Params, Verdict, parse
 from gym_core_families.notation import fold
 from gym_core_families.numbered import spaced
 from gym_core_families.resisting import resisting, ties
+from gym_core_families.solutions import solves
 
 MAX_SIZE = 10
 MAX_STEPS = 2_000_000
@@ -96,9 +96,8 @@ class SlidingPuzzle(Environment[Size, Boards]):
         return Verdict.correct()
 
     def solve(self, problem: Boards) -> str:
-        with suppress(Unreadable):
-            if problem.solution and self.verify(problem, problem.solution).valid:
-                return problem.solution
+        if problem.solution and solves(self, problem, problem.solution):
+            return problem.solution
         return spaced(_search(problem))
 
     def cheap_answers(self, problem: Boards) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from gym_core import Environment, Unreadable, Unsolved, Verdict, parse
+from gym_core import Environment, Unsolved, Verdict, parse
+from gym_core_families.solutions import solves
 from gym_core_math.calculus.circuit import Circuit
 from gym_core_math.calculus.equality import judge, target
 from gym_core_math.calculus.generator import MAX_NODES, Tree, draw
@@ -47,20 +48,14 @@ class Derivative(Environment[Tree, Function]):
         return judge(target(problem.function, True), given, answer, "not the derivative")
 
     def solve(self, problem: Function) -> str:
-        if problem.derivative and self._is_right(problem, problem.derivative):
+        if problem.derivative and solves(self, problem, problem.derivative):
             return problem.derivative
         from gym_core_math.calculus import search  # sympy is slow to import
 
         found = search.derivative(parse.formula(problem.function))
-        if not self._is_right(problem, found):
+        if not solves(self, problem, found):
             raise Unsolved("sympy's derivative uses functions that an answer may not")
         return found
-
-    def _is_right(self, problem: Function, answer: str) -> bool:
-        try:
-            return self.verify(problem, answer).valid
-        except Unreadable:
-            return False
 
     def cheap_answers(self, problem: Function) -> Iterator[tuple[str, str]]:
         yield "copying", problem.function

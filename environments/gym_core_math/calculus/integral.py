@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from gym_core import Environment, Unreadable, Unsolved, Verdict, parse
+from gym_core import Environment, Unsolved, Verdict, parse
+from gym_core_families.solutions import solves
 from gym_core_math.calculus.circuit import Circuit
 from gym_core_math.calculus.equality import judge, target
 from gym_core_math.calculus.generator import MAX_NODES, Tree, draw
@@ -50,20 +51,14 @@ class Integral(Environment[Tree, Integrand]):
         return judge(wanted, slope, answer, "the answer's derivative is not the integrand")
 
     def solve(self, problem: Integrand) -> str:
-        if problem.antiderivative and self._is_right(problem, problem.antiderivative):
+        if problem.antiderivative and solves(self, problem, problem.antiderivative):
             return problem.antiderivative
         from gym_core_math.calculus.search import antiderivatives  # sympy is slow to import
 
         for candidate in antiderivatives(parse.formula(problem.integrand)):
-            if self._is_right(problem, candidate):
+            if solves(self, problem, candidate):
                 return candidate
         raise Unsolved("sympy found no antiderivative in the functions that an answer may use")
-
-    def _is_right(self, problem: Integrand, answer: str) -> bool:
-        try:
-            return self.verify(problem, answer).valid
-        except Unreadable:
-            return False
 
     def cheap_answers(self, problem: Integrand) -> Iterator[tuple[str, str]]:
         yield "copying", problem.integrand
