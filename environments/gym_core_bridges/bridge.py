@@ -46,6 +46,8 @@ class Made(NamedTuple):
 class Bridge(Environment[Rung, Posed]):
     upstream: ClassVar[str]
     """The environment's name in its own gym."""
+    remade_only: ClassVar[tuple[str, ...]] = ()
+    """The upstream names whose state is always made again, and never taken from a problem."""
     verbatim = True
 
     @abstractmethod
@@ -55,10 +57,6 @@ class Bridge(Environment[Rung, Posed]):
     @abstractmethod
     def judge(self, level: int, state: Any, answer: str) -> Verdict:
         """Run upstream's verifier, which may change `state`."""
-
-    def carries_state(self) -> bool:
-        """Whether a problem's own copy of the state may be used."""
-        return True
 
     def params(self, difficulty: int) -> Rung:
         return Rung(level=difficulty)
@@ -79,7 +77,7 @@ class Bridge(Environment[Rung, Posed]):
                 cause = repr(error)
                 continue
             if made.reference is None or made.reference.strip():
-                kept = state.encode(made.state) if self.carries_state() else None
+                kept = state.encode(made.state) if self.upstream not in self.remade_only else None
                 return Posed(params.level, seed, made.prompt, made.reference, kept)
             cause = "its answer is empty, which no response can give"
         raise RuntimeError(f"upstream failed on {_ATTEMPTS} seeds in a row; the last: {cause}")
@@ -92,7 +90,7 @@ class Bridge(Environment[Rung, Posed]):
 
     def verify(self, problem: Posed, answer: str) -> Verdict:
         self.warm_up()
-        kept = problem.state if self.carries_state() else None
+        kept = problem.state if self.upstream not in self.remade_only else None
         remade = None if kept else _remade(self, problem.level, problem.seed)
         if remade and remade.prompt != problem.prompt:
             raise ValueError("the problem's level and seed do not give its prompt")

@@ -15,13 +15,14 @@ from gym_core_bridges.bridge import Bridge, Made, require, subclass
 from gym_core_bridges.isolation import seeded
 from gym_core_bridges.table import CORE_EXTRA, shipped
 
-# Their verifiers pass the entry's own text to sympy, so it must not come from a problem line.
-_EVALUATE_THEIR_ENTRY = ("inverse_math", "sequential_induction")
 _DRAWS = 1000  # as upstream, whose generators give None for a draw that they reject
 
 
 class CoreTask(Bridge):
     """A task of reasoning-core. Only a full score is correct; a lower one is partial credit."""
+
+    # Their verifiers pass the entry's own text to sympy, so it must not come from a problem line.
+    remade_only = ("inverse_math", "sequential_induction")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -29,9 +30,6 @@ class CoreTask(Bridge):
 
     def warm_up(self) -> None:
         _scorer(self.upstream)
-
-    def carries_state(self) -> bool:
-        return self.upstream not in _EVALUATE_THEIR_ENTRY
 
     def make(self, level: int, seed: int) -> Made:
         # Not `generate_example`, which takes over the alarm that ends a stuck worker, and runs git.

@@ -10,9 +10,6 @@ from gym_core import Verdict
 from gym_core_bridges.bridge import Bridge, Made, require, subclass
 from gym_core_bridges.table import EXTRA, shipped
 
-# Their verifiers pass the entry's own text to eval, so it must not come from a problem line.
-_EVALUATE_THEIR_ENTRY = ("bitwise_arithmetic", "number_sorting")
-
 # These have many right answers, so they leave `answer` empty and keep one in the metadata.
 _EXAMPLES: dict[str, Callable[[Mapping[str, Any]], str]] = {
     "graph_color": lambda data: json.dumps(data["possible_answer"]),
@@ -24,15 +21,15 @@ _EXAMPLES: dict[str, Callable[[Mapping[str, Any]], str]] = {
 class ReasoningTask(Bridge):
     """A task of reasoning-gym. Only a full score is correct; a lower one is partial credit."""
 
+    # Their verifiers pass the entry's own text to eval, so it must not come from a problem line.
+    remade_only = ("bitwise_arithmetic", "number_sorting")
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         require(self.id, "reasoning-gym", shipped().reasoning_gym.version, EXTRA)
 
     def warm_up(self) -> None:
         ladder(self.upstream)
-
-    def carries_state(self) -> bool:
-        return self.upstream not in _EVALUATE_THEIR_ENTRY
 
     def make(self, level: int, seed: int) -> Made:
         # A new dataset each time: some draw in their constructor, or keep data on their class.

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
 from string import ascii_uppercase
 
@@ -88,16 +88,13 @@ class Hand(Dynamics[Towers, Table]):
         return state.stacks == state.goal
 
     def turns(self, problem: Towers) -> int:
-        """With many blocks, too few to lay them all on the table and build afresh."""
+        """With many blocks, allow too few turns to lay them all on the table and build afresh."""
         blocks = len("".join(problem.start))
         return 5 * blocks if blocks < _MANY else _expert_turns(problem) + 2
 
     def expert(self, state: Table) -> str:
         """Put a block in its final place if one can go there, else clear a misplaced one."""
-
-        def final(stack: str) -> bool:
-            return any(wanted.startswith(stack) for wanted in state.goal)
-
+        final = partial(_is_final, state.goal)
         if state.held:
             base = next((stack for stack in state.stacks if final(stack + state.held)), None)
             return f"stack {state.held} on {base[-1]}" if base else f"put down {state.held}"
@@ -124,12 +121,9 @@ class Blocksworld(Environment[Blocks, Towers]):
         return Towers(start, goal)
 
     def cheap_answers(self, problem: Towers) -> Iterator[tuple[str, str]]:
-        def final(stack: str) -> bool:
-            return any(wanted.startswith(stack) for wanted in problem.goal)
-
         actions: list[str] = []
         for stack in problem.start:
-            while len(stack) > 1 and not final(stack):
+            while len(stack) > 1 and not _is_final(problem.goal, stack):
                 actions += _lift(stack), f"put down {stack[-1]}"
                 stack = stack[:-1]
         for stack in problem.goal:
@@ -148,6 +142,10 @@ def _scatter(blocks: list[str], rng: Random) -> Stacks:
         place = rng.randint(0, len(stacks))
         stacks[place : place + 1] = ["".join(stacks[place : place + 1]) + block]
     return tuple(sorted(stacks))
+
+
+def _is_final(goal: Stacks, stack: str) -> bool:
+    return any(wanted.startswith(stack) for wanted in goal)
 
 
 def _lift(stack: str) -> str:

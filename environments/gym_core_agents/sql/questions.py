@@ -71,9 +71,6 @@ class World:
         )
 
     def question(self, depth: int) -> Question:
-        return self._rng.choice(self._by_depth()[depth])
-
-    def _by_depth(self) -> list[list[Question]]:
         g, m, trait, e, amount, kinds = self._theme
         rng, members, groups, events = self._rng, self._members, self._groups, self._events
         id = rng.choice([*members])
@@ -157,14 +154,8 @@ class World:
                 sum(n for who, k, n in events if k == kind and members[who][2] > mean),
             ),
         ]
-        return [
-            [
-                Question(text, query, answer or None)
-                for d, text, query, answer in asked
-                if d == depth
-            ]
-            for depth in range(DEPTHS)
-        ]
+        _, text, query, answer = rng.choice([each for each in asked if each[0] == depth])
+        return Question(text, query, answer or None)
 
 
 def _sole_best(totals: Counter[str]) -> str | None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gym_core import DeadEnd, Dynamics, Illegal, OutOfBudget
+from gym_core import DeadEnd, Dynamics, Illegal
 from gym_core_families.notation import fold, grid_text
 from gym_core_puzzles.sudoku.puzzle import Puzzle, flatten
-from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board, BudgetSpent, moves
+from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board, moves
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,13 @@ class Steps(Dynamics[Puzzle, Filling]):
         return 3 * flatten(problem.grid).count(0) // 2 + 2
 
     def expert(self, state: Filling) -> str:
-        """It fills the blank with the fewest options, as a person would."""
+        """Fill the blank with the fewest options, as a person would."""
         puzzle, board = state.puzzle, state.board()
         if repeat := puzzle.repeat(state.cells):
             raise DeadEnd(repeat[1])
         whole: list[int] | None = flatten(puzzle.solution or ())
         if not (whole and _completes(state, whole)):
-            try:
-                whole = board.complete(SOLVE_BUDGET)
-            except BudgetSpent:
-                raise OutOfBudget("a completion may still exist") from None
+            whole = board.complete(SOLVE_BUDGET)
         if whole is None:
             raise DeadEnd("no completion obeys the rules")
         cell = min(state.blanks(), key=lambda cell: board.options(cell).bit_count())
@@ -82,7 +79,7 @@ class Steps(Dynamics[Puzzle, Filling]):
 
 
 def _read(action: str) -> list[int]:
-    """A row, a column and a number, in that order unless words say otherwise."""
+    """Read a row, a column and a number, in that order unless words say otherwise."""
     if re.search(r"\b(?:or|not|maybe)\b", text := action.lower()):
         return []
     found = re.findall(r"(?:(?<![a-z])(r|c|row|col|column) ?[:=]? ?)?(-?[0-9]+)", text)

@@ -4,12 +4,12 @@ from random import Random
 
 from pydantic import Field
 
-from gym_core import Environment, Params, StepSettings, Unsolved, Verdict, parse
+from gym_core import Environment, OutOfBudget, Params, StepSettings, Unsolved, Verdict, parse
 from gym_core_families.notation import fold, grid_text
 from gym_core_puzzles.sudoku import generator
 from gym_core_puzzles.sudoku.dynamics import Steps
 from gym_core_puzzles.sudoku.puzzle import MAX_BOX, BoxSide, Puzzle, flatten
-from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board, BudgetSpent
+from gym_core_puzzles.sudoku.search import SOLVE_BUDGET, Board
 
 
 class Rules(StepSettings):
@@ -66,7 +66,7 @@ class Sudoku(Environment[Shape, Puzzle]):
             raise Unsolved(f"there is no solution: among the clues, {repeat[1]}")
         try:
             cells = Board(problem.box_rows, problem.box_cols, clues).complete(SOLVE_BUDGET)
-        except BudgetSpent:
+        except OutOfBudget:
             raise Unsolved("the search spent its budget; a solution may still exist") from None
         if cells is None:
             raise Unsolved("there is no solution: no completion obeys the rules")

@@ -2,8 +2,9 @@
 
 from random import Random
 
+from gym_core import OutOfBudget
 from gym_core_puzzles.sudoku.puzzle import flatten
-from gym_core_puzzles.sudoku.search import Board, BudgetSpent, moves
+from gym_core_puzzles.sudoku.search import Board, moves
 
 # Beyond this side a search for a second solution costs too much, so only forced cells are blanked.
 _MAX_SEARCHED_SIDE = 12
@@ -62,5 +63,5 @@ def blank_uniquely(
 def _no_other(board: Board, cell: int, bit: int) -> bool:
     try:
         return board.complete(_BUDGET_FOR_A_BLANK, moves(cell, board.options(cell) ^ bit)) is None
-    except BudgetSpent:
+    except OutOfBudget:
         return False

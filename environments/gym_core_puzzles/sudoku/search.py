@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 
+from gym_core import OutOfBudget
 from gym_core_puzzles.sudoku.puzzle import units, units_of_cells
 
 SOLVE_BUDGET = 10_000_000
 
 Move = tuple[int, int]
 """A cell, and the bit of the number to write in it."""
-
-
-class BudgetSpent(Exception):
-    pass
 
 
 class Board:
@@ -80,7 +77,7 @@ class Board:
                     return self.cells()
                 budget -= len(self._blanks)
                 if budget < 0:
-                    raise BudgetSpent
+                    raise OutOfBudget("a completion may still exist")
                 untried.append(self._choices())
             return None
         finally:
