@@ -37,7 +37,7 @@ class Cloud:
 
     @cached_property
     def corners(self) -> list[int]:
-        """Anticlockwise, by Andrew's monotone chain."""
+        """The numbers of the hull's corners, anticlockwise, by Andrew's monotone chain."""
         order = sorted(range(len(self.points)), key=self.points.__getitem__)
         return self._chain(order) + self._chain(reversed(order))
 

@@ -72,7 +72,7 @@ def vertices_at(difficulty: int) -> int:
 
 
 def shuffled(count: int, rng: Random) -> list[int]:
-    """Labels that hide the order in which a generator laid out its vertices."""
+    """Draw labels that hide the order in which a generator laid out its vertices."""
     labels = list(range(count))
     rng.shuffle(labels)
     return labels
@@ -81,7 +81,7 @@ def shuffled(count: int, rng: Random) -> list[int]:
 def filled(
     planted: Iterable[Pair], count: int, draw: Callable[[], Pair], rng: Random
 ) -> list[Pair]:
-    """The planted edges and drawn ones, shuffled: `count` in all, unless the draws run dry."""
+    """Shuffle the planted edges among drawn ones: `count` in all, unless the draws run dry."""
     pairs = dict.fromkeys(planted)
     for _ in range(10 * count):
         if len(pairs) >= count:
@@ -95,7 +95,7 @@ def filled(
 
 
 def nearby(count: int, reach: int, rng: Random) -> Pair:
-    """Two of `count` places, in order and at most `reach` apart."""
+    """Draw two of `count` places, in order and at most `reach` apart."""
     gap = 1 + int(rng.random() * min(reach, count - 1))  # `randint` takes five times as long
     low = int(rng.random() * (count - gap))
     return low, low + gap

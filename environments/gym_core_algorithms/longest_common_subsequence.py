@@ -109,7 +109,7 @@ class LongestCommonSubsequence(Environment[Size, Strings]):
 
 
 def _scanned(first: str, second: str) -> str:
-    """Each letter of the first string that is still to come in the second."""
+    """Keep each letter of the first string that is still to come in the second."""
     found, start = [], 0
     for letter in first:
         if (place := second.find(letter, start)) >= 0:
@@ -119,7 +119,7 @@ def _scanned(first: str, second: str) -> str:
 
 
 def _nearest(first: str, second: str, cost: Callable[[int, int], int]) -> str:
-    """Always the shared letter that skips least of the two strings."""
+    """Build a subsequence by always taking the shared letter that skips least of the strings."""
     found, letters, i, j = list[str](), sorted(set(first)), 0, 0
     while True:
         places = ((first.find(letter, i), second.find(letter, j)) for letter in letters)

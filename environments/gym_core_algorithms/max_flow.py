@@ -38,7 +38,7 @@ class Pipes(graphs.Network):
     edges: Annotated[tuple[graphs.Edge, ...], Field(min_length=1, max_length=MAX_EDGES)]
 
     def gains(self, flows: Sequence[int]) -> list[int]:
-        """What enters each vertex, less what leaves it."""
+        """Return the flow that enters each vertex, less the flow that leaves it."""
         gains = [0] * self.vertices
         for (tail, head, _), flow in zip(self.edges, flows, strict=True):
             gains[tail] -= flow
@@ -85,7 +85,7 @@ class MaxFlow(Environment[Size, Pipes]):
 
     @resisting(easy=lambda params: params.vertices < 9)
     def generate(self, params: Size, rng: Random) -> Pipes:
-        """Parallel lanes, whose narrowest edges lie at one end or the other by turns.
+        """Draw parallel lanes, whose narrowest edges lie at one end or the other by turns.
 
         Most links lead from past one lane's narrowest edge to before another's. Flow on such a link
         uses up both lanes, so filling paths one by one falls short unless flow is taken back.

@@ -29,7 +29,7 @@ class Size(graphs.Size):
 class Roads(graphs.Network):
     @cached_property
     def lengths(self) -> list[dict[int, int]]:
-        """By tail and then head, the length of the shortest edge."""
+        """The length of the shortest edge, by tail and then by head."""
         lengths: list[dict[int, int]] = [{} for _ in range(self.vertices)]
         for tail, head, length in self.edges:
             lengths[tail][head] = min(length, lengths[tail].get(head, length))
@@ -137,7 +137,7 @@ def _path(
     target: int,
     rank: Callable[[int, int], tuple[int, int]],
 ) -> list[int]:
-    """By a search that ranks an edge by its depth and its own length, and adds no lengths up."""
+    """Find a path by ranking each edge on its depth and its own length, never on a total."""
     previous: dict[int, int] = {}
     waiting = [((0, 0), source, source, 0)]
     while waiting and target not in previous:

@@ -19,7 +19,7 @@ class Size(graphs.Size):
 @dataclass(frozen=True)
 class Links(graphs.WeightedGraph):
     def forest(self, indices: Iterable[int]) -> list[int]:
-        """Those of these edges that, taken in turn, close no cycle."""
+        """Take these edges in turn, and return those that close no cycle."""
         parent, kept = list(range(self.vertices)), []
         for index in indices:
             a, b, _ = self.edges[index]

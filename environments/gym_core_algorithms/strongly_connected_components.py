@@ -22,7 +22,7 @@ _SET_BORDER = re.compile(r"\\?[{}]|[()]")
 class Digraph(graphs.Graph):
     @cached_property
     def components(self) -> set[frozenset[int]]:
-        """By Kosaraju's two searches."""
+        """The strongly connected components, by Kosaraju's two searches."""
         heads: list[list[int]] = [[] for _ in range(self.vertices)]
         tails: list[list[int]] = [[] for _ in range(self.vertices)]
         for tail, head in self.edges:

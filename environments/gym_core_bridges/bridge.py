@@ -110,7 +110,7 @@ def _remade(bridge: Bridge, level: int, seed: int) -> Made:
 
 
 def require(id: str, package: str, wanted: str, extra: str) -> None:
-    """The shipped verdicts are for one version of a package."""
+    """Refuse any version of a package but the one that the shipped verdicts are for."""
     if (found := _installed(package)) != wanted:
         instead = f", not {found}" if found else ""
         raise InputError(f"{id} needs {package} {wanted}{instead}: {install_command(extra)}")
@@ -125,7 +125,7 @@ def _installed(package: str) -> str | None:
 
 
 def blamed(judge: Callable[[str], Verdict], answer: str, reference: str | None) -> Verdict:
-    """An exception is the answer's fault only if the verifier gets through another answer.
+    """Judge an answer, and blame it for an exception only if another answer gets through.
 
     Otherwise it goes on, and becomes the status `error`. So no answer can dodge a penalty by
     making the verifier raise, and a broken verifier does not pass for a run of bad answers.
@@ -146,7 +146,7 @@ BridgeT = TypeVar("BridgeT", bound=Bridge)
 
 
 def subclass(base: type[BridgeT], gym: Gym, attribute: str) -> type[BridgeT]:
-    """The class of one environment, for a module's `__getattr__`."""
+    """Make the class of one environment, for a module's `__getattr__`."""
     name = attribute.removeprefix(CLASS_PREFIX)
     if name == attribute or name not in gym.environments:
         raise AttributeError(f"module {base.__module__!r} has no attribute {attribute!r}")

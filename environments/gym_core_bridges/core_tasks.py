@@ -55,7 +55,7 @@ class CoreTask(Bridge):
 
 @contextmanager
 def _repeatable(seed: int) -> Iterator[None]:
-    """Some tasks seed generators of their own from the system. Those get seeds from this one."""
+    """Derive from `seed` the seeds that some tasks would take from the system."""
     import numpy
     from faker import Faker
 
@@ -76,7 +76,7 @@ def _repeatable(seed: int) -> Iterator[None]:
 
 @cache
 def _task_class(name: str) -> Any:
-    """By the table, since upstream's registry parses thousands of files and writes a cache."""
+    """Import a task by the table: upstream's registry parses thousands of files into a cache."""
     # Upstream would download a tokenizer, only to count a prompt's tokens.
     vars(import_module("reasoning_core.template"))["_load_tokenizer"] = lambda: SimpleNamespace(
         encode=str.split

@@ -49,13 +49,13 @@ class ReasoningTask(Bridge):
 
 
 def _undone(scramble: str) -> str:
-    """Upstream solves only the smallest cube. A scramble has quarter turns alone."""
+    """Reverse a scramble of quarter turns, since upstream solves only the smallest cube."""
     return " ".join(m[:-1] if m.endswith("'") else f"{m}'" for m in reversed(scramble.split()))
 
 
 @cache
 def ladder(name: str) -> list[Any]:
-    """The distinct configs of the task's curriculum that it accepts, or else its default one."""
+    """Return the distinct configs of its curriculum that a task accepts, or else its default."""
     from reasoning_gym import factory
 
     configs = []

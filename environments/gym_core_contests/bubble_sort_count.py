@@ -42,7 +42,7 @@ class Permutation:
 
 
 def _ballot(left: int, high: int) -> int:
-    """The ways to place `left` more values, of which `high` exceed all that are placed."""
+    """Count the ways to place `left` more values, of which `high` exceed all that are placed."""
     return 0 if high < 0 else comb(left + high, high) * (left - high + 1) // (left + 1)
 
 

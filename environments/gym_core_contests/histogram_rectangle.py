@@ -102,7 +102,7 @@ class HistogramRectangle(Environment[Size, Histogram]):
 
 
 def _grown(heights: tuple[int, ...]) -> int:
-    """The best area on the way, when the taller neighbour always joins next."""
+    """Grow a rectangle from the tallest bar by the taller neighbour, and return its best area."""
     padded = (-1, *heights, -1)
     left = right = padded.index(best := max(heights))
     height = best

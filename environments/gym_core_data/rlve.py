@@ -80,7 +80,7 @@ class Bbeh(_Published):
 
 
 def _loosely(text: str) -> str | Fraction:
-    """BBEH's answers are text, but for brackets, apostrophes and the form of a number."""
+    """Return a BBEH answer without its brackets and apostrophes, and a number as its value."""
     text = graders.plain(text).replace(", ", ",").replace("'", "").removesuffix("?")
     if re.fullmatch(r"\(.\)|\[.*\]", text):
         text = text[1:-1]

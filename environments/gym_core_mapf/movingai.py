@@ -54,7 +54,7 @@ class MovingAi(OnBoards, Dataset[Board]):
     dynamics = Steps()
 
     def read(self) -> Iterator[Row[Board]]:
-        """A scenario's first k lines are the field's problem of k agents. Its next k are more."""
+        """Yield a board of k agents for each k lines. The first is the field's usual problem."""
         if not self.settings.path:
             raise InputError("is required: a .scen file", ("settings", "path"))
         path = Path(self.settings.path)
@@ -96,7 +96,7 @@ def _lines(file: Path) -> list[tuple[int, str]]:
 
 
 def _beside(scenario: Path, name: str) -> Path:
-    """The benchmark's archives unpack into sister folders."""
+    """Find a scenario's map, also in a sister folder, where the benchmark's archives put it."""
     folder, base = scenario.parent, name.replace("\\", "/").rpartition("/")[2]
     places = (folder / name, folder / base, folder.parent / base, *folder.parent.glob(f"*/{base}"))
     if found := next((place for place in places if place.is_file()), None):
@@ -105,7 +105,7 @@ def _beside(scenario: Path, name: str) -> Path:
 
 
 def _trips(file: Path) -> Iterator[Trip]:
-    """The last column is one agent's distance with diagonal moves, which is of no use here."""
+    """Read a scenario's trips. Its last column, a distance with diagonal moves, is ignored."""
     for number, line in _lines(file):
         if not line.lower().startswith("version"):
             try:

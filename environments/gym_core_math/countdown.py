@@ -100,7 +100,7 @@ class Countdown(Environment[Size, Round]):
 
 
 def _search(numbers: tuple[int, ...], target: int) -> str:
-    """Depth first over the multisets of values: in whole numbers, and then in fractions."""
+    """Search the multisets of values depth first: in whole numbers, and then in fractions."""
     steps = 0
 
     def reach(parts: list[Part], whole: bool, seen: set[object]) -> str | None:

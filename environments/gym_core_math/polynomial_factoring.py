@@ -126,7 +126,7 @@ def _leaf(leaf: Fraction | str) -> _Factored:
 
 
 def _apply(name: str, a: _Factored, b: _Factored | None = None) -> _Factored:
-    """Products stay apart. No right answer has a sum above degree two, so none is expanded."""
+    """Apply an operator, keeping factors apart. No right answer has a sum above degree two."""
     if name == "neg":
         return _Factored(-a.scale, a.factors)
     if b is None or (name in "/^" and b.factors):

@@ -121,12 +121,12 @@ def _search(problem: Graph) -> list[int]:
 
 
 def _aimed(planted: list[int], wanted: int, rng: Random) -> set[tuple[int, int]]:
-    """Edges that close no triangle, always between the vertices that have fewest so far."""
+    """Draw edges that close no triangle, always between the vertices that have fewest so far."""
     count, edges = len(planted), set[tuple[int, int]]()
     around: list[set[int]] = [set() for _ in planted]
 
     def join(rival: list[int]) -> None:
-        """Two vertices of one colour in the rival, if any two can be."""
+        """Join two vertices that have one colour in `rival`, if any two can be joined."""
         order = sorted(range(count), key=lambda vertex: len(around[vertex]) + rng.random())
         for a, b in product(order, order):
             apart = b not in around[a] and around[a].isdisjoint(around[b])
@@ -148,7 +148,7 @@ def _aimed(planted: list[int], wanted: int, rng: Random) -> set[tuple[int, int]]
 
 
 def _greedy(palette: int, around: list[set[int]], order: list[int], watching: bool) -> list[int]:
-    """Each takes the first colour that clashes least. `watching` is the rule of DSATUR."""
+    """Give each vertex the first colour that clashes least. `watching` orders them as DSATUR."""
     colours, left = [0] * len(around), order.copy()
     clashes, barred = [[0] * palette for _ in around], [0] * len(around)
     while left:

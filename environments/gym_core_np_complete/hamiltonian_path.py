@@ -119,7 +119,7 @@ def _search(problem: Digraph) -> Choices:
 def _walked(
     order: list[int], after: list[set[int]], before: list[set[int]], ways: list[set[int]]
 ) -> list[int]:
-    """From the vertex that is hardest to reach. At a dead end it jumps to another such."""
+    """Walk from the vertex that is hardest to reach, and jump to the next such at a dead end."""
     starts = sorted(order, key=lambda vertex: len(before[vertex]))
     left, path = set(starts), list[int]()
     while left:

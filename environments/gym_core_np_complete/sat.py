@@ -123,7 +123,7 @@ def _written(clause: Clause) -> str:
 
 
 def _search(problem: Formula) -> Choices:
-    """Literals that satisfy the formula. Branching on a shortest clause propagates units."""
+    """Find literals that satisfy the formula. Branching on a shortest clause propagates units."""
 
     def options(chosen: Choices) -> Iterable[int] | None:
         true = set(chosen)
@@ -136,7 +136,7 @@ def _search(problem: Formula) -> Choices:
 
 
 def _greedy(problem: Formula) -> list[int]:
-    """Unit propagation with no backtracking."""
+    """Assign the variables by unit propagation, with no backtracking."""
     values, unmet = [0] * problem.variables, list(problem.clauses)
     while unmet:
         shortest = min(unmet, key=len)

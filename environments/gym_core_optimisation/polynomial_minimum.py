@@ -87,7 +87,7 @@ class PolynomialMinimum(Environment[Terms, Polynomial]):
 
 @lru_cache(CACHED)
 def _optimum(problem: Polynomial) -> tuple[list[Fraction], Fraction, Fraction]:
-    """The minimisers, the least value, and the least at −1, 0 and 1."""
+    """Return the minimisers, the least value, and the least value at −1, 0 and 1."""
     terms = problem.coefficients
     points = minimisers(terms)
     return points, value(terms, points[0]), min(value(terms, Fraction(x)) for x in (-1, 0, 1))

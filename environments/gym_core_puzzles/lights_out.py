@@ -83,7 +83,7 @@ class LightsOut(Environment[Size, Board]):
         return Verdict.correct()
 
     def solve(self, problem: Board) -> str:
-        """Gaussian elimination over GF(2); then sets that change nothing are used to shorten it."""
+        """Solve by Gaussian elimination over GF(2), then shorten with sets that change nothing."""
         height, width = len(problem.lights), len(problem.lights[0])
         basis: dict[int, tuple[int, int]] = {}
 
@@ -136,7 +136,7 @@ def _lit(problem: Board) -> int:
 
 
 def _toggled(cells: Iterable[tuple[int, int]], height: int, width: int) -> int:
-    """The lights that these presses change, as a bit set."""
+    """Return the lights that these presses change, as a bit set."""
     lit = 0
     for row, column in cells:
         across = (0b111 << column >> 1) & ((1 << width) - 1)

@@ -110,7 +110,7 @@ def _runs(line: Iterable[int]) -> tuple[int, ...]:
 
 
 def _placements(runs: Runs, length: int) -> Iterator[int]:
-    """Each line that fits the clue, as a bit set."""
+    """Yield each line that fits the clue, as a bit set."""
     before = [0, *accumulate(runs)]
     for gaps in combinations(range(length - before[-1] + 1), len(runs)):
         yield sum(((1 << runs[i]) - 1) << (gap + before[i]) for i, gap in enumerate(gaps))

@@ -148,7 +148,7 @@ def _search(problem: Boards) -> list[int]:
 
 
 def _nearer(problem: Boards, order: list[int]) -> list[int]:
-    """Always the move that brings its tile nearest home, and never straight back."""
+    """Always make the move that brings its tile nearest home, and never go straight back."""
     board, goal, width = [*chain(*problem.start)], [*chain(*problem.goal)], len(problem.goal[0])
     beside, home = _beside(len(problem.goal), width), {tile: n for n, tile in enumerate(goal)}
     moves, gap = [0], board.index(0)

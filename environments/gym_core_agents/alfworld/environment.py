@@ -84,7 +84,7 @@ class Housekeeper(Simulator[Chore]):
         return Verdict.correct() if self.done else Verdict.wrong("unfinished", "it is not done")
 
     def expert(self) -> str:
-        """Fast Downward's plan. It knows where each thing is, as the agent does not."""
+        """Follow Fast Downward's plan, which knows where each thing is, as the agent does not."""
         with _ENGINE:
             self._plan = self._plan or self._engine._pddl_state.replan(self._engine._entity_infos)
         if not self._plan:

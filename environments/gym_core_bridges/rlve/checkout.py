@@ -35,7 +35,7 @@ def locate(settings: CheckoutSettings) -> Path:
 
 
 def digest(root: Path, folder: str) -> str:
-    """Of all the code that decides an environment's problems and verdicts."""
+    """Hash all the code that decides an environment's problems and verdicts."""
     code = b"".join(file.read_bytes() for file in (root / _BASE, *_files(root, folder)))
     return sha256(code.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
@@ -54,7 +54,7 @@ def changes(environment: Any) -> str | None:
 
 @cache
 def differs(root: Path, name: str) -> bool:
-    """Whether this is other code than the table's. Raise `InputError` if there is none."""
+    """Say whether an environment's code is not the table's. Raise `InputError` if it is missing."""
     source, version = _source(name), shipped().rlve.version
     try:
         return digest(root, source.folder) != source.digest
@@ -66,7 +66,7 @@ def differs(root: Path, name: str) -> bool:
 
 @cache
 def classes(root: Path, name: str) -> tuple[Any, Any]:
-    """An environment's class, and that of its controller."""
+    """Load an environment's class, and that of its controller."""
     source, bases = _source(name), _bases(root)
     environment, controller = (_load(file, bases) for file in _files(root, source.folder))
     return getattr(environment, source.environment), getattr(controller, source.controller)

@@ -12,7 +12,7 @@ _BUDGET_FOR_A_BLANK = 20_000
 
 
 def full_grid(box_rows: int, box_cols: int, rng: Random) -> list[int]:
-    """A legal grid: a cyclic one, mixed until no trace of the cycle is left for a model to use."""
+    """Draw a legal grid: a cyclic one, mixed until a model can find no trace of the cycle."""
     side = box_rows * box_cols
     symbols = rng.sample(range(1, side + 1), side)
     shifts = [row % box_rows * box_cols + row // box_rows for row in range(side)]

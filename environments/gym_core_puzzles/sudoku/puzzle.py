@@ -59,7 +59,7 @@ class Puzzle:
         return {len(grid), *map(len, grid)} == {self.side}
 
     def repeat(self, cells: Sequence[int]) -> tuple[str, str] | None:
-        """The first unit that holds a number twice, as its kind and a message."""
+        """Find the first unit that holds a number twice, and return its kind and a message."""
         for number, unit in enumerate(_readers(self.box_rows, self.box_cols)):
             values = [*filter(None, unit(cells))]
             if len(set(values)) < len(values):
@@ -75,7 +75,7 @@ def flatten(grid: Sequence[Sequence[int]]) -> list[int]:
 
 @cache
 def units_of_cells(box_rows: int, box_cols: int) -> list[tuple[int, int, int]]:
-    """For each cell, its row, column and box. Units are numbered in that order."""
+    """Return each cell's row, column and box. Units are numbered in that order."""
     side = box_rows * box_cols
     return [
         (row, side + col, 2 * side + row // box_rows * box_rows + col // box_cols)
@@ -86,7 +86,7 @@ def units_of_cells(box_rows: int, box_cols: int) -> list[tuple[int, int, int]]:
 
 @cache
 def units(box_rows: int, box_cols: int) -> list[list[int]]:
-    """For each unit, its cells."""
+    """Return each unit's cells."""
     members: list[list[int]] = [[] for _ in range(3 * box_rows * box_cols)]
     for cell, homes in enumerate(units_of_cells(box_rows, box_cols)):
         for unit in homes:

@@ -46,7 +46,7 @@ class Board:
         return self._all & ~(self._used[row] | self._used[column] | self._used[box])
 
     def forced(self, cell: int, bit: int) -> bool:
-        """The blank can take nothing else, or a unit of its has no other place for the number."""
+        """Say whether the blank takes only this number, or is its only place in some unit."""
         return self.options(cell) == bit or any(
             not any(
                 self.options(o) & bit for o in self._units[unit] if o != cell and not self._bits[o]
@@ -55,7 +55,7 @@ class Board:
         )
 
     def complete(self, budget: int, first: list[Move] | None = None) -> list[int] | None:
-        """A completion that starts with one of the moves `first`, or None if there is none.
+        """Return a completion that starts with one of the moves `first`, or None if none does.
 
         The board is left as it was. Each move costs as much budget as there are blanks.
         """
@@ -85,7 +85,7 @@ class Board:
                 self.erase(cell)
 
     def _choices(self) -> list[Move]:
-        """A short list of moves, one of which is in every completion."""
+        """Return a short list of moves, one of which is in every completion."""
         once, twice = self._used.copy(), [0] * len(self._used)
         best, fewest = 0, self._all.bit_length() + 1
         for cell in self._blanks:
