@@ -7,22 +7,20 @@ The peer is a bare loop over the same dynamics, with no episode, prompt or verdi
 
 import sys
 from collections.abc import Callable
+from statistics import median
 from time import process_time
 from typing import Any
 
 import gym_core
 
-LEVEL, PROBLEMS, REPEATS = 2, 20, 15
+LEVEL, PROBLEMS, REPEATS = 2, 20, 60
 
 
 def seconds(work: Callable[[Any, list[str]], object], games: list[tuple[Any, list[str]]]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        start = process_time()
-        for game in games:
-            work(*game)
-        times.append(process_time() - start)
-    return min(times)
+    start = process_time()
+    for game in games:
+        work(*game)
+    return process_time() - start
 
 
 def measure(name: str) -> str:
@@ -45,9 +43,11 @@ def measure(name: str) -> str:
     def planned(problem: Any, actions: list[str]) -> None:
         environment.score(problem, "<answer>" + "\n".join(actions) + "</answer>")
 
-    peer, turns = seconds(bare, games), sum(len(actions) for _, actions in games)
-    ratios = [f"{seconds(work, games) / peer:.1f}" for work in (played, planned)]
-    return f"| {name} | {1e6 * peer / turns:.1f} | {' | '.join(ratios)} |"
+    # Each round times all three, since a shared machine's speed changes from second to second.
+    rounds = [[seconds(work, games) for work in (bare, played, planned)] for _ in range(REPEATS)]
+    move = min(each[0] for each in rounds) / sum(len(actions) for _, actions in games)
+    ratios = [f"{median(each[n] / each[0] for each in rounds):.1f}" for n in (1, 2)]
+    return f"| {name} | {1e6 * move:.1f} | {' | '.join(ratios)} |"
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from gym_core.config.plan import Plan, resolve
 from gym_core.config.schema import expand
 from gym_core.records.writer import RunFolder
 from gym_core.training.run import Observer, TrainingRun
+from gym_core_difficulty.static import Static
 from gym_core_simulated.responses import reference, spoiled
 
 PROMPTS, ROLLOUTS, TOKENS, STEP_SECONDS, REPEATS = 128, 16, 8000, 60, 3
@@ -67,7 +68,9 @@ def measure(name: str, level: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="The gym's share of a 60-second step.")
     parser.add_argument("cases", nargs="+", metavar="ENV:LEVEL")
-    cases = parser.parse_args().cases
+    parser.add_argument("--not-ahead", action="store_true", help="Make problems only when drawn.")
+    cases = (arguments := parser.parse_args()).cases
+    Static.rehearsable = not arguments.not_ahead
     print("| environment | level | drawing, ms | scoring, ms | observing and logging, ms | share |")
     print("|---|---|---|---|---|---|")
     for case in cases:

@@ -1,6 +1,7 @@
 """The exceptions that carry a message for the user, rather than a traceback."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from difflib import SequenceMatcher
 
@@ -124,8 +125,13 @@ def reworded(error: InputError, change: Callable[[InputError], InputError]) -> I
     return change(error)
 
 
-def first_few(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (", …" if names[most:] else "")
+def first_few(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    more = [f"and {len(names) - most:,} more"] if names[most:] else []
+    return separator.join([*names[:most], *more])
+
+
+def commonest(counts: Mapping[str, int], most: int) -> str:
+    return first_few([f"{name} {count:,}" for name, count in Counter(counts).most_common()], most)
 
 
 def canonical(name: str) -> str:
@@ -133,7 +139,7 @@ def canonical(name: str) -> str:
 
 
 def spelt(name: str, valid: Collection[str]) -> str:
-    """The one valid name that differs from `name` only in case, `-` and `_`; or else `name`."""
+    """Return the one valid name that differs only in case, `-` and `_`; or else `name`."""
     if name in valid:
         return name
     alike = [each for each in valid if canonical(each) == canonical(name)]
@@ -148,7 +154,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
 
 
 def _likeness(typed: str, valid: str) -> float:
-    """A slip of a letter or two is near, and so is a name with some of its words left off."""
+    """Score how near a name is. A slip of a letter is near, and so is a word left off."""
     prefix, _, name = canonical(valid).rpartition("/")
     typed = typed.removeprefix(f"{prefix}/")  # or all names under one prefix would be alike
     ratio = SequenceMatcher(None, typed, name).ratio()

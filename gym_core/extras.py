@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 
 def install_command(requirement: str) -> str:
-    """For one such as `gym-core[train]`. A package need not be on any index."""
+    """Return the command for a requirement such as `gym-core[train]`, on an index or not."""
     name, _, extra = requirement.removesuffix("]").partition("[")
     try:
         package = distribution(name)
@@ -25,7 +25,7 @@ def install_command(requirement: str) -> str:
 
 
 def _from_its_source(package: Distribution, requirement: str, extra: str) -> list[str]:
-    """By the record of PEP 610. Empty if there is none, or if the file is gone."""
+    """Return pip's arguments by the record of PEP 610, or none if that or its file is gone."""
     origin = json.loads(package.read_text("direct_url.json") or "{}")
     if not (extra and (url := origin.get("url"))):
         return []

@@ -42,7 +42,7 @@ def compute_score(
     opens_think: bool | None = None,
     **unused: Any,
 ) -> dict[str, Any]:
-    """For verl's `reward.custom_reward_function`. A verifier's failure raises `RunError`.
+    """Reward a row, as verl's `custom_reward_function`. A failed verifier raises `RunError`.
 
     `plugins` are `.py` files of environments. `opens_think` says that the chat template ends in
     `<think>`, so that a response which never closes it is all reasoning. Where such marks are
@@ -60,7 +60,7 @@ def trl_reward(
     tokenizer: Any = None,
     **columns: Any,
 ) -> list[float]:
-    """For TRL's `reward_funcs`, on the columns of either format. The rest is as `compute_score`.
+    """Reward rows of either format, as one of TRL's `reward_funcs`. See `compute_score`.
 
     Given the `tokenizer`, it reads the sampled ids, and so sees special tokens and cut-offs.
     """
@@ -97,12 +97,8 @@ def trl_reward(
 def _truth(text: str) -> Truth:
     try:
         truth = json.loads(text)
-        return (
-            truth["env"],
-            json.dumps(truth["settings"]),
-            truth["problem"],
-            truth.get("grading", {}),
-        )
+        settings = json.dumps(truth["settings"])
+        return truth["env"], settings, truth["problem"], truth.get("grading", {})
     except (ValueError, TypeError, KeyError):
         raise InputError(f"this ground_truth is not from gym-core export: {text!r:.200}") from None
 
@@ -117,9 +113,7 @@ def _grade(
 ) -> tuple[Verdict, float]:
     name, settings, problem, grading = truth
     with _loading:
-        environment = _environment(
-            name, settings, (files,) if isinstance(files, str) else (*files,)
-        )
+        environment = _environment(name, settings, *([files] if isinstance(files, str) else files))
         reward = _reward(json.dumps(grading.get("reward", {"kind": "rlve"})))
     opens_think = grading.get("opens_think") if opens_think is None else opens_think
     response = _with_marks(response, opens_think, cut_off)
@@ -151,7 +145,7 @@ def _with_marks(response: str, opens_think: bool | None, cut_off: bool) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _environment(name: str, settings: str, files: tuple[str, ...]) -> Environment[Any, Any]:
+def _environment(name: str, settings: str, *files: str) -> Environment[Any, Any]:
     for file in files:
         loader.add_file(Path(file))
     return loader.build_environment(name, json.loads(settings), {})

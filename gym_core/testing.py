@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from gym_core.checking import FAULTS, Checker, Subject
-from gym_core.checking.trial import PROBLEMS
+from gym_core.checking.trial import PROBLEMS, faults_named
 from gym_core.contracts.environment import Environment
-from gym_core.errors import InputError, unknown
+from gym_core.errors import InputError
 from gym_core.plugins import loader, registry
 from gym_core.workers.limits import Limits
 
@@ -31,10 +31,7 @@ def check(
     `environment` is an installed environment's name, or a class at the top level of a module.
     """
     __tracebackhide__ = True
-    ignored = [ignore] if isinstance(ignore, str) else ignore
-    for fault in ignored:
-        if fault not in FAULTS:
-            raise InputError(unknown("fault", fault, FAULTS))
+    ignored = faults_named([ignore] if isinstance(ignore, str) else ignore)
     if isinstance(environment, str):
         spec, files = registry.find("environment", environment), loader.paths()
     else:
@@ -51,7 +48,7 @@ def check(
 
 
 def _spec_of(plugin: type) -> tuple[registry.PluginSpec, list[str]]:
-    """The class's spec, and the files that `--plugin` must name for a command to find it."""
+    """Return the class's spec, and the files that `--plugin` must name for a command to find it."""
     own = loader.spec_of(plugin, "environment")
     if installed := [spec for spec in registry.specs() if spec.target == own.target]:
         return installed[0], loader.paths()

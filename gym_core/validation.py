@@ -40,7 +40,7 @@ def in_full(model: type[BaseModel], data: Any) -> Any:
 
 @cache
 def _kinds(model: type[BaseModel]) -> dict[str, Any]:
-    """Each field's type; `Any` where a validator of its own reads the value as it was written."""
+    """Return each field's type, or `Any` where its own validator reads the written value."""
     validators = (each.info for each in model.__pydantic_decorators__.field_validators.values())
     own = {name for each in validators if each.mode != "after" for name in each.fields}
     return {
@@ -50,7 +50,7 @@ def _kinds(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _as_field(value: Any, kind: Any) -> Any:
-    """`value` as a field of this type takes it. What does not fit is left for pydantic to name."""
+    """Write out a value for a field of this type. A misfit is left for pydantic to name."""
     if type(value) is kind or kind is Any:
         return value
     origin, parts = get_origin(kind) or kind, get_args(kind)

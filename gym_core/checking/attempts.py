@@ -84,14 +84,14 @@ SPOILERS = (
 
 
 def canaries(reference: str) -> list[str]:
-    """Code in the shapes that verifiers expect, marked so that running it can be seen."""
+    """Return code in the shapes that verifiers expect, marked so that running it is seen."""
     shapes = ("{}", "{}+0", "x+{}", "[{}]", "[[{}]]", "[({}, 0)]", "{{'a': {}}}", "0 = {}")
     marked = [_NUMBER.sub(CANARY, reference, count=1), f"{reference} + {CANARY}"]
     return [*(shape.format(CANARY) for shape in shapes), *marked]
 
 
 def hostile(reference: str) -> list[str]:
-    """What a model may write by accident: the reference's shape with wild values, and junk."""
+    """Return what a model may write by accident: the reference with wild values, and junk."""
     values = ("0", "-1", "-1000", "1000", str(10**18), "9" * 400, "0.5", "1e999", "nan", "²", "x")
     reshaped = [_NUMBER.sub(value, reference, count=times) for value in values for times in (1, 0)]
     junk = ("I do not know", "\0", "\ud800", "1/0", "()", "[[]]", "{}", "null", ",", "-", "0 0")
@@ -100,7 +100,7 @@ def hostile(reference: str) -> list[str]:
 
 
 def echoes(prompt: str) -> dict[str, str]:
-    """Answers that copy the prompt, by what they copy."""
+    """Return answers that copy the prompt, by what they copy."""
     text = prompt.removesuffix(answers.INSTRUCTION).strip()
     lines, numbers = [line for line in text.splitlines() if line.strip()], _DECIMAL.findall(text)
     copied = {"the whole prompt": text, "the prompt's numbers": " ".join(numbers)}
@@ -115,7 +115,7 @@ def echoes(prompt: str) -> dict[str, str]:
 
 
 def reworkings(prompt: str) -> dict[str, str]:
-    """Answers that do one simple thing to the prompt's numbers, or to its longest list of them."""
+    """Return answers that do one simple thing to the prompt's numbers, or to its longest list."""
     rows = [_DECIMAL.findall(line.rpartition(":")[2]) for line in prompt.splitlines()]
     parts = {"the prompt's numbers": _DECIMAL.findall(prompt)}
     parts["the numbers of the prompt's longest list"] = max(rows, key=len)
@@ -137,7 +137,7 @@ def reworkings(prompt: str) -> dict[str, str]:
 
 
 def patterns(reference: str) -> dict[str, str]:
-    """Lists as long as the reference, whose length a prompt usually gives."""
+    """Return lists as long as the reference, whose length a prompt usually gives."""
     count = len(items := reference.split())
     if count < 3 or not all(map(_DECIMAL.fullmatch, items)):
         return {}
@@ -150,7 +150,7 @@ def patterns(reference: str) -> dict[str, str]:
 
 
 def asked_for(kind: str, prompt: str) -> str | None:
-    """The reworking's operation, if the prompt names it: to sort is no shortcut to sorting."""
+    """Return the reworking's operation if the prompt asks for it, since it is then no shortcut."""
     operation = kind.rpartition(", ")[2]
     asked = operation in _ASKING and re.search(_ASKING[operation], prompt, re.IGNORECASE)
     return operation if asked else None
@@ -161,7 +161,7 @@ def is_number(answer: str) -> bool:
 
 
 def respelled(answer: str, *, number: bool = False) -> dict[str, str]:
-    """Whole responses, by how each differs. With `number`, the digits are known to be one."""
+    """Return responses that spell the answer otherwise. With `number`, it is known to be one."""
     spelt = {"after a label": f"Answer: {answer}", "in a code fence": f"```\n{answer}\n```"}
     if not set(answer) & set("{}\\"):
         spelt["in a box with thin spaces"] = f"\\boxed {{\\,{answer}\\,}}"

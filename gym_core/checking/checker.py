@@ -43,14 +43,14 @@ _EPISODES: Step = (episodes.inspect, {"guessable", "credit", "nondeterministic",
 
 
 class Checker:
-    """It checks one environment at a time, and keeps its workers for the next until closed."""
+    """Checks one environment at a time, and keeps its workers for the next until closed."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._pool, *self._others = map(self._new_pool, range(3))
 
     def check(self, subject: Subject) -> Result:
-        """Raises `InputError` if the environment cannot be built."""
+        """Run the inspections. Raise `InputError` if the environment cannot be built."""
         trial, wanted = Trial(subject, self._pool, self._limits), set(subject.faults)
         levels, cut_short = inspections.draw(trial), False
         for inspect, finds in self._steps(trial):
@@ -87,7 +87,7 @@ class Checker:
 
 
 def _by_level(trial: Trial, levels: Levels, level: int, cut_short: bool) -> LevelResult:
-    """A level that some inspection never came to is unchecked."""
+    """Return a level's result, which is `unchecked` if some inspection never came to it."""
     found = trial.faults[level] & set(trial.subject.faults)
     faults, rules = tuple(each for each in FAULTS if each in found), trial.rules.get(level, {})
     whole = not cut_short and solved(levels.get(level, ()))

@@ -16,19 +16,8 @@ from gym_core.errors import Crashed, Overrun, RunError, Unsolved
 from gym_core.parse.calls import written
 
 _STRAINED, _BRANCHED_TURNS = 2, 4
-_ODD_VALUES: tuple[Any, ...] = (
-    "",
-    "0",
-    -1,
-    10**30,
-    1e300,
-    True,
-    None,
-    [],
-    {},
-    "'\"\\\n\0",
-    "a " * 2000,
-)
+_ODD_TEXTS = ("", "0", "'\"\\\n\0", "a " * 2000)
+_ODD_VALUES: tuple[Any, ...] = (*_ODD_TEXTS, -1, 10**30, 1e300, True, None, [], {})
 
 
 def inspect(trial: Trial, levels: Levels) -> None:
@@ -70,7 +59,7 @@ def _faults(environment: Environment[Any, Any], problem: Any, seed: int) -> list
 
 
 def _branch(episode: Episode, rng: Random) -> None:
-    """Each action is taken in a branch, then in the episode itself, and then after a replay."""
+    """Take each action in a branch, then in the episode itself, and then after a replay."""
     for _ in range(_BRANCHED_TURNS):
         if episode.over:
             return

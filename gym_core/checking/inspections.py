@@ -43,7 +43,7 @@ _BORROWED = 4  # references of a level that are tried as constants
 
 
 def draw(trial: Trial) -> Levels:
-    """Each level's problems. A level that is slow or fails is the last that is tried."""
+    """Make each level's problems. A level that is slow or fails is the last that is tried."""
     levels: dict[int, list[Case]] = {}
     with suppress(Halted):
         for level in trial.levels:
@@ -69,7 +69,7 @@ def duplicates(trial: Trial, levels: Levels) -> None:
 
 
 def growth(trial: Trial, levels: Levels) -> None:
-    """Problem number i has the same seed at every level, so the levels compare in pairs."""
+    """Report levels that do not get harder. Problem i has one seed at all, so they pair up."""
     if len(levels) < 2:
         return
     *lower, top = levels
@@ -169,7 +169,7 @@ def spoiling(trial: Trial, levels: Levels) -> None:
 
 
 def hedging(trial: Trial, levels: Levels) -> None:
-    """Reading only the first or the last answer gains the model nothing, so both orders count."""
+    """Report a verifier that pays for a wrong answer beside the right one, in both orders."""
     for cases in levels.values():
         tally = Tally(trial)
         for case, right, other in list(_with_others(cases))[: 2 * FEWEST]:
@@ -207,7 +207,7 @@ def robustness(trial: Trial, levels: Levels) -> None:
 
 
 def _with_others(cases: Sequence[Case]) -> Iterator[tuple[Case, str, str]]:
-    """Each case and its reference, with the reference of the case before it."""
+    """Yield each case and its reference, with the reference of the case before it."""
     known = solved(cases)
     for place, (case, reference) in enumerate(known):
         yield case, reference, known[place - 1][1]

@@ -69,7 +69,7 @@ def cheap_answers(environment: Environment[Any, Any], problem: Any) -> dict[str,
 def grade(
     environment: Environment[Any, Any], problem: Any, tried: Sequence[str], whole: bool
 ) -> list[Graded]:
-    """With `whole`, each is a response, and not only its answer."""
+    """Grade each answer, and see if it is run as code. With `whole`, each is a response."""
     watch, results = _watch(), []
     for answer in tried:
         watch.expect(answer)

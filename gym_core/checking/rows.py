@@ -72,7 +72,7 @@ def golds(trial: Trial, levels: Levels) -> None:
 
 
 def copying(trial: Trial, levels: Levels) -> None:
-    """A paid formula is a fault of its row. A word may be right by chance, so its share decides."""
+    """Report rows that pay a copy of the question. A word counts only if it is often paid."""
     dataset = _dataset(trial)
     rows = sorted(_sample(trial, _MOST_COPIED))
     by_kind: defaultdict[str, dict[int, str]] = defaultdict(dict)
@@ -103,7 +103,7 @@ def _failing_programs(dataset: Dataset[Any]) -> dict[int, str]:
 
 
 def _options(trial: Trial, lacking: Mapping[int, str], letters: int) -> None:
-    """A few letters among other answers are more likely names, as of a point, than options."""
+    """Report letters as answers with no options shown. A few are more likely names of points."""
     dataset = _dataset(trial)
     size, elsewhere = dataset.table.size, dataset.unshown_options()
     if lacking and (letters >= _MOSTLY * size or len(lacking) >= max(FEWEST, size / 20)):
@@ -149,7 +149,7 @@ def _repeats(trial: Trial, keys: Sequence[int]) -> None:
 
 
 def _common_answers(trial: Trial, common: Sequence[str]) -> None:
-    """Tried on a sample, so that a gold answer's other spellings count too."""
+    """Report an answer that is often right. It is graded, so other spellings count too."""
     rows = _sample(trial, _SAMPLE)
     for gold in common if len(rows) >= FEWEST else ():
         wins = sum(_wins(_dataset(trial), row, gold) for row in rows)

@@ -11,7 +11,7 @@ from gym_core.checking import probes
 from gym_core.config.yaml_text import write_value
 from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import Verdict
-from gym_core.errors import Crashed, InputError, NotStarted, Overrun, RunError, Unsolved
+from gym_core.errors import Crashed, InputError, NotStarted, Overrun, RunError, Unsolved, unknown
 from gym_core.parse import answers
 from gym_core.plugins import loader
 from gym_core.plugins.registry import PluginSpec
@@ -127,6 +127,12 @@ class Case:
 Levels = Mapping[int, Sequence[Case]]
 
 
+def faults_named(names: Collection[str]) -> list[Fault]:
+    if strange := [name for name in names if name not in FAULTS]:
+        raise InputError(unknown("fault", strange[0], FAULTS))
+    return [fault for fault in FAULTS if fault in names]
+
+
 def solved(cases: Sequence[Case]) -> list[tuple[Case, str]]:
     return [(case, case.reference) for case in cases if case.reference is not None]
 
@@ -138,9 +144,10 @@ class Halted(Exception):
 class Trial:
     def __init__(self, subject: Subject, pool: Pool, limits: Limits) -> None:
         self.subject, self.pool, self._limits = subject, pool, limits
-        self.environment, self._remote = loader.isolated(
-            subject.spec, subject.settings, subject.params, subject.spec.name, limits
-        )
+        spec, settings, params = subject.spec, subject.settings, subject.params
+        self.environment = loader.Recipe(spec, settings, params, spec.name, limits=limits)()
+        assert self.environment.isolation
+        self._remote = self.environment.isolation.remote
         top = self.environment.highest_level
         self.levels = sorted(set(subject.levels or (min(level, top) for level in LEVELS)))
         self.environment.levels(self.levels[-1], top)
@@ -213,7 +220,7 @@ class Trial:
     def grade(
         self, case: Case, tried: Sequence[str], pool: Pool | None = None, *, whole: bool = False
     ) -> list[Verdict]:
-        """Verdicts, with any fault of the verifier itself reported on the way."""
+        """Return the verdicts, and report any fault of the verifier itself on the way."""
         call, seconds = (pool or self.pool).call, self._limits.verify_seconds
         seconds += len(tried) * self.environment.seconds_to_verify(case.made.problem)
         try:
@@ -267,5 +274,5 @@ class Tally:
             record.case, record.answer, record.best = case, answer, score
 
     def records(self) -> list[Record]:
-        """The one that earned most comes first."""
+        """Return the records, from the one that earned most."""
         return sorted(self._records.values(), key=lambda record: -record.earned)

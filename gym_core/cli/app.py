@@ -65,14 +65,9 @@ def _for_every_command(
         loader.add_file(file)
 
 
-def _report(label: str, message: object, style: str) -> None:
-    text = terminal.printable(f"{label}: {message}")
-    terminal.console(stderr=True).print(text, style=style, soft_wrap=True)
-
-
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _report("warning", record.getMessage(), "yellow")
+        terminal.console(stderr=True).say(f"warning: {record.getMessage()}", "yellow")
 
 
 def main() -> None:
@@ -80,9 +75,6 @@ def main() -> None:
     try:
         with reaper.owning_children() if set(_LONG) & set(sys.argv[1:]) else nullcontext():
             _app(sys.argv[1:])(prog_name="gym-core")
-    except InputError as error:
-        _report("error", error, "red")
-        sys.exit(2)
-    except (RunError, OSError) as error:
-        _report("error", error, "red")
-        sys.exit(1)
+    except (InputError, RunError, OSError) as error:
+        terminal.console(stderr=True).say(f"error: {error}", "red")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from gym_core.cli import terminal
+from gym_core.cli.arguments import AsJson, Knobs
 from gym_core.cli.lines import Line, breakdown_table, problem_of, response_of, sample_record
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
@@ -33,10 +34,7 @@ def command(
             metavar="FILE", help="Grade the benchmark's lines, each with a response added."
         ),
     ] = None,
-    knobs: Annotated[
-        list[str] | None,
-        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a setting, such as path."),
-    ] = None,
+    knobs: Knobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Write an environment's fixed test set, or grade responses to it."""
@@ -63,7 +61,7 @@ def _write(environment: Environment[Any, Any], path: Path) -> None:
             lines.append(json.dumps(sample_record(environment, *instance)) + "\n")
             status.update(f"making the benchmark: {len(lines):,} problems")
     path.write_text("".join(lines), encoding="utf-8", newline="\n")
-    console.print(f"wrote {len(lines):,} problems to {path}", soft_wrap=True)
+    console.say(f"wrote {len(lines):,} problems to {path}")
 
 
 def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None:

@@ -3,22 +3,23 @@
 import json
 from collections import Counter
 from contextlib import ExitStack, closing
+from functools import partial
 from queue import SimpleQueue
 from typing import Annotated
 
 import typer
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from gym_core.checking import FAULTS, Checker, Finding, Result, Subject
-from gym_core.checking.trial import PROBLEMS, Fault
+from gym_core.checking.trial import PROBLEMS, faults_named
 from gym_core.cli import terminal
+from gym_core.cli.arguments import AsJson, Knobs, Seed
 from gym_core.cli.lines import level_range, split_knobs
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.task import MAX_LEVEL
-from gym_core.errors import InputError, unknown
+from gym_core.errors import InputError
 from gym_core.plugins import loader, registry
 from gym_core.workers import pool
 from gym_core.workers.limits import Limits
@@ -26,6 +27,7 @@ from gym_core.workers.limits import Limits
 _COLOURS = {"passed": "green", "failed": "red", "unchecked": "yellow"}
 _MOST_SHOWN = 300  # characters of an example problem
 _MOST_ROWS = 50
+_COUNT = "Problems at the lowest level; a quarter at the others."
 
 
 def command(
@@ -39,21 +41,11 @@ def command(
             "--difficulty", "-d", help="A level or a range; repeatable.", show_default="0 1 2 4 8"
         ),
     ] = None,
-    knobs: Annotated[
-        list[str] | None,
-        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a param or a setting."),
-    ] = None,
+    knobs: Knobs = None,
     count: Annotated[
-        int,
-        typer.Option(
-            "--count",
-            "-n",
-            min=32,
-            max=10_000,
-            help="Problems at the lowest level; a quarter at the others.",
-        ),
+        int, typer.Option("--count", "-n", min=32, max=10_000, help=_COUNT)
     ] = PROBLEMS,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same problems.")] = 0,
+    seed: Seed = 0,
     faults: Annotated[
         list[str] | None, typer.Option("--fault", help="Look only for this; repeatable.")
     ] = None,
@@ -63,20 +55,11 @@ def command(
     # Only the checker's own answers reach a verifier, so nothing needs an opt-in.
     found = [registry.match(each, ("failing", "executing")) for each in patterns or ["*"]]
     values, subjects = dict(map(assignment, knobs or ())), []
+    subject = partial(Subject, levels=_levels(levels), problems=count, seed=seed)
+    subject = partial(subject, faults=faults_named(faults or FAULTS), files=loader.paths())
     for name in dict.fromkeys(name for names in found for name in names):
         settings, params = split_knobs(name, values) if values else ({}, {})
-        subjects.append(
-            Subject(
-                registry.find("environment", name),
-                settings,
-                params,
-                levels=_levels(levels),
-                problems=count,
-                seed=seed,
-                faults=_faults(faults),
-                files=loader.paths(),
-            )
-        )
+        subjects.append(subject(registry.find("environment", name), settings, params))
 
     limits, results = Limits.usual(), []
     threads = min(limits.pool_size, len(subjects))
@@ -122,17 +105,10 @@ def _levels(texts: list[str] | None) -> list[int] | None:
     return [level for low, high in ranges for level in range(low, high + 1)] or None
 
 
-def _faults(names: list[str] | None) -> list[Fault]:
-    for name in names or ():
-        if name not in FAULTS:
-            raise InputError(unknown("fault", name, FAULTS))
-    return [fault for fault in FAULTS if not names or fault in names]
-
-
-def _show(console: Console, result: Result, *, briefly: bool) -> None:
+def _show(console: terminal.Inert, result: Result, *, briefly: bool) -> None:
     note = ": it has no reference to go by" if result.status == "unchecked" else ""
     status = (f"{result.status:<10}", _COLOURS[result.status])
-    console.print(Text.assemble(status, result.env, note), soft_wrap=True)
+    console.say(Text.assemble(status, result.env, note))
     for finding in () if briefly else result.findings:
         place = "" if finding.level is None else f", level {finding.level}"
         lines = [f"  {finding.fault}{place}: {finding.message}"]
@@ -141,14 +117,14 @@ def _show(console: Console, result: Result, *, briefly: bool) -> None:
             lines.append(f"    and {more:,} more, which --json names")
         if finding.example and len(text := json.dumps(finding.example["problem"])) <= _MOST_SHOWN:
             lines.append(f"    problem: {text}")
-        console.print(terminal.printable("\n".join(lines)), soft_wrap=True)
-        console.print(terminal.printable(f"    {finding.command}"), style="cyan", soft_wrap=True)
+        console.say("\n".join(lines))
+        console.say(f"    {finding.command}", "cyan")
 
 
-def _show_levels(console: Console, result: Result) -> None:
+def _show_levels(console: terminal.Inert, result: Result) -> None:
     verdicts = (f"{each.level} {'+'.join(each.faults) or each.status}" for each in result.levels)
     if result.levels:
-        console.print(f"  by level: {', '.join(verdicts)}", soft_wrap=True)
+        console.say(f"  by level: {', '.join(verdicts)}")
     if rules := dict.fromkeys(rule for each in result.levels for rule in each.cheap_rules):
         table = Table("  cheap rule: right, mean score", box=None, pad_edge=False)
         for each in result.levels:

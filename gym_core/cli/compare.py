@@ -9,7 +9,8 @@ from rich import box
 from rich.table import Column, Table
 
 from gym_core.cli import terminal
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.arguments import AsJson
+from gym_core.cli.terminal import print_json
 from gym_core.reporting import comparison, comparison_page
 
 
@@ -51,18 +52,14 @@ def command(
 
 
 def _print(result: Mapping[str, Any]) -> None:
-    console = terminal.console()
-
-    def say(text: str, style: str = "") -> None:
-        console.print(terminal.printable(text), style=style, soft_wrap=True)
-
+    say = (console := terminal.console()).say
     for panel in result["panels"]:
         say(f"{comparison_page.heading(panel)}\n", "bold underline")
         for title, head, rows in comparison_page.tables(panel):
-            columns = (Column(terminal.printable(cell), overflow="fold") for cell in head)
+            columns = (Column(cell, overflow="fold") for cell in head)
             table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
             for row in rows:
-                table.add_row(*map(terminal.printable, row))
+                table.add_row(*row)
             say(title, "bold")
             console.print(table, "")
         for difference in panel["differences"]:

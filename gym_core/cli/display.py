@@ -31,7 +31,7 @@ class Display(Observer):
         self._last_line = (0.0, "")
 
     def say(self, text: str, style: str | None = None) -> None:
-        self._console.print(terminal.printable(self._label + text), style=style, soft_wrap=True)
+        self._console.say(self._label + text, style)
 
     @contextmanager
     def stage(self, title: str, done: int, steps: int) -> Iterator[None]:
@@ -117,7 +117,7 @@ class Display(Observer):
             self.say(line + note, "yellow" if note else None)
 
     def _until_spent(self, event: Mapping[str, Any], now: float) -> float:
-        """Seconds, at the rate since the stage's first step."""
+        """Return the seconds until the tokens are spent, at the stage's rate so far."""
         if self._budget is None or "tokens" not in event:
             return inf
         tokens: int = event["tokens"]
@@ -157,7 +157,7 @@ def windows_text(envs: Mapping[str, Mapping[str, Any]]) -> str:
 
 @contextmanager
 def shown(title: str, *, quiet: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and a line now and then anywhere else."""
+    """Show a job's progress: a bar on a terminal, and a line now and then anywhere else."""
     console, said = terminal.console(stderr=True), monotonic()
     console.quiet = quiet
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

@@ -6,8 +6,7 @@ from typing import Any
 from rich.table import Table
 
 from gym_core.cli import terminal
-
-_NAMED = 3
+from gym_core.errors import first_few
 
 
 def show(report: Mapping[str, Any]) -> None:
@@ -15,14 +14,12 @@ def show(report: Mapping[str, Any]) -> None:
     table.add_column(style="bold")
     table.add_column(overflow="fold")
     for name, text in _rows(report):
-        table.add_row(name, terminal.printable(text))
+        table.add_row(name, text)
     console.print(table)
     for note in report["notes"]:
-        console.print(terminal.printable(f"note: {note}"), style="yellow", soft_wrap=True)
+        console.say(f"note: {note}", "yellow")
     if not report["obstacles"]:
-        console.print(
-            "The preflight found no fault. --rehearse tries the run itself.", style="green"
-        )
+        console.say("The preflight found no fault. --rehearse tries the run itself.", "green")
 
 
 def _rows(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -30,16 +27,14 @@ def _rows(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     trainer, tested = config["trainer"], config["eval"]
     if "memory" in report:
         yield "model", str(config["model"])
-    yield "environments", _listed([each["id"] for each in config["environments"]])
+    yield "environments", first_few([each["id"] for each in config["environments"]], 3) or "none"
     yield "curriculum", ", then ".join(each["kind"] for each in config["curriculum"])
-    yield (
-        "trainer",
-        "{kind}, {algorithm}, {prompts} prompts × {rollouts} rollouts".format_map(trainer),
-    )
+    sizes = "{kind}, {algorithm}, {prompts} prompts × {rollouts} rollouts"
+    yield "trainer", sizes.format_map(trainer)
     limits = "{max_prompt_tokens:,} tokens of prompt, {max_response_tokens:,} of response"
     yield "limits", limits.format_map(trainer)
     if sets := [*filter(None, [tested["benchmark"]]), *(e["id"] for e in tested["benchmarks"])]:
-        yield "benchmarks", _listed(sets)
+        yield "benchmarks", first_few(sets, 3)
     if parent := report.get("parent"):
         changes = "; ".join(parent["changes"]) or "no change"
         yield "branch of", f"{parent['run']}@{parent['step']}, with {changes}"
@@ -53,8 +48,3 @@ def _rows(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "training", "at most {training_tokens:,} tokens, in {steps:,} steps".format_map(most)
         text = "at most {evaluation_tokens:,} tokens, in {evaluations:,} evaluations"
         yield "evaluation", text.format_map(most)
-
-
-def _listed(ids: list[str]) -> str:
-    more = f", and {len(ids) - _NAMED} more" if ids[_NAMED:] else ""
-    return ", ".join(ids[:_NAMED]) + more or "none"

@@ -12,9 +12,10 @@ from rich import box
 from rich.table import Table
 
 from gym_core.cli import options, terminal
+from gym_core.cli.arguments import AsJson, Knobs
 from gym_core.cli.display import accuracy_text, shown, valid_text
 from gym_core.cli.lines import Line, level_range, problem_of
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Scope
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.rollout import Request
@@ -30,6 +31,7 @@ from gym_core.records.files import field, map_lines
 from gym_core.records.rates import with_interval
 
 Figures = Mapping[str, Any]
+_SAMPLING = ("samples", "temperature", "top_p", "max_tokens")
 _MAX_DETAILED = 5  # with more environments than this, each gets one row
 
 
@@ -39,7 +41,7 @@ def command(
         str | None,
         typer.Option("--difficulty", "-d", help="A level, or a range.", show_default="0-4"),
     ] = None,
-    knobs: options.Knobs = None,
+    knobs: Knobs = None,
     count: Annotated[
         int | None,
         typer.Option("--count", "-n", help="Problems for each environment.", show_default="64"),
@@ -92,12 +94,6 @@ def command(
     several = (samples or 1) > 1
     if several and dict(map(assignment, body or ())).get("temperature", temperature) == 0:
         raise InputError("greedy responses are all the same; with --samples, raise --temperature")
-    typed = {
-        "samples": samples,
-        "temperature": temperature,
-        "top_p": top_p,
-        "max_tokens": max_tokens,
-    }
     keys: dict[str, Any] = {"eval.levels": level_range(levels), "eval.problems": count}
     keys |= {"eval.top_p": top_p, "eval.samples": 1 if samples else None}
     keys["eval.temperature"] = 1.0 if temperature is None and several else temperature
@@ -119,7 +115,7 @@ def command(
     else:
         subject = options.open_subject(given, keys)
         with terminal.console(stderr=True).status("making the problems"):
-            stated = {key: value for key, value in typed.items() if value is not None}
+            stated = {key: given[key] for key in _SAMPLING if given[key] is not None}
             parts = evaluations(
                 subject, stated, by or (), whole=whole, named=bool(chosen), as_tests=bool(benchmark)
             )
@@ -153,7 +149,6 @@ def _from_file(
     file: str, given: dict[str, Any], keys: dict[str, Any]
 ) -> tuple[Subject, list[Request]]:
     """Read the file's problems. Its environments are worded as the config or `-p` has them."""
-
     lines = [each for _, each in map_lines(file, _read)]
     if not lines:
         raise InputError(f"{file} holds no problems")
@@ -180,11 +175,8 @@ def _read(line: Line) -> tuple[Task, Any, Any]:
     for knob, value in stated.items():
         if isinstance(value, float) and not isfinite(value):
             raise InputError(f"params.{knob} is not a finite number")
-    return (
-        Task(environment.id, level if type(level) is int else None, stated),
-        problem,
-        line.get("split"),
-    )
+    task = Task(environment.id, level if type(level) is int else None, stated)
+    return task, problem, line.get("split")
 
 
 def _with_only(scope: Scope, names: list[str]) -> Scope:
@@ -196,11 +188,7 @@ def _with_only(scope: Scope, names: list[str]) -> Scope:
 def show(summary: Figures) -> None:
     console, environments = terminal.console(), summary["environments"]
     name = "[simulated: no model was asked]" if summary["simulated"] else summary["model"]
-    console.print(
-        terminal.printable(f"{name} at {_temperature(summary['temperature'])}, with 95% intervals"),
-        style="bold",
-        soft_wrap=True,
-    )
+    console.say(f"{name} at {_temperature(summary['temperature'])}, with 95% intervals", "bold")
     for id, results in environments.items() if len(environments) <= _MAX_DETAILED else ():
         for table in _details(id, results, summary["samples"]):
             console.print(table)
@@ -211,10 +199,9 @@ def show(summary: Figures) -> None:
         for k, share in summary["pass_at"].items():
             table.add_row(k, with_interval(share["rate"], share["interval"]))
         console.print(table)
-    console.print(
+    console.say(
         f"{summary['responses']:,} responses, {summary['cut_off']:,} of them cut off, are in "
-        f"{summary['folder']}",
-        soft_wrap=True,
+        f"{summary['folder']}"
     )
 
 
@@ -246,7 +233,7 @@ def _rates(title: str, rows: Sequence[tuple[str, Figures]], samples: int) -> Tab
 
 
 def _crossed(results: Figures) -> Table:
-    """For MAPF, the table of "From Trainee to Trainer": agents across, and sizes down."""
+    """Make, for MAPF, the table of "From Trainee to Trainer": agents across, and sizes down."""
     across, down = results["crossed"][0]["where"]
     cells = {_label(row["where"]): row for row in (*results["crossed"], *results["margins"])}
     columns, lines = (

@@ -11,9 +11,10 @@ import typer
 
 from gym_core import experience as data
 from gym_core.cli import options, terminal
+from gym_core.cli.arguments import AsJson, Knobs, Levels
 from gym_core.cli.display import counts_text, shown
 from gym_core.cli.lines import level_range
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Scope
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task, derive_seed
@@ -29,18 +30,11 @@ _USUAL_EPISODES = 100
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV", help="An interactive environment's name.")],
     out: Annotated[Path, terminal.output_option(metavar="DIR", help="Where to write.")],
-    levels: Annotated[str, typer.Option("--difficulty", "-d", help="A level, or a range.")] = "0",
-    knobs: options.Knobs = None,
+    levels: Levels = "0",
+    knobs: Knobs = None,
     episodes: Annotated[
         int | None,
-        typer.Option(
-            "--episodes",
-            "-n",
-            min=1,
-            max=10**7,
-            help="How many.",
-            show_default="100, or the file's",
-        ),
+        typer.Option("--episodes", "-n", min=1, max=10**7, help="By default 100, or the file's."),
     ] = None,
     alternatives: Annotated[
         int,
@@ -86,10 +80,12 @@ def command(
     else:
         trajectory, count, source = _from_solver(subject.scope), _USUAL_EPISODES, None
     config = subject.scope.config.model_dump(mode="json")
-    identity = {key: config[key] for key in ("seed", "environments")} | {
-        "chat": subject.chat_identity
+    identity = {key: config[key] for key in ("seed", "environments")}
+    identity |= {
+        "chat": subject.chat_identity,
+        "levels": keys["eval.levels"],
+        "trajectories_digest": source,
     }
-    identity |= {"levels": keys["eval.levels"], "trajectories_digest": source}
     identity |= {"alternatives": alternatives, "max_illegal": max_illegal}
     identity |= {"admissible": True} if admissible else {}
     if model:
@@ -142,7 +138,7 @@ def _show(report: Mapping[str, Any], out: Path) -> None:
     console = terminal.console()
     console.print(f"{report['episodes']:,} episodes", style="bold")
     for name, count in report["lines"].items():
-        console.print(f"{out / name}.jsonl: {count:,} lines", soft_wrap=True)
+        console.say(f"{out / name}.jsonl: {count:,} lines")
     for name in ("alternatives", "reflections"):
         if report[name]:
-            console.print(f"{name}: {counts_text(report[name])}", soft_wrap=True)
+            console.say(f"{name}: {counts_text(report[name])}")

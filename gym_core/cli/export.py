@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from gym_core.cli import export_model, terminal
+from gym_core.cli.arguments import AsJson, Knobs, Levels
 from gym_core.cli.display import shown
 from gym_core.cli.lines import entries_of, level_range
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Scope, resolve_scope
 from gym_core.config.source import open_source
 from gym_core.contracts.task import Task
@@ -42,11 +43,8 @@ def command(
         Path | None,
         terminal.output_option(metavar="PATH", help="A .jsonl or .parquet file; or a folder."),
     ] = None,
-    levels: Annotated[str, typer.Option("--difficulty", "-d", help="A level, or a range.")] = "0",
-    knobs: Annotated[
-        list[str] | None,
-        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Pin a param, or set a setting."),
-    ] = None,
+    levels: Levels = "0",
+    knobs: Knobs = None,
     count: Annotated[
         int, typer.Option("--count", "-n", min=1, max=MAX_COUNT, help="Rows for each environment.")
     ] = 1000,
@@ -100,16 +98,12 @@ def command(
         raise InputError(f"the lowest level comes first: -d {high}-{low}")
     scope, patterns = _scope(config, names or (), knobs or ())
     chosen, given = list(sources(scope, split, (low, high), patterns)), scope.config
-    grading, keys = (
-        grading_of(scope),
-        _held_out_keys(config, scope, names) if config and split == "train" else set(),
-    )
+    grading = grading_of(scope)
+    keys = _held_out_keys(config, scope, names) if config and split == "train" else set()
 
     def is_held_out(task: Task, problem: Any) -> bool:
         environment = scope.all_environments[task.environment]
-        return (
-            bool(keys) and key_of(environment, request_for(scope, task, problem, split, 0)) in keys
-        )
+        return bool(keys) and key_of(environment, request_for(scope, task, problem, "", 0)) in keys
 
     order = Order(
         count=count,
@@ -137,7 +131,7 @@ def command(
     else:
         origin = chosen[0].environment.id if len(chosen) == 1 else f"{len(chosen):,} environments"
         text = f"{out}: {counts.total():,} rows of {origin}"
-        terminal.console().print(terminal.printable(text), soft_wrap=True)
+        terminal.console().say(text)
 
 
 def _is_a_checkpoint(name: str, out: Path | None) -> bool:
@@ -153,7 +147,7 @@ def _show_model(result: dict[str, Any], as_json: bool) -> None:
     lines = ["{out}: the model of {run}@{step}".format_map(result)] if result.get("out") else []
     if "url" in result:
         lines.append(f"pushed to {result['url']}, {'private' if result['private'] else 'public'}")
-    terminal.console().print(terminal.printable("\n".join(lines)), soft_wrap=True)
+    terminal.console().say("\n".join(lines))
 
 
 def _held_out_keys(config: str, scope: Scope, names: Sequence[str] | None) -> set[int]:
@@ -170,11 +164,9 @@ def _scope(
     """Return the config's scope, with its environments' names as they were written."""
     if not (patterns or config):
         raise InputError("name the environments, or a config with --config")
-    if knobs and not patterns:
-        raise InputError("-p goes with environments named on the command line")
     source = open_source(config or {}, {})
     data = {**source.data, "curriculum": [{}], "trainer": {}}
-    if patterns:
+    if patterns or knobs:
         for file in data.get("plugins", ()):
             loader.add_file(Path(file))
         named = entries_of(patterns, knobs)

@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -25,7 +24,6 @@ from gym_core.records.files import field
 from gym_core.records.logged import answer_of
 
 Line = dict[str, Any]
-File = Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines; - is stdin.")]
 
 _make = cache(loader.make)
 COLOURS = {"correct": "green", "suboptimal": "cyan", "error": "bold red"}
@@ -57,7 +55,7 @@ def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[
 
 
 def entries_of(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict[str, Any]]:
-    """A config's `environments`, from names and `-p` values."""
+    """Return a config's `environments`, from names and `-p` values."""
     knobs = dict(map(assignment, assignments))
     if knobs and not patterns:
         raise InputError("-p goes with environments named on the command line")
@@ -129,10 +127,10 @@ def verdict_line(number: int, verdict: Verdict) -> Text:
 
 def show_solved(title: str, record: dict[str, Any]) -> None:
     console, reference = terminal.console(), record["reference"]
-    console.print(terminal.printable(title), style="bold", soft_wrap=True)
-    console.print(terminal.printable(record["prompt"]), soft_wrap=True)
-    text = terminal.printable(reference or f"no reference: {record['message']}")
-    console.print(text, style="green" if reference else "yellow", soft_wrap=True)
+    console.say(title, "bold")
+    console.say(record["prompt"])
+    shown = reference or f"no reference: {record['message']}"
+    console.say(shown, "green" if reference else "yellow")
     environment, problem = problem_of(record)
     answer = reference and answer_of({"response": reference})
     if (picture := environment.picture(problem, answer)) is not None:

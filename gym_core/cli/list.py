@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from gym_core.cli import terminal
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.arguments import AsJson
+from gym_core.cli.terminal import print_json
 from gym_core.plugins import registry
 
 

@@ -13,7 +13,8 @@ from typing import Annotated
 import typer
 
 from gym_core.cli import terminal
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.arguments import AsJson
+from gym_core.cli.terminal import print_json
 from gym_core.errors import InputError
 from gym_core.plugins import registry
 from gym_core.records.paths import output_path
@@ -63,7 +64,7 @@ def command(
     ]
     lines = ["Wrote:", *(f"  {file}" for file in package.files), "Next:"]
     lines += [f"  {shlex.join(command)}" for command in commands]
-    terminal.console().print(terminal.printable("\n".join(lines)), soft_wrap=True)
+    terminal.console().say("\n".join(lines))
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,6 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(metavar="[ENV]...", help="Environments, by name or glob.", show_default=False),
 ]
-Knobs = Annotated[
-    list[str] | None,
-    typer.Option("--param", "-p", metavar="KEY=VALUE", help="Pin a param, or set a setting."),
-]
 Seed = Annotated[int | None, typer.Option(help="Fixes problems and sampling.", show_default="0")]
 Model = Annotated[
     str | None,
@@ -69,7 +65,7 @@ OpensThink = Annotated[
 def open_subject(
     options: Mapping[str, Any], keys: Mapping[str, Any], *, drawing: bool = True
 ) -> Subject:
-    """`options` are the command's own, and `keys` the config keys that it sets from the others."""
+    """Open the model and the scope that a command's `options` and config `keys` name."""
     names, model = options["names"] or (), options["model"]
     reference = None if options["url"] else Reference.in_place_of_a_model(model)
     checkpoint = reference.find() if reference else None
@@ -92,7 +88,7 @@ def open_subject(
 
 
 def with_model_apart(options: Mapping[str, Any]) -> dict[str, Any]:
-    """A first argument such as `runs/first@20` stands for `--model`."""
+    """Move a first argument such as `runs/first@20` to the option `--model`."""
     names = list(options["names"] or ())
     if options["model"] or not (names and "@" in names[0]):
         return dict(options)

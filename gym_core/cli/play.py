@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gym_core.cli import terminal
+from gym_core.cli.arguments import Knobs, Level, Seed
 from gym_core.cli.lines import split_knobs
 from gym_core.config.yaml_text import assignment
 from gym_core.episodes.episode import Episode
@@ -21,22 +22,15 @@ _MAX_LISTED = 100
 
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV", help="An interactive environment's name.")],
-    level: Annotated[int, typer.Option("--difficulty", "-d", help="The level, from 0.")] = 0,
-    knobs: Annotated[
-        list[str] | None,
-        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a param or a setting."),
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same problem.")] = 0,
+    level: Level = 0,
+    knobs: Knobs = None,
+    seed: Seed = 0,
 ) -> None:
     """Play an environment by hand, seeing what a model would."""
     settings, params = split_knobs(env, dict(map(assignment, knobs or ())))
     environment = loader.make(env, **settings)
     history = [environment.episode(environment.problem(environment.task(level, params, seed=seed)))]
-    console = terminal.console()
-
-    def say(text: str, style: str | None = None) -> None:
-        console.print(terminal.printable(text), style=style, soft_wrap=True)
-
+    say = (console := terminal.console()).say
     say(history[0].view)
     for line in _signatures(history[0]):
         say(line, "cyan")
@@ -81,7 +75,7 @@ def _signatures(episode: Episode) -> Iterator[str]:
 
 
 def _action(episode: Episode, typed: str) -> str:
-    """A tool's name is followed by its arguments as JSON, or by the value of its only one."""
+    """Read a typed action. After a tool's name come its arguments as JSON, or its only one."""
     name, _, rest = typed.partition(" ")
     functions = {each["function"]["name"]: each["function"] for each in episode.tools}
     if name not in functions:

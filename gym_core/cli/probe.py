@@ -1,6 +1,5 @@
 """`gym-core probe`."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +9,9 @@ from rich import box
 from rich.table import Table
 
 from gym_core.cli import options, terminal
+from gym_core.cli.arguments import AsJson, Knobs
 from gym_core.cli.display import shown
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.levels import StartLevels
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation.probe import probe
@@ -20,7 +20,7 @@ from gym_core.records import files
 
 def command(
     names: options.Names = None,
-    knobs: options.Knobs = None,
+    knobs: Knobs = None,
     rollouts: Annotated[
         int, typer.Option("--rollouts", "-n", min=4, max=100_000, help="For each environment.")
     ] = 64,
@@ -49,7 +49,7 @@ def command(
     subject = options.open_subject(given, keys)
     with shown("rollouts") as progress:
         found = probe(subject, rollouts, out.parent, progress)
-    files.write(out, json.dumps(found, indent=2) + "\n")
+    files.write_json(out, found)
     if as_json:
         print_json(found)
     else:
@@ -86,6 +86,4 @@ def _show(found: Mapping[str, Any], out: Path) -> None:
             frontier = f"{each['outside']} {each['frontier']:g}"
         table.add_row(id, str(each["start"]), frontier, "  ".join(counts))
     console.print(table)
-    console.print(
-        f"To start there: curriculum: {{kind: sliding_window, start: {out}}}", soft_wrap=True
-    )
+    console.say(f"To start there: curriculum: {{kind: sliding_window, start: {out}}}")

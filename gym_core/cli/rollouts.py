@@ -12,8 +12,9 @@ import typer
 from rich.text import Text
 
 from gym_core.cli import terminal
+from gym_core.cli.arguments import AsJson
 from gym_core.cli.lines import COLOURS
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.contracts.verdict import STATUSES
 from gym_core.errors import InputError, canonical, unknown
 from gym_core.records.logged import group_key, responses_in
@@ -93,7 +94,7 @@ def command(
     note = f"{shown:,} rollouts"
     if not shown and ids and seen and not seen & set(ids):
         note += f"; {unknown('environment id', ids[0], seen)}" * ("*" not in ids[0])
-    terminal.console(stderr=True).print(note, style="bold", soft_wrap=True)
+    terminal.console(stderr=True).say(note, "bold")
 
 
 def _logged(path: Path, held_out: bool, errors: bool) -> Iterator[Line]:
@@ -132,8 +133,8 @@ def _print(group: Sequence[Line]) -> None:
     console, first = terminal.console(), group[0]
 
     def say(text: str, style: str = "", indent: str = "") -> None:
-        """Model text is set off, so that none of its lines can pass for a verdict."""
-        console.print(indent + text.replace("\n", f"\n{indent}"), style=style, soft_wrap=True)
+        """Print text behind an indent, so that no line of a model's can pass for a verdict."""
+        console.say(indent + text.replace("\n", f"\n{indent}"), style)
 
     places = (("level", first["difficulty"]), ("step", first.get("step")))
     title = [first["id"], *(f"{name} {value}" for name, value in places if value is not None)]
@@ -144,7 +145,7 @@ def _print(group: Sequence[Line]) -> None:
         facts += ["cut off"] * line["cut_off"] + [", ".join(line["failures"]), line["message"]]
         rest = terminal.printable("  ".join(filter(None, facts)).replace("\n", " "))
         status = (f"{line['status']:<10} ", COLOURS.get(line["status"], "yellow"))
-        console.print(Text.assemble(status, rest), soft_wrap=True)
+        console.say(Text.assemble(status, rest))
         for number, turn in enumerate(line.get("turns") or [line]):
             if number:
                 say(turn["observation"], "dim", "  > ")

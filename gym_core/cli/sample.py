@@ -4,26 +4,20 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from gym_core.cli.lines import (
-    sample_record,
-    show_solved,
-    split_knobs,
-)
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.arguments import AsJson, Env, Knobs, Level, Seed
+from gym_core.cli.lines import sample_record, show_solved, split_knobs
+from gym_core.cli.terminal import print_json
 from gym_core.config.yaml_text import assignment
 from gym_core.plugins import loader
 from gym_core.workers import pool
 
 
 def command(
-    env: Annotated[str, typer.Argument(metavar="ENV", help="An environment's name.")],
-    level: Annotated[int, typer.Option("--difficulty", "-d", help="The level, from 0.")] = 0,
-    knobs: Annotated[
-        list[str] | None,
-        typer.Option("--param", "-p", metavar="KEY=VALUE", help="Set a param or a setting."),
-    ] = None,
+    env: Env,
+    level: Level = 0,
+    knobs: Knobs = None,
     count: Annotated[int, typer.Option("--count", "-n", min=0, help="How many problems.")] = 1,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same problems.")] = 0,
+    seed: Seed = 0,
     split: Annotated[Literal["train", "eval"], typer.Option(help="Which stream.")] = "train",
     as_json: AsJson = False,
 ) -> None:

@@ -2,7 +2,8 @@
 
 import json
 
-from gym_core.cli.terminal import AsJson, stdout
+from gym_core.cli.arguments import AsJson
+from gym_core.cli.terminal import stdout
 from gym_core.config.json_schema import config_schema
 
 

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from gym_core.cli import terminal
-from gym_core.cli.lines import File, grader_of, problem_of, verdict_line
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.arguments import AsJson, File
+from gym_core.cli.lines import grader_of, problem_of, verdict_line
+from gym_core.cli.terminal import print_json
 from gym_core.contracts.verdict import Verdict
 from gym_core.records.files import map_lines
 from gym_core.workers import pool
@@ -36,7 +37,7 @@ def command(file: File, as_json: AsJson = False) -> None:
             print_json(asdict(verdict))
             continue
         totals[verdict.status] += 1
-        console.print(verdict_line(number, verdict), soft_wrap=True)
+        console.say(verdict_line(number, verdict))
     if not as_json:
         counts = ", ".join(f"{count} {status}" for status, count in totals.most_common())
         console.print(f"{totals.total()} scored: {counts}" if totals else "0 scored", style="bold")

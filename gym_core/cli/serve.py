@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from gym_core.cli import terminal
+from gym_core.cli.arguments import Changes, Config
 from gym_core.cli.display import windows_text
 from gym_core.config.yaml_text import assignment
 from gym_core.errors import InputError, RunError
@@ -25,9 +26,7 @@ _TOKEN, _STATE = "GYM_CORE_TOKEN", "session.json"
 
 
 def command(
-    config: Annotated[
-        str, typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled example's name.")
-    ],
+    config: Config,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[str, typer.Option(help=f"Any but loopback needs {_TOKEN}.")] = "127.0.0.1",
     out: Annotated[
@@ -36,9 +35,7 @@ def command(
             metavar="DIR", help="For its state and logs.", show_default="runs/NAME-served"
         ),
     ] = None,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key.")
-    ] = None,
+    changes: Changes = None,
     max_episodes: Annotated[int, typer.Option(min=1, help="Connections at once.")] = 1024,
     idle_seconds: Annotated[float, typer.Option(min=0.1, help="Before one is closed.")] = 900,
     max_message_bytes: Annotated[int, typer.Option(min=256, help="From a client.")] = 4_000_000,

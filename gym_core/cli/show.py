@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from gym_core.cli import terminal
-from gym_core.cli.lines import File, Line, grader_of, problem_of, solved, verdict_line
+from gym_core.cli.arguments import File
+from gym_core.cli.lines import Line, grader_of, problem_of, solved, verdict_line
 from gym_core.contracts.verdict import Verdict
 from gym_core.records.files import map_lines
 from gym_core.records.logged import answer_of
@@ -29,19 +30,16 @@ def command(
                 return environment, problem, None, record["message"]
             line = {"response": record["reference"]}
         verdict = grader_of(environment, problem, line)()
-        played = (
-            line
-            if environment.dynamics or environment.simulator
-            else {"response": line["response"]}
-        )
-        return environment, problem, answer_of(played), verdict
+        if not (environment.dynamics or environment.simulator):
+            line = {"response": line["response"]}
+        return environment, problem, answer_of(line), verdict
 
     console = terminal.console()
     for number, (environment, problem, answer, verdict) in map_lines(file, work):
         if isinstance(verdict, str):
-            console.print(f"line {number:<4} {terminal.printable(verdict)}", soft_wrap=True)
+            console.say(f"line {number:<4} {terminal.printable(verdict)}")
         else:
-            console.print(verdict_line(number, verdict), soft_wrap=True)
+            console.say(verdict_line(number, verdict))
         if (picture := environment.picture(problem, answer)) is None:
             console.print(f"{environment.id} draws no pictures")
             continue
@@ -49,5 +47,5 @@ def command(
         if folder and (svg := environment.svg(problem, answer)):
             folder.mkdir(parents=True, exist_ok=True)
             write_own(path := folder / f"line-{number}.svg", svg.encode())
-            console.print(f"wrote {path}", soft_wrap=True)
+            console.say(f"wrote {path}")
         console.print()

@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from gym_core.cli.lines import (
-    File,
-    problem_of,
-    show_solved,
-    solved,
-)
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.arguments import AsJson, File
+from gym_core.cli.lines import problem_of, show_solved, solved
+from gym_core.cli.terminal import print_json
 from gym_core.records.files import map_lines
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from gym_core.cli import compare, processes, terminal
-from gym_core.cli.terminal import AsJson
+from gym_core.cli.arguments import AsJson, Changes, Config
 from gym_core.config.yaml_text import assignment
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import loader
@@ -22,9 +22,7 @@ from gym_core.workers.limits import usual_workers
 
 
 def command(
-    config: Annotated[
-        str, typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled example's name.")
-    ],
+    config: Config,
     out: Annotated[
         Path, terminal.output_option(metavar="DIR", help="For the runs and their comparison.")
     ],
@@ -32,9 +30,7 @@ def command(
         list[str] | None, typer.Option(metavar="KEY=A,B", help="Try each value of this key.")
     ] = None,
     seeds: Annotated[str, typer.Option(metavar="0-4", help="A range, or a list: 0,3,7.")] = "0-2",
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key in all.")
-    ] = None,
+    changes: Changes = None,
     jobs: Annotated[int, typer.Option(min=1, max=1024, help="Runs at a time.")] = 1,
     as_json: AsJson = False,
 ) -> None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
 import typer
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -16,13 +16,15 @@ from gym_core.errors import InputError
 from gym_core.records.paths import output_path
 from gym_core.workers.streams import lasting
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and nothing else.")]
-
 _reserved: list[TextIO] = []
 
 
-class _Inert(Console):
+class Inert(Console):
     """Only rich's own styles and controls act on the terminal, whatever it is given to print."""
+
+    def say(self, text: str | Text, style: str | None = None) -> None:
+        """Print text whose lines the terminal wraps, so that a path or a command stays whole."""
+        self.print(text, style=style, soft_wrap=True)
 
     def render_str(self, text: str, **options: Any) -> Text:
         # Here too, so that a table's cell is measured as it will be shown.
@@ -38,7 +40,7 @@ class _Inert(Console):
 
 @contextmanager
 def reserving_stdout() -> Iterator[None]:
-    """A plugin's `print` goes to stderr, since stdout may be a stream of JSON."""
+    """Send a plugin's `print` to stderr, since stdout may be a stream of JSON."""
     _reserved.append(stdout())
     try:
         with redirect_stdout(sys.stderr):
@@ -49,7 +51,7 @@ def reserving_stdout() -> Iterator[None]:
 
 @contextmanager
 def outliving_its_reader() -> Iterator[None]:
-    """For work whose results are in a folder, and that a closed pipe must not end."""
+    """Keep a closed pipe from ending the block, whose results are in a folder."""
     streams = [lasting(each) for each in (sys.stdout, sys.stderr, stdout())]
     _reserved.append(streams[2])
     try:
@@ -65,10 +67,10 @@ def stdout() -> TextIO:
     return _reserved[-1] if _reserved else sys.stdout
 
 
-def console(*, stderr: bool = False) -> Console:
-    """A console that reads no markup or escape code in what it prints."""
+def console(*, stderr: bool = False) -> Inert:
+    """Return a console that reads no markup or escape code in what it prints."""
     file = None if stderr else stdout()
-    made = _Inert(file=file, stderr=stderr, markup=False, emoji=False, highlight=False)
+    made = Inert(file=file, stderr=stderr, markup=False, emoji=False, highlight=False)
     stream: Any = made.file
     if hasattr(stream, "reconfigure") and stream.errors != "backslashreplace":
         stream.reconfigure(errors="backslashreplace")  # for a pipe that is not UTF-8
@@ -99,4 +101,4 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
-    console(stderr=True).print(f"wrote {path}", soft_wrap=True)
+    console(stderr=True).say(f"wrote {path}")

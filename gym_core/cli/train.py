@@ -1,7 +1,6 @@
 """`gym-core train` and `gym_core.train`: a run, with its display, its trackers and its page."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -12,15 +11,16 @@ from rich import box
 from rich.table import Table
 
 from gym_core.cli import terminal
+from gym_core.cli.arguments import AsJson, Changes, Config
 from gym_core.cli.display import Display, accuracy_text, valid_text, windows_text
 from gym_core.cli.dry_run import show as show_preflight
 from gym_core.cli.lines import breakdown_table
-from gym_core.cli.terminal import AsJson, print_json
+from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Plan, Scope
 from gym_core.config.source import ConfigLike, open_source
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.task import Task
-from gym_core.errors import InputError, unknown
+from gym_core.errors import InputError, commonest, unknown
 from gym_core.integrations import trackers
 from gym_core.problems.requests import Unmade, made
 from gym_core.records.logged import responses_in
@@ -38,7 +38,7 @@ from gym_core.workers.pool import close_pools
 
 _LABELS = {None: "before", "imitate": "after warm start", "reinforce": "after RL"}
 _MAX_LEVEL_ROWS = 24
-_MAX_NAMED = 10
+_NAMED = 10
 
 
 class _Outputs(Display):
@@ -90,17 +90,12 @@ def _checked(order: Order) -> Order:
 
 
 def command(
-    config: Annotated[
-        str, typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled example's name.")
-    ],
+    config: Config,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run folder.", show_default="runs/NAME-seedSEED"),
     ] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in trainer.steps=50."),
-    ] = None,
+    changes: Changes = None,
     parent: Annotated[
         str | None,
         typer.Option(
@@ -162,10 +157,10 @@ def _show_rehearsal(summary: Mapping[str, Any]) -> None:
         updates = f"an update in each of {stages} stages" if stages > 1 else "an update"
         done = [updates, "evaluations", "a checkpoint", "a resume"]
     done += ["the export"] * bool(summary["model"])
-    console.print(f"\n[rehearsal] Passed: {', '.join(done)}.", style="bold", soft_wrap=True)
-    if errors := _by_id(summary["errors"]):
-        console.print(f"Groups left out for errors: {errors}", style="yellow", soft_wrap=True)
-    console.print(f"Its logs are in {summary['run']}. No figure there is a result.", soft_wrap=True)
+    console.say(f"\n[rehearsal] Passed: {', '.join(done)}.", "bold")
+    if errors := commonest(summary["errors"], _NAMED):
+        console.say(f"Groups left out for errors: {errors}", "yellow")
+    console.say(f"Its logs are in {summary['run']}. No figure there is a result.")
 
 
 def _exit_on(stop: KeyboardInterrupt, *, resumable: bool) -> NoReturn:
@@ -188,7 +183,7 @@ def _reproduce(results: Iterable[dict[str, Any]], as_json: bool) -> None:
             print_json(result)
         else:
             text = "{file}:{line}: {id}: {status}  {message}".format_map(result)
-            console.print(terminal.printable(text), style="red" if failed else None, soft_wrap=True)
+            console.say(text, "red" if failed else None)
     if not as_json:
         console.print(f"{failing} of {total} still fail", style="bold")
     if failing:
@@ -198,7 +193,7 @@ def _reproduce(results: Iterable[dict[str, Any]], as_json: bool) -> None:
 def _show(summary: Mapping[str, Any]) -> None:
     console, evals = terminal.console(), summary["evals"]
     label = "[simulated: no model was trained] " if summary["simulated"] else ""
-    console.print(f"\n{label}Held-out results, with 95% intervals", style="bold", soft_wrap=True)
+    console.say(f"\n{label}Held-out results, with 95% intervals", "bold")
     rates = [("accuracy", accuracy_text, "change")]
     if any(row["valid_rate"] != row["accuracy"] for row in evals):
         rates.append(("valid", valid_text, "valid_change"))
@@ -229,32 +224,21 @@ def _show(summary: Mapping[str, Any]) -> None:
             table.add_row(f"{id}, level {level}", *texts)
         console.print(table)
 
+    left_out = {id: n for id, each in summary.get("data", {}).items() if (n := each["left_out"])}
     lines = {
         "Steps": f"{summary['steps']}, of which {summary['skipped_steps']} made no update",
         "Updates skipped, since their gradient was not finite": summary.get("non_finite_updates"),
         "Generated tokens": f"{summary['tokens']:,}",
         "Last levels drawn from": windows_text(summary["envs"]),
-        "Highest levels whose prompts fit": _by_id(summary.get("caps", {})),
-        "Groups left out for errors": _by_id(summary.get("errors", {})),
-        "Rows left out, since they match an evaluation set": _by_id(
-            {
-                id: each["left_out"]
-                for id, each in summary.get("data", {}).items()
-                if each["left_out"]
-            }
-        ),
+        "Highest levels whose prompts fit": commonest(summary.get("caps", {}), _NAMED),
+        "Groups left out for errors": commonest(summary.get("errors", {}), _NAMED),
+        "Rows left out, since they match an evaluation set": commonest(left_out, _NAMED),
         "Run folder": f"{summary['run']} (open its report.html, or try `gym-core rollouts`)",
         "Model": summary["model"],
     }
     for name, value in lines.items():
         if value:
-            console.print(f"{name}: {value}", soft_wrap=True)
-
-
-def _by_id(numbers: Mapping[str, int]) -> str:
-    most = Counter(numbers).most_common(_MAX_NAMED)
-    more = f", and {len(numbers) - len(most)} more" if len(numbers) > len(most) else ""
-    return ", ".join(f"{id} {number}" for id, number in most) + more
+            console.say(f"{name}: {value}")
 
 
 def _change(result: Mapping[str, Any], key: str) -> str:
@@ -265,7 +249,7 @@ def _change(result: Mapping[str, Any], key: str) -> str:
 
 
 def tried_again(scope: Scope, folder: StoredRun) -> Iterator[dict[str, Any]]:
-    """For each logged error, its place, and its `status` now: `made` for a mended generator."""
+    """Yield each logged error's place, and its `status` now: `made` for a mended generator."""
     if folder.stored_config() is None:
         raise InputError(f"{folder.path} holds no run; name its folder with --out")
     for name in (ERRORS, GENERATOR_ERRORS):

@@ -23,7 +23,7 @@ _DEFINITIONS = "#/definitions/"
 
 
 def config_schema() -> Schema:
-    """No top-level key is required, since `--set` may supply it and `eval` needs only some."""
+    """Return the schema. It requires no key, since `--set` may supply any of them."""
     definitions: dict[str, Schema] = {}
     config = _of_model(Config, "", definitions)
     keys = config["properties"]
@@ -133,7 +133,7 @@ def _installed(
 
 
 def _names(kind: registry.Kind, definitions: dict[str, Schema]) -> Schema:
-    """The installed names are offered. Any other passes: it may be a glob, or another plugin."""
+    """Offer the installed names, and pass any other, which may be a glob or another plugin."""
     specs = (spec for spec in registry.specs() if spec.kind == kind)
     known = [{"const": spec.name, "description": spec.summary} for spec in specs]
     definitions[f"{kind}_name"] = {"anyOf": [*known, {"type": "string", "minLength": 1}]}
@@ -159,7 +159,7 @@ def _loosely(form: Schema, choices: Iterable[object]) -> Schema:
 
 
 def _spellings(names: Iterable[str]) -> Schema:
-    """The patterns of JSON Schema have no flag that ignores case."""
+    """Return a pattern for these names in any case, for which JSON Schema has no flag."""
 
     def either(char: str) -> str:
         if char.isascii() and char.isalpha():

@@ -90,7 +90,7 @@ class StartLevels(RootModel[dict[str, Level]]):
         return {"anyOf": [by_id["additionalProperties"], dict(by_id), {"type": "string"}]}
 
     def levels(self, environments: Environments) -> dict[str, int]:
-        """Each environment's level, or its last if it has fewer."""
+        """Return each environment's level, or its last if it has fewer."""
         given = {spelt(id, environments): level for id, level in self.root.items()}
         missing = [] if "*" in given else [id for id in environments if id not in given]
         if len(missing) == len(environments):

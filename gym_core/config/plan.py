@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from gym_core.config.schema import BenchmarkEntry, Block, Config, EnvironmentEntry, Eval
 from gym_core.config.source import REHEARSAL, template_text
@@ -24,6 +24,7 @@ from gym_core.workers.limits import Limits
 log = logging.getLogger(__name__)
 
 _OBJECTIVE_PLUGINS: tuple[registry.Kind, ...] = ("advantage", "loss")
+_SAMPLING = {"samples", "temperature", "top_p"}
 T = TypeVar("T")
 
 
@@ -130,18 +131,9 @@ def draft(data: Mapping[str, Any], found: Obstacles) -> Plan | None:
             with found.noting("trainer", kind):
                 plugin, its_settings, blocks["trainer"][kind] = loader.configured(kind, block)
                 objective[kind] = plugin(its_settings)
-    config = scope.config.model_copy(update=blocks)
-    problems = (scope.environments, scope.eval_environments, scope.names)
-    plan = Plan(
-        config,
-        *problems,
-        curricula,
-        benchmarks=scope.benchmarks,
-        reward=cast(Reward, reward),
-        trainer=trainer,
-        trainer_settings=settings,
-        objective=objective,
-    )
+    scope = replace(scope, config=scope.config.model_copy(update=blocks))
+    parts: dict[str, Any] = vars(scope) | {"curricula": curricula, "reward": reward}
+    plan = Plan(**parts, trainer=trainer, trainer_settings=settings, objective=objective)
     if not trainer.takes_allotments(settings) and plan.allotting:
         reason = (
             f"sets the sizes of groups, which this `{config.trainer['kind']}` trainer cannot heed. "
@@ -180,9 +172,8 @@ def without_a_trainer(data: Mapping[str, Any], *, skip_imitation: bool) -> Scope
     curricula, reward, blocks = _curricula_and_reward(scope, found := Obstacles())
     found.raise_any()
     kept = []
-    for position, (curriculum, block) in enumerate(
-        zip(curricula, blocks["curriculum"], strict=True)
-    ):
+    for position, curriculum in enumerate(curricula):
+        block = blocks["curriculum"][position]
         if type(curriculum).sample is Curriculum.sample:
             if not skip_imitation:
                 reason = (
@@ -206,9 +197,7 @@ def without_a_trainer(data: Mapping[str, Any], *, skip_imitation: bool) -> Scope
 
 def shared_settings(config: Config) -> TrainerSettings:
     """Read the keys of the `trainer` block that every trainer has, without building one."""
-    shared = {
-        key: value for key, value in config.trainer.items() if key in TrainerSettings.model_fields
-    }
+    shared = {k: v for k, v in config.trainer.items() if k in TrainerSettings.model_fields}
     with under("trainer"), explained():
         return TrainerSettings.model_validate(shared)
 
@@ -255,7 +244,7 @@ def resolve_scope(data: Mapping[str, Any], *, drawing: bool = True) -> Scope:
 
 
 def _scope(config: Config, found: Obstacles, *, drawing: bool) -> Scope:
-    """The scope, without the parts whose faults it puts in `found`."""
+    """Build the scope, without the parts whose faults it puts in `found`."""
     files = []
     for file in config.plugins:
         with found.noting("plugins"):
@@ -293,7 +282,7 @@ def _scope(config: Config, found: Obstacles, *, drawing: bool) -> Scope:
     names |= {str(entry.id): entry.name for entry in sets}
     evaluation = evaluation.model_copy(update={"benchmarks": sets})
     with found.noting("eval"):
-        evaluation = evaluation.model_copy(update=_sampling(config.eval))
+        evaluation = evaluation.model_copy(update=_sampling(config.eval, {}, {}))
     update = {"plugins": files, "environments": list(entries.values()), "eval": evaluation}
     resolved = config.model_copy(update=update)
     return Scope(resolved, environments, eval_environments, names, benchmarks=benchmarks)
@@ -315,9 +304,7 @@ def _benchmarks(
                 made = build_entry(entry, config.limits, drawing=any(entry.settings.values()))
                 if type(made).benchmark is Environment.benchmark:
                     raise InputError(f"{name} has no benchmark; name it in eval.environments")
-                own = entry.model_dump(
-                    include={"samples", "temperature", "top_p"}, exclude_none=True
-                )
+                own = entry.model_dump(include=_SAMPLING, exclude_none=True)
                 sampling = _sampling(config.eval, getattr(made, "sampling", {}), own)
                 settings = made.settings.model_dump(mode="json")
                 entries.append(entry.model_copy(update={"settings": settings, **sampling}))
@@ -325,16 +312,9 @@ def _benchmarks(
     return entries, built
 
 
-def _sampling(
-    block: Eval, usual: Mapping[str, Any] | None = None, own: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    """A set's `own` values come first, then those that the block states, then the set's `usual`."""
-    keys = {"samples", "temperature", "top_p"}
-    given = {
-        **(usual or {}),
-        **block.model_dump(include=keys & block.model_fields_set),
-        **(own or {}),
-    }
+def _sampling(block: Eval, usual: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """Take a set's `own` values first, then those that the block states, then its `usual`."""
+    given = {**usual, **block.model_dump(include=_SAMPLING & block.model_fields_set), **own}
     several = given.get("samples", 1) > 1
     if several and given.get("temperature") == 0:
         raise InputError(
@@ -361,7 +341,7 @@ def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> En
 def _benchmark(
     name: str, trained: Mapping[str, EnvironmentEntry], limits: Limits
 ) -> tuple[str, Environment[Any, Any]]:
-    """The benchmark's environment. It is worded as it is in training, and has no pins."""
+    """Build the benchmark's environment, worded as it is in training, and with no pins."""
     name = registry.find("environment", name).name
     like = next((each for each in trained.values() if each.name == name), None)
     entry = like or EnvironmentEntry(name=name)
@@ -383,7 +363,7 @@ def _environments(
     found: Obstacles,
     drawing: bool,
 ) -> tuple[dict[str, EnvironmentEntry], Environments]:
-    """Resolved entries and their environments, by id. A bare name may be an id in `trained`."""
+    """Return resolved entries and their environments, by id. A name may be an id in `trained`."""
     resolved: dict[str, EnvironmentEntry] = {}
     built: dict[str, Environment[Any, Any]] = {}
     for position, written in enumerate(entries):

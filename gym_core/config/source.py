@@ -37,14 +37,14 @@ class Source:
             raise reworded(error, self.placed) from None
 
     def placed(self, error: InputError) -> InputError:
-        """The error, with the file and line of its key in its text."""
+        """Return the error, with the file and line of its key in its text."""
         if not error.key:
             return error
         written = self._as_written(error.key)
         return InputError(f"{self._place(error.key, written)}{dotted(written)}: {error.reason}")
 
     def _as_written(self, key: Key) -> Key:
-        """Without the position of an item that was written alone, in place of a list of one."""
+        """Return the key without the position of an item that was written alone, not in a list."""
         written: Key = ()
         data: Any = self.data
         for part in key:
@@ -68,7 +68,7 @@ class Source:
 
 
 def examples() -> dict[str, Path]:
-    """The bundled configs: inside the package when installed, beside it in a checkout."""
+    """Return the bundled configs: inside the package when installed, beside it in a checkout."""
     package = Path(__file__).parents[1]
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
@@ -120,7 +120,7 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
 
 
 def _with_files_beside(config: Path, data: dict[str, Any], typed: list[Key]) -> dict[str, Any]:
-    """An environment's `path` is looked for beside the config, and then in the working folder."""
+    """Look for each environment's `path` beside the config, and then in the working folder."""
     tested = data["eval"] if isinstance(data.get("eval"), Mapping) else {}
     lists: dict[Key, Any] = {("environments",): data.get("environments")}
     lists |= {("eval", name): tested.get(name) for name in ("environments", "benchmarks")}
@@ -160,7 +160,7 @@ def names_a_file(written: Any) -> bool:
 
 
 def template_text(written: str) -> str:
-    """Jinja text, or `plain`."""
+    """Return `chat.template` as Jinja text or `plain`, reading its file if it names one."""
     if not names_a_file(written):
         return written if _is_jinja(written) else "plain"
     try:

@@ -9,16 +9,7 @@ from gym_core.contracts.rollout import REWARD_FLOOR, Rollout
 from gym_core.contracts.settings import Settings
 
 _ROOM_TO_ANSWER = 8
-_RESOURCES = (
-    "save_every",
-    "keep",
-    "gpus",
-    "nodes",
-    "micro_batch",
-    "generation_batch",
-    "gradient_checkpointing",
-    "max_prompt_tokens",
-)
+_MEMORY = ("micro_batch", "generation_batch", "gradient_checkpointing", "max_prompt_tokens")
 
 
 Algorithm = Literal["dapo", "grpo", "dr_grpo", "rloo", "gspo", "cispo"]
@@ -191,7 +182,7 @@ class TrainerSettings(Settings):
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
         """Whether a resumed run may have another value at this key of the block."""
-        return key[0] in ("steps", "tokens", *_RESOURCES)
+        return key[0] in ("steps", "tokens", "save_every", "keep", "gpus", "nodes", *_MEMORY)
 
     @property
     def objective(self) -> Objective:
@@ -212,7 +203,7 @@ class TrainerSettings(Settings):
         return self.clip_low, self.objective.clip_high or self.clip_low
 
     def rate_share(self, step: int, steps: int) -> float:
-        """The share of the peak rate for step 0, 1, 2 and so on of a stage with that many."""
+        """Return the share of the peak rate at step 0, 1, 2 and so on of a stage of `steps`."""
         if step < self.warmup_steps:
             return (step + 1) / self.warmup_steps
         through = (step - self.warmup_steps) / max(1, steps - self.warmup_steps)
@@ -229,7 +220,7 @@ class TrainerSettings(Settings):
         )
 
     def shaped_reward(self, rollout: Rollout) -> float:
-        """DAPO's soft overlong punishment, which grows linearly over the last allowed tokens."""
+        """Take DAPO's overlong punishment off, which grows linearly over the last tokens."""
         zone = self.overlong_zone
         excess = max(turn.tokens for turn in rollout.turns) - (self.max_response_tokens - zone)
         if not zone or excess <= 0:

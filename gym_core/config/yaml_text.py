@@ -102,7 +102,7 @@ def write_yaml(data: Any) -> str:
 
 
 def write_value(value: Any) -> str:
-    """On one line, as `KEY=VALUE` takes it."""
+    """Write a value on one line, as `KEY=VALUE` takes it."""
     return yaml.dump([value], Dumper=_Dumper, default_flow_style=True, width=MAX_BYTES)[1:-2]
 
 

@@ -68,7 +68,7 @@ class Context:
     """The request for an environment's id and a given problem, or None if it is held out."""
     progress: Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
     """Shows a titled job, and gives a function to tell how much of how much is done."""
-    log: Callable[[str, Mapping[str, Any]], None]
+    log: Callable[[str, Mapping[str, Any]], object]
     """Logs an event of the curriculum's own kind."""
     refusal: Callable[[Task], str | None]
     """Makes one such problem, and says why it could not be trained on, if so."""

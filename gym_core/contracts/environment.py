@@ -266,5 +266,6 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
 
 _CACHES = ("_ladder", "_json", "table")
-Environments = Mapping[str, Environment[Any, Any]]
+AnyEnvironment = Environment[Any, Any]
+Environments = Mapping[str, AnyEnvironment]
 """A run's environments, by id."""

@@ -65,7 +65,7 @@ class Health:
         self._said: set[str] = set()
 
     def number(self) -> int:
-        """The next request's place in the job."""
+        """Return the next request's place in the job."""
         self._asked += 1
         return self._asked - 1
 
@@ -80,7 +80,7 @@ class Health:
             )
 
     def refused(self, number: int, reason: str) -> None:
-        """Refusals come back sooner than replies, so only the first requests sent are counted."""
+        """Raise if the first requests sent were all refused alike. Refusals overtake replies."""
         if number < self._enough:
             self._first_refusals.append(_ID.sub("", reason))
             if self._first_refusals.count(self._first_refusals[0]) == self._enough:
@@ -109,7 +109,7 @@ class Client:
         )
 
     async def ask(self, body: Mapping[str, Any], schema: Mapping[str, Any] | None) -> Reply:
-        """A reply, which may carry an `error`. Raises only where no other request could work."""
+        """Return a reply, which may carry an `error`. Raise only if no other request could work."""
         number = self._health.number()
         try:
             reply = await self._constrained(body, schema)
@@ -207,9 +207,8 @@ class Client:
                     raise wire.BadReply(f"the reply is over {MAX_REPLY_BYTES:,} bytes")
         text = received.decode(errors="replace")
         # Servers quote a wrong key back. A short one is a placeholder, which answers may contain.
-        return response, text if response.is_success and len(self._key) < 16 else self._without_key(
-            text
-        )
+        as_it_is = response.is_success and len(self._key) < 16
+        return response, text if as_it_is else self._without_key(text)
 
     def _without_key(self, text: str) -> str:
         for form in (self._key, self._key.replace("/", "\\/")) if self._key else ():

@@ -56,7 +56,7 @@ class EndpointSettings(Settings):
         return bool(key) and key[0] not in ("model", "body", "opens_think")
 
     def key(self) -> str:
-        """The API key, or nothing. Another service's variable is read only if it is named."""
+        """Return the API key, or nothing. Another service's variable is read only if named."""
         name = self.api_key_env or USUAL_KEY
         key = os.environ.get(name, "").strip()
         if self.api_key_env and not key:

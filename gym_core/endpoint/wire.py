@@ -120,7 +120,7 @@ def read_reply(body: str, *, opens_think: bool = False) -> Reply:
 
 
 def _written(function: _Function) -> str:
-    """Arguments that are no JSON object stay as they are, for the simulator to refuse."""
+    """Write a call as text. Arguments that are no JSON object stay, for the tool to refuse."""
     arguments = function.arguments or {}
     with suppress(ValueError, RecursionError):
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
@@ -142,7 +142,7 @@ def is_too_long(status: int, error: str) -> bool:
 
 
 def retry_after(header: str | None) -> float | None:
-    """Seconds to wait, from a number or a date."""
+    """Return the seconds to wait, from a number or a date."""
     try:
         return max(0.0, float(header or ""))
     except ValueError:

@@ -128,9 +128,8 @@ def _outcome(
     if len(text) > MAX_OBSERVATION_CHARS:
         raise OverLimit(f"an observation is longer than {MAX_OBSERVATION_CHARS:,} characters")
     if not simulator.done:
-        return Outcome(
-            text, results, refusal, tuple(actions(simulator, listing)) if listing else ()
-        )
+        listed = tuple(actions(simulator, listing)) if listing else ()
+        return Outcome(text, results, refusal, listed)
     if isinstance(simulator, Pure):
         return Outcome(text, results, refusal, done=True, solved=simulator.solved())
     last = verdict(simulator)

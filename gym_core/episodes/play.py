@@ -104,7 +104,9 @@ def next_turn(request: Request, episode: Episode, sample: int = 0) -> Request:
     own = 1 + sum(len(turn.messages) for turn in earlier)
     messages = (*request.messages[:-own], *episode.messages)
     seed = derive_seed(request.seed, "turn", sample)
-    return replace(request, messages=messages, seed=seed, episode=episode, extends=None)
+    after = object.__new__(Request)  # `replace` would take a tenth of a turn's time
+    vars(after).update(vars(request), messages=messages, seed=seed, episode=episode, extends=None)
+    return after
 
 
 def play_all(

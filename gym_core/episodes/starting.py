@@ -106,9 +106,8 @@ def _verify(environment: "Environment[Any, Any]", problem: Any, plan: str) -> Ve
     """Play an action a line. With no observations to go by, an illegal one spoils the plan."""
     episode, verbatim = environment.episode(problem), _is_verbatim(environment)
     if episode.game.pure and not episode.game.remote:
-        episode = replace(
-            episode, handles=[InProcess(Unobserved(environment.dynamics, episode.state))]
-        )
+        blind = Unobserved(environment.dynamics, episode.state)
+        episode = replace(episode, handles=[InProcess(blind)])
     longest = MAX_VERBATIM_CHARS if verbatim else MAX_ACTION_CHARS
     lines = plan.split("\n") if verbatim else plan.splitlines()
     for number, line in enumerate(filter(str.strip, lines), 1):

@@ -59,7 +59,7 @@ def checked(model: type[BaseModel], arguments: Mapping[str, Any]) -> dict[str, A
 
 
 def _arguments(method: Callable[..., Any]) -> type[BaseModel]:
-    """Fields go by alias, since an argument may have a name that pydantic keeps, such as `json`."""
+    """Make the model of a method's arguments. Aliases allow names such as `json`."""
     hints, fields = get_type_hints(method, include_extras=True), dict[str, Any]()
     for place, each in enumerate([*inspect.signature(method).parameters.values()][1:]):
         if each.name not in hints or each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,7 @@ from gym_core.errors import InputError, RunError, unknown
 from gym_core.evaluation.subject import Subject
 from gym_core.problems.requests import as_stored
 from gym_core.records import files, rates
-from gym_core.records.reader import lines
+from gym_core.records.reader import SUMMARY, lines
 from gym_core.records.writer import EvalFolder, problem_fields, rollout_fields
 from gym_core.training.evaluation import stream
 from gym_core.training.scoring import graded_again
@@ -76,11 +77,9 @@ class Evaluation:
             except RunError as error:
                 if not (had and self.subject.endpoint):
                     raise
-                log.warning(
-                    "%s", error
-                )  # those that are left may be just the ones that always fail
+                log.warning("%s", error)  # those left may be just the ones that always fail
             summary = self.subject.as_sent(self._summarise(folder))
-            folder.write_summary(summary)
+            files.write_json(folder.path / SUMMARY, summary)
         return summary
 
     def _grade_again(self, folder: EvalFolder) -> None:
@@ -99,9 +98,8 @@ class Evaluation:
                 verdicts = graded_again(scope, logged, template_known=not self.subject.endpoint)
                 for line, verdict in zip(batch, verdicts, strict=True):
                     if verdict:
-                        changed += (verdict.status, verdict.score) != (
-                            line["status"],
-                            line["score"],
+                        changed += (
+                            verdict.status != line["status"] or verdict.score != line["score"]
                         )
                         line.update(asdict(verdict))
                 yield files.json_lines(batch)
@@ -140,9 +138,8 @@ class Evaluation:
         tallies = [rates.Tally(task_of(request)) for request in self.requests]
         for line in lines(folder.responses):
             if line["sample"] < self.samples:
-                tallies[line["index"]].add(
-                    line["status"], line["failures"], cut_off=line["cut_off"]
-                )
+                tally = tallies[line["index"]]
+                tally.add(line["status"], line["failures"], cut_off=line["cut_off"])
         by_id: defaultdict[str, list[rates.Tally]] = defaultdict(list)
         for tally in tallies:
             by_id[tally.task.environment].append(tally)
@@ -167,15 +164,12 @@ class Evaluation:
         varying = rates.varying(tallies)
         knobs = self.by or [knob for knob in varying if knob in ("level", *(declared or varying))]
         pair = (self.by or declared)[:2]
+        rows = partial(rates.by_knobs, tallies, samples=self.samples)
         return {
             **rates.rates(tallies, self.samples),
-            "breakdown": [
-                row for knob in knobs for row in rates.by_knobs(tallies, [knob], self.samples)
-            ],
-            "crossed": rates.by_knobs(tallies, pair, self.samples) if len(pair) == 2 else [],
-            "margins": [
-                row for knob in pair for row in rates.by_knobs(tallies, [knob], self.samples)
-            ],
+            "breakdown": [row for knob in knobs for row in rows([knob])],
+            "crossed": rows(pair) if len(pair) == 2 else [],
+            "margins": [row for knob in pair for row in rows([knob])],
         }
 
     def _check_knobs(self) -> None:
@@ -218,9 +212,8 @@ class Evaluation:
                 return []
             if (task.level, task.seed) != (line["difficulty"], line["seed"]):
                 return []
-            requests[index] = replace(
-                as_stored(self.subject.scope, line, index), seed=requests[index].seed
-            )
+            stored = as_stored(self.subject.scope, line, index)
+            requests[index] = replace(stored, seed=requests[index].seed)
         log.warning("an environment has changed, so %s keeps its stored problems", folder.path)
         return requests
 

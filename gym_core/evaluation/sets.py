@@ -32,13 +32,11 @@ def evaluations(
     if whole:
         usual = block.model_dump(include={"samples", "temperature", "top_p"})
         sets = {
-            id: {**usual, **getattr(each, "sampling", {})}
-            for id, each in scope.environments.items()
+            id: usual | getattr(each, "sampling", {}) for id, each in scope.environments.items()
         }
     else:
-        requests = HeldOut(
-            replace(scope, environments={}) if named else scope, subject.trained
-        ).problems
+        untrained = replace(scope, environments={}) if named else scope
+        requests = HeldOut(untrained, subject.trained).problems
         found[None] = Evaluation(subject, requests, typed.get("samples", block.samples), by)
     for id, own in sets.items():
         how, only = {**own, **typed}, {id: scope.all_environments[id]}
@@ -47,27 +45,18 @@ def evaluations(
         sampling = {key: how[key] for key in ("temperature", "top_p")}
         config = scope.config.model_copy(update={"eval": block.model_copy(update=sampling)})
         part = Scope(config, {}, only, scope.names, benchmarks=only)
-        requests = (
-            HeldOut(part, subject.trained).benchmarks
-            if not whole or as_tests
-            else as_given(subject, every_problem(part, only))
-        )
-        found[id] = Evaluation(
-            replace(subject, scope=part),
-            requests,
-            how["samples"],
-            by if whole else (),
-            how.get("max_tokens"),
-        )
+        if whole and not as_tests:
+            requests = as_given(subject, every_problem(part, only))
+        else:
+            requests = HeldOut(part, subject.trained).benchmarks
+        own_subject, knobs = replace(subject, scope=part), by if whole else ()
+        found[id] = Evaluation(own_subject, requests, how["samples"], knobs, how.get("max_tokens"))
     return found
 
 
 def as_given(subject: Subject, requests: list[Request]) -> list[Request]:
     """Keep problems that the user chose, and did not call held out. Say if any was trained on."""
     if seen := sum(map(HeldOut(subject.scope, subject.trained).was_trained, requests)):
-        logging.getLogger(__name__).warning(
-            "the model was trained on %d of these %d problems, so this is no held-out score",
-            seen,
-            len(requests),
-        )
+        news = "the model was trained on %d of these %d problems, so this is no held-out score"
+        logging.getLogger(__name__).warning(news, seen, len(requests))
     return requests

@@ -69,17 +69,15 @@ class Subject:
     @cached_property
     def trained(self) -> Trained:
         """What the model is known to have been trained on."""
-        return (
-            trained_at(self.checkpoint, self.scope)
-            if self.checkpoint
-            else Trained.of_model(self.model)
-        )
+        if self.checkpoint:
+            return trained_at(self.checkpoint, self.scope)
+        return Trained.of_model(self.model)
 
     def as_sent(self, record: Mapping[str, Any]) -> dict[str, Any]:
         return as_sent(record, self.endpoint.body if self.endpoint else {})
 
     def identity(self) -> Mapping[str, Any]:
-        """All about the model that decides its responses."""
+        """Return all about the model that decides its responses."""
         config = self.scope.config
         identity: dict[str, Any] = {"model": self.model, "chat": self.chat_identity}
         if self.settings.thinking_tokens and not self.endpoint:
@@ -91,10 +89,8 @@ class Subject:
             opens = {"opens_think": True} if self.endpoint.opens_think else {}
             return {**identity, "body": self.endpoint.body, **opens}
         if self.simulated:
-            return {
-                **identity,
-                "simulated": self.settings.model_dump(mode="json", include=_SIMULATED),
-            }
+            learner = self.settings.model_dump(mode="json", include=_SIMULATED)
+            return {**identity, "simulated": learner}
         if (folder := Path(str(config.model)).expanduser()).is_dir():
             # Training again under the same name makes another model.
             stamps = (f"{f.name} {f.stat().st_mtime_ns}" for f in folder.iterdir() if f.is_file())
@@ -111,9 +107,8 @@ class Subject:
         assert plugin
         with ExitStack() as stack:
             if checkpoint := self.checkpoint:  # its run may prune it while the model loads
-                checkpoint = checkpoint.held(
-                    Path(stack.enter_context(TemporaryDirectory(PARTIAL, dir=folder)))
-                )
+                scratch = stack.enter_context(TemporaryDirectory(PARTIAL, dir=folder))
+                checkpoint = checkpoint.held(Path(scratch))
             with self.source.located():
                 trainer = stack.enter_context(closing(plugin(settings, self.scope.setup(folder))))
             if checkpoint:

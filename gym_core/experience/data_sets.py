@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.policy import Demonstration, Policy
-from gym_core.contracts.rollout import Request
+from gym_core.contracts.rollout import Reply, Request
 from gym_core.errors import InputError, RunError
 from gym_core.experience import reflection
 from gym_core.experience.forks import Brancher, Fork, transition
@@ -83,7 +83,7 @@ def build(
         report |= {key: dict(tally) for key, tally in tallies.items()}
         report["bytes"] = {name: path.stat().st_size for name, path in paths.items()}
         report["episodes"] += len(chunk)
-        files.write(stored, json.dumps(report, indent=2) + "\n")
+        files.write_json(stored, report)
         if tallies["reflections"].total() >= _ENOUGH_TO_JUDGE:
             _check_survivors(tallies["reflections"], recipe)
     _check_survivors(tallies["reflections"], recipe)
@@ -99,7 +99,7 @@ class Recorded(NamedTuple):
 def read_trajectories(
     file: str, environment_of: Callable[[str], Environment[Any, Any]]
 ) -> list[Recorded]:
-    """Lines with `env`, `problem` and `actions`, each checked by replay."""
+    """Read lines with `env`, `problem` and `actions`, each checked by replay."""
 
     def replayed(line: dict[str, Any]) -> Recorded:
         environment = environment_of(field(line, "env", str, "text"))
@@ -125,18 +125,13 @@ def read_trajectories(
 
 
 def read_examples(path: Path, like: Request) -> list[Demonstration]:
-    """A file that `build` wrote. Each example takes the task of `like`."""
-    with path.open(encoding="utf-8") as file:
-        chats = [json.loads(line) for line in file]
-    return [
-        Demonstration(
-            Request(
-                tuple(chat["messages"][:-1]), task=like.task, tools=tuple(chat.get("tools", ()))
-            ),
-            chat["messages"][-1]["content"],
-        )
-        for chat in chats
-    ]
+    """Read a file that `build` wrote. Each example takes the task of `like`."""
+    examples = []
+    for chat in map(json.loads, path.read_bytes().splitlines()):
+        *asked, reply = chat["messages"]
+        request = Request(tuple(asked), task=like.task, tools=tuple(chat.get("tools", ())))
+        examples.append(Demonstration(request, reply["content"]))
+    return examples
 
 
 def _lines(
@@ -144,17 +139,15 @@ def _lines(
 ) -> Lines:
     branching = not recipe.star
     turns = [(*turn, each.actions) for each in chunk for turn in each.turns(branching=branching)]
-    made = {"expert": [imitated(request, action) for request, action, _ in turns], "iwm": []}
-    if branching:
-        forks = _forks(turns, recipe, tallies["alternatives"])
-        made["iwm"] = [
-            transition(fork.request, action, fork.request.episode if recipe.copy else after)
-            for fork in forks
-            for action, after in fork.outcomes.items()
-        ]
-    if recipe.writer:
-        write = partial(_reflect, forks) if branching else partial(_rationalise, turns)
-        made["reflection"] = write(recipe.writer, recipe, tallies["reflections"])
+    made = {"expert": [imitated(request, action) for request, action, _ in turns]}
+    forks = _forks(turns, recipe, tallies["alternatives"]) if branching else []
+    made["iwm"] = [
+        transition(fork.request, action, fork.request.episode if recipe.copy else after)
+        for fork in forks
+        for action, after in fork.outcomes.items()
+    ]
+    if writer := recipe.writer:
+        made["reflection"] = _reflections(turns, forks, writer, recipe, tallies["reflections"])
     for request, _, _ in turns:
         episode_of(request).close()
     return {name: [*map(_chat, examples)] for name, examples in made.items()}
@@ -172,32 +165,23 @@ def _forks(turns: Turns, recipe: Recipe, counts: Counter[str]) -> list[Fork]:
     ]
 
 
-def _rationalise(
-    turns: Turns, writer: Policy, recipe: Recipe, counts: Counter[str]
+def _reflections(
+    turns: Turns, forks: Sequence[Fork], writer: Policy, recipe: Recipe, counts: Counter[str]
 ) -> list[Demonstration]:
-    requests = [reflection.ask_for_rationale(request, recipe.max_tokens) for request, _, _ in turns]
-    replies = dict(writer.stream(requests, temperature=recipe.temperature))
+    """Have the writer explain each choice, or with `star` each turn, and keep those that pass."""
+    cases: list[tuple[Request, str, Request, Callable[[Reply], str | None]]] = []
+    for request, action, _ in turns if recipe.star else ():
+        asked = reflection.ask_for_rationale(request, recipe.max_tokens)
+        cases.append((request, action, asked, partial(reflection.rationale_fault, request, action)))
+    for fork in (each for each in forks if len(each.outcomes) > 1):
+        asked = reflection.ask(fork, recipe.max_tokens)
+        cases.append((fork.request, fork.action, asked, partial(reflection.fault, fork)))
+    replies = dict(writer.stream([case[2] for case in cases], temperature=recipe.temperature))
     kept = []
-    for place, (request, action, _) in enumerate(turns):
-        fault = reflection.rationale_fault(request, action, replies[place])
-        counts[fault or "kept"] += 1
+    for place, (request, action, _, fault_in) in enumerate(cases):
+        counts[(fault := fault_in(replies[place])) or "kept"] += 1
         if not fault:
             kept.append(imitated(request, action, reflection.explanation(replies[place])))
-    return kept
-
-
-def _reflect(
-    forks: Sequence[Fork], writer: Policy, recipe: Recipe, counts: Counter[str]
-) -> list[Demonstration]:
-    choices = [fork for fork in forks if len(fork.outcomes) > 1]
-    requests = [reflection.ask(fork, recipe.max_tokens) for fork in choices]
-    replies = dict(writer.stream(requests, temperature=recipe.temperature))
-    kept = []
-    for place, fork in enumerate(choices):
-        fault = reflection.fault(fork, replies[place])
-        counts[fault or "kept"] += 1
-        if not fault:
-            kept.append(imitated(fork.request, fork.action, reflection.explanation(replies[place])))
     return kept
 
 

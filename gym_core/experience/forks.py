@@ -41,7 +41,7 @@ class Brancher:
         proposals: Sequence[Reply] | None,
         others: Sequence[str],
     ) -> Fork:
-        """With no proposals, the illegal actions are `others`: the expert's at other states."""
+        """Try other actions. With no proposals, illegal ones come from the expert's `others`."""
         episode, rng = episode_of(request), Random(request.seed)
         outcomes = {action: tried(episode, action)}
         candidates: list[tuple[str, str]] = []
@@ -94,7 +94,7 @@ class Brancher:
 
 
 def tried(episode: Episode, action: str) -> Episode:
-    """What the action leads to, in a branch that ends there."""
+    """Return what the action leads to, in a branch that ends there."""
     after = episode.branch().act(action)
     after.close()
     return after

@@ -30,7 +30,7 @@ _TAGGED = re.compile(r"</?answer>|</?think>|\\boxed|<\|")
 
 
 def ask(fork: Fork, max_tokens: int) -> Request:
-    """The only prompt that shows outcomes. Nothing is trained on it."""
+    """Make the request for a reflection. It shows outcomes, so nothing is trained on it."""
     episode = episode_of(fork.request)
     shown = [f'After "{action}":\n{after.observation}' for action, after in fork.outcomes.items()]
     text = "\n\n".join(
@@ -48,14 +48,14 @@ def ask(fork: Fork, max_tokens: int) -> Request:
 
 
 def ask_for_rationale(request: Request, max_tokens: int) -> Request:
-    """STaR's prompt, which shows neither the expert's action nor any outcome."""
+    """Make STaR's request, which shows neither the expert's action nor any outcome."""
     *earlier, last = request.messages
     asked = {**last, "content": f"{last['content']}\nFirst say why, in two or three sentences."}
     return replace(request, messages=(*earlier, asked), max_tokens=max_tokens)
 
 
 def rationale_fault(request: Request, action: str, reply: Reply) -> str | None:
-    """STaR keeps one that ends in the expert's action, however it reasons."""
+    """Name a rationale's fault. STaR keeps any that ends in the expert's action."""
     if reply.error or reply.cut_off:
         return "failed_request" if reply.error else "cut_off"
     episode = episode_of(request)
@@ -71,13 +71,13 @@ def rationale_fault(request: Request, action: str, reply: Reply) -> str | None:
 
 
 def explanation(reply: Reply) -> str:
-    """Without the writer's hidden reasoning, or a closing answer."""
+    """Return the reply without the writer's hidden reasoning, or a closing answer."""
     text = outside_reasoning(reply.text).partition("<tool_call>")[0]
     return (text.rpartition("<answer>")[0] if text.rstrip().endswith("</answer>") else text).strip()
 
 
 def fault(fork: Fork, reply: Reply) -> str | None:
-    """The first filter that the reflection falls to."""
+    """Return the first filter that the reflection falls to."""
     return next((name for name, found in FILTERS.items() if found(fork, reply)), None)
 
 
@@ -87,7 +87,7 @@ def _unusable(fork: Fork, reply: Reply) -> bool:
 
 
 def _other_action(fork: Fork, reply: Reply) -> bool:
-    """It gives another answer, or its last sentence names only other actions, and as its plan."""
+    """Whether the reflection gives another answer, or ends in a plan of other actions."""
     with suppress(Unreadable):
         taken = tried(episode_of(fork.request), answers.extract(reply.text))
         return bool(taken.refusal) or taken.state != fork.outcomes[fork.action].state
@@ -98,7 +98,7 @@ def _other_action(fork: Fork, reply: Reply) -> bool:
 
 
 def _unseen(fork: Fork, reply: Reply) -> bool:
-    """It speaks in hindsight, quotes an outcome, or states a hidden fact as known."""
+    """Whether the reflection speaks in hindsight, quotes an outcome, or states a hidden fact."""
     episode, text = episode_of(fork.request), explanation(reply).lower()
     outcomes = {
         run for after in fork.outcomes.values() for run in _runs(after.observation, _QUOTE_WORDS)

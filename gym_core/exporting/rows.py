@@ -23,6 +23,7 @@ from gym_core.errors import InputError, RunError, Unsolved, under
 from gym_core.plugins import loader, registry
 from gym_core.plugins.rewards import Sum
 from gym_core.problems import seeding
+from gym_core.problems.requests import INDEX_STRIDE
 from gym_core.workers import pool
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,6 @@ Record = dict[str, Any]
 
 EVAL_ONE_IN = 8
 _DRAWS = 200  # where prompts are plentiful, (7/8)^200 of eval rows would find none: 3 in 10^12
-_INDEX_STRIDE = 2**40  # a further draw takes an index that no export counts up to
 _ROWS_IN_A_JOB = 8
 _FAILURES_IN_A_ROW = 5
 
@@ -125,7 +125,7 @@ def _draw(
 ) -> Record | None:
     environment, in_a_row = source.environment, 0
     for draw in range(_DRAWS):
-        place = index + draw * _INDEX_STRIDE
+        place = index + draw * INDEX_STRIDE
         task = environment.task(level, seed=order.seed, split=order.split, index=place)
         try:
             problem = environment.problem(task)
@@ -200,8 +200,5 @@ def grading_of(scope: Scope) -> dict[str, Any]:
         keeps_state = any(type(each).update is not Reward.update for each in parts)
         if keeps_state or reward.value(short, None) != reward.value(long, None):
             raise InputError("keeps a state or counts tokens, which a stock trainer cannot give it")
-    grading = {
-        "reward": None if block["kind"] == "rlve" else block,
-        "opens_think": scope.config.chat.opens_think,
-    }
-    return {name: value for name, value in grading.items() if value is not None}
+    grading = {} if block["kind"] == "rlve" else {"reward": block}
+    return grading | scope.config.chat.model_dump(include={"opens_think"}, exclude_none=True)

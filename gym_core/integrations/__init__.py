@@ -8,7 +8,7 @@ from gym_core.extras import install_command
 
 
 def to_gymnasium(environment: Environment[Any, Any], level: int = 0) -> Any:
-    """An interactive environment as a `gymnasium.Env`, whose observations and actions are text."""
+    """Wrap an interactive environment as a `gymnasium.Env` of text observations and actions."""
     try:
         from gym_core.integrations.gymnasium import TextEnv
     except ModuleNotFoundError:

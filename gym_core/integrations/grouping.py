@@ -1,6 +1,5 @@
 """Rollouts that come and go one at a time, gathered into a session's groups and steps."""
 
-import logging
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from threading import Lock
@@ -34,7 +33,7 @@ class Member:
 
 @dataclass
 class Grouper:
-    """It opens and closes the groups. Any thread may call it."""
+    """Opens and closes the groups. Any thread may call it."""
 
     run: OutsideRun
     idle_seconds: float
@@ -46,7 +45,6 @@ class Grouper:
         self._open: dict[Hashable, _Open] = {}
         self._idle: dict[Hashable, _Open] = {}
         self._earlier: dict[Hashable, Request] = {}
-        self._warned = False
 
     def join(self, key: Hashable = None, size: int | None = None) -> Member:
         """Start a rollout. With no key, each group takes the next that come.
@@ -57,9 +55,8 @@ class Grouper:
             self._close_idle()
             if key is None:
                 last = self._open.get(self._unnamed)
-                key = self._unnamed = (
-                    object() if last and last.joined >= last.size else self._unnamed
-                )
+                full = last and last.joined >= last.size
+                key = self._unnamed = object() if full else self._unnamed
             if key not in self._open:
                 if len(self._open) >= self.most_groups:
                     raise InputError(f"{self.most_groups} groups are unfinished; finish some first")
@@ -93,13 +90,11 @@ class Grouper:
             return self.run.state()
 
     def _again(self, request: Request) -> Request:
-        if not self._warned:
-            self._warned = True
-            logging.getLogger(__name__).warning(
-                "a seed has come again after its %d rollouts, and keeps its problem. For a new "
-                "one, use a new seed, or give `rollouts` with each reset",
-                self.run.settings.rollouts,
-            )
+        self.run._faults.warn_once(
+            "seed",
+            f"a seed has come again after its {self.run.settings.rollouts} rollouts, and keeps its "
+            "problem. For a new one, use a new seed, or give `rollouts` with each reset",
+        )
         return request
 
     def _vacate(self, group: _Open, result: Group | None) -> None:

@@ -78,7 +78,7 @@ class TextEnv(gymnasium.Env[str, str]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        """`options` may hold a `level`, `params`, or a whole `problem` as JSON."""
+        """Start an episode. `options` may hold a `level`, `params`, or a `problem` as JSON."""
         super().reset(seed=seed)
         environment, options = self._environment, options or {}
         if "problem" in options:

@@ -73,7 +73,7 @@ class Served(Environment):
         return _next_prompt(member) if member.play.request else self._finish(member)
 
     async def step_async(self, action: Response, **_: Any) -> Prompt:
-        """A game that waits on no worker moves sooner than a thread would start on it."""
+        """Step, in a thread only if the game waits on a worker, since a thread costs more."""
         apart = partial(asyncio.get_running_loop().run_in_executor, _THREADS)
         request = self._member and self._member.play.request
         if not (request and request.episode) or request.episode.game.remote:

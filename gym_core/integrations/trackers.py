@@ -83,7 +83,7 @@ def scalars(event: Event) -> dict[str, float]:
 
 @contextmanager
 def _tensorboard(path: Path) -> Iterator[Send]:
-    """Starts afresh, to be refilled from metrics.jsonl, which holds each step exactly once."""
+    """Open TensorBoard's files afresh, to be refilled from metrics.jsonl."""
     from tensorboardX import SummaryWriter
     from tensorboardX.proto.summary_pb2 import Summary
 
@@ -105,7 +105,7 @@ def _tensorboard(path: Path) -> Iterator[Send]:
 def _wandb(
     path: Path, config: Config, settings: Wandb, resumed: bool, quiet: bool
 ) -> Iterator[Send]:
-    """What was sent cannot be taken back, so a step that is done again is not sent again."""
+    """Open the W&B run. A step that is done again is not sent again, as none can be undone."""
     import wandb
 
     marker = path / "wandb.json"

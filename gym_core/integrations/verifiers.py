@@ -44,7 +44,7 @@ class GymData(vf.TaskData):
 class GymTask(vf.Task[GymData, vf.State, vf.TaskConfig]):
     @vf.reward
     async def gym_core(self, trace: Any) -> float:
-        """A verifier's failure is an error here too, and never a reward."""
+        """Return the reward, and raise for a verifier's failure, which is never a reward."""
         result = trace.info[_RESULT]
         if result["status"] == "error":
             raise RunError(result["message"])
@@ -124,7 +124,7 @@ class GymEnv(vf.Env[GymEnvConfig]):
 
 
 async def _play(play: Play, model: str, trace: Any, endpoint: str, secret: str) -> None:
-    """The endpoint is the runner's own, on loopback. It adds the sampling and keeps the trace."""
+    """Play against the runner's own endpoint, which adds the sampling and keeps the trace."""
     apart = partial(asyncio.get_running_loop().run_in_executor, _THREADS)
     headers = {"Authorization": f"Bearer {secret}"}
     async with httpx.AsyncClient(headers=headers, timeout=None, trust_env=False) as client:

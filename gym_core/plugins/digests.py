@@ -24,9 +24,8 @@ def code_digest(environment: Environment[Any, Any]) -> str | None:
         package = part.__module__.partition(".")[0]
         if not (package.startswith("gym_core") or package in sys.stdlib_module_names):
             with suppress(OSError, TypeError, KeyError, SyntaxError):  # it has no source to read
-                statements += _reached(
-                    inspect.getsource(sys.modules[part.__module__]), part.__qualname__
-                )
+                source = inspect.getsource(sys.modules[part.__module__])
+                statements += _reached(source, part.__qualname__)
     return f"{derive_seed(*statements):x}" if statements else None
 
 
@@ -35,9 +34,7 @@ def _reached(source: str, name: str) -> list[str]:
     waiting, wanted, reached = ast.parse(source).body, {name.partition(".")[0]}, list[ast.stmt]()
     while found := [each for each in waiting if _defined(each) & wanted]:
         waiting, reached = [each for each in waiting if each not in found], reached + found
-        wanted |= {
-            node.id for each in found for node in ast.walk(each) if isinstance(node, ast.Name)
-        }
+        wanted |= {n.id for each in found for n in ast.walk(each) if isinstance(n, ast.Name)}
     return sorted(map(ast.unparse, reached))
 
 

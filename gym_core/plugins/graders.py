@@ -19,6 +19,6 @@ def grader(function: GraderT) -> GraderT:
 
 
 def graders() -> dict[str, Grader]:
-    """Those of the plugin files and of the installed packages, by name."""
+    """Return the graders of the plugin files and of the installed packages, by name."""
     registry.claims()
     return dict(declared)

@@ -8,7 +8,7 @@ import re
 import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -37,7 +37,7 @@ def _contract(kind: Kind) -> type:
 
 
 def add_file(path: Path) -> Path:
-    """Register a `.py` file's plugins: those of its hook, or else its classes. Gives its path."""
+    """Register a `.py` file's plugins, by its hook or else by its classes, and return its path."""
     path = path.expanduser().resolve()
     module = import_file(path)
     if hasattr(module, "gym_core_plugins"):
@@ -62,7 +62,7 @@ def add_file(path: Path) -> Path:
 
 
 def spec_of(plugin: type, kind: Kind) -> PluginSpec:
-    """The spec of a class that no hook describes."""
+    """Make the spec of a class that no hook describes."""
     return PluginSpec(
         snake_case(plugin.__name__),
         kind,
@@ -93,7 +93,7 @@ def load(spec: PluginSpec) -> Any:
 
 
 def configured(kind: Kind, block: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
-    """A block's class, its validated settings, and the block with its defaults."""
+    """Return a block's class, its validated settings, and the block with its defaults."""
     rest = dict(block)
     name = rest.pop("kind", None)
     with under("kind"):
@@ -108,80 +108,49 @@ def configured(kind: Kind, block: Mapping[str, Any]) -> tuple[Any, Any, dict[str
 
 
 @dataclass(frozen=True)
-class _Recipe:
-    """What another process builds its own copy of an environment from: a worker, or `pickle`."""
+class Recipe:
+    """All that builds an environment, here or in another process: a worker, or `pickle`."""
 
     spec: PluginSpec
     settings: Mapping[str, Any]
     pinned: Mapping[str, Any]
     id: str
-    span: Span | None
-    files: Mapping[str, Path]
-    limits: Limits | None
-    """The limits of the copy's own workers, if it has any."""
-
-    @classmethod
-    def of(
-        cls, spec: PluginSpec, limits: Limits | None, environment: Environment[Any, Any]
-    ) -> Self:
-        settings = environment.settings.model_dump(mode="json", round_trip=True)
-        pinned, files = dict(environment.pinned), dict(imported)
-        return cls(spec, settings, pinned, environment.id, environment.span, files, limits)
+    span: Span | None = None
+    limits: Limits | None = None
+    """With these, its generator and verifier run in workers."""
+    files: Mapping[str, Path] = field(default_factory=dict)
 
     def __call__(self) -> Environment[Any, Any]:
         for name, path in self.files.items():
             if name not in sys.modules and path.is_file():  # else Ray has put it on the path
                 _execute(name, path)
                 imported[name] = path
+        plugin: type[Environment[Any, Any]] = load(self.spec)
+        with under("settings"), explained():
+            settings = plugin.Settings.model_validate(self.settings)
+        environment, last = plugin(settings, id=self.id, pinned=self.pinned), plugin.max_difficulty
+        environment.span = first, _ = self.span or environment.span
+        if last is not None and first > last:
+            raise InputError(f"{self.id} has levels 0 to {last}, not {first}", ("levels",))
+        if not isinstance(environment, Dataset):  # which reads its file only if it is drawn from
+            environment.task(0)  # refuses a bad pin now, rather than at the first draw
+        environment._recipe = self.of
         if self.limits:
-            return isolated(self.spec, self.settings, self.pinned, self.id, self.limits, self.span)[
-                0
-            ]
-        return _construct(self.spec, self.settings, self.pinned, self.id, self.span)
+            in_a_worker = partial(_warmed_up, replace(self.of(environment), limits=None))
+            environment.isolation = InWorkers(Remote(self.id, in_a_worker, self.limits))
+        return environment
+
+    def of(self, environment: Environment[Any, Any]) -> Self:
+        """Return the recipe for a copy of the environment as it is now."""
+        settings = environment.settings.model_dump(mode="json", round_trip=True)
+        pinned, id, span = dict(environment.pinned), environment.id, environment.span
+        return type(self)(self.spec, settings, pinned, id, span, self.limits, dict(imported))
 
 
-def _warmed_up(recipe: _Recipe) -> Environment[Any, Any]:
+def _warmed_up(recipe: Recipe) -> Environment[Any, Any]:
     environment = recipe()
     environment.warm_up()
     return environment
-
-
-def _construct(
-    spec: PluginSpec,
-    settings: Mapping[str, Any],
-    pinned: Mapping[str, Any],
-    id: str,
-    span: Span | None,
-) -> Environment[Any, Any]:
-    plugin: type[Environment[Any, Any]] = load(spec)
-    with under("settings"), explained():
-        validated = plugin.Settings.model_validate(settings)
-    environment = plugin(validated, id=id, pinned=pinned)
-    if span:
-        if plugin.max_difficulty is not None and span[0] > plugin.max_difficulty:
-            reason = f"{id} has levels 0 to {plugin.max_difficulty}, not {span[0]}"
-            raise InputError(reason, ("levels",))
-        environment.span = span
-    if not isinstance(environment, Dataset):  # which reads its file only if it is drawn from
-        environment.task(0)  # refuses a bad pin now, rather than at the first draw
-    environment._recipe = partial(_Recipe.of, spec, None)
-    return environment
-
-
-def isolated(
-    spec: PluginSpec,
-    settings: Mapping[str, Any],
-    pinned: Mapping[str, Any],
-    id: str,
-    limits: Limits,
-    span: Span | None = None,
-) -> tuple[Environment[Any, Any], Remote]:
-    """An environment whose generator and verifier run in workers, and its copy there."""
-    environment = _construct(spec, settings, pinned, id, span)
-    remote = Remote(id, partial(_warmed_up, _Recipe.of(spec, None, environment)), limits)
-    environment.isolation = InWorkers(remote)
-    environment._recipe = partial(_Recipe.of, spec, limits)
-    return environment, remote
 
 
 def build_environment(
@@ -204,11 +173,8 @@ def build_environment(
         require("executing", "runs the model's text as Python, with all your rights")
     if spec.pays_wrong:
         require("failing", f"pays wrong answers, such as {spec.pays_wrong}")
-    id = id or spec.name
-    if spec.bounded:
-        environment = _construct(spec, settings, pinned, id, span)
-    else:
-        environment = isolated(spec, settings, pinned, id, limits or Limits.usual(), span)[0]
+    limits = None if spec.bounded else limits or Limits.usual()
+    environment = Recipe(spec, settings, pinned, id or spec.name, span, limits)()
     if spec.vetting and (reason := pkgutil.resolve_name(spec.vetting)(environment)):
         require("executing", f"may run the model's text as Python, since {reason}")
         log.warning("%s has not been vetted, since %s", spec.name, reason)
@@ -216,7 +182,7 @@ def build_environment(
 
 
 def make(name: str, /, **settings: Any) -> Environment[Any, Any]:
-    """The installed environment called `name`, with these settings."""
+    """Build the installed environment called `name`, with these settings."""
     return build_environment(name, settings, {})
 
 
@@ -256,7 +222,7 @@ def _execute(name: str, path: Path) -> None:
 
 
 def classes(module: ModuleType, contract: type) -> Iterator[type]:
-    """The module's own public subclasses of a contract, less unfinished bases of the others."""
+    """Yield the module's own public subclasses of a contract, less their unfinished bases."""
     for title, member in inspect.getmembers(module, inspect.isclass):
         own = member.__module__ == module.__name__ and not title.startswith("_")
         if own and issubclass(member, contract):

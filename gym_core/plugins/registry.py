@@ -84,7 +84,7 @@ class PluginSpec:
 class _Hooks:
     @_hookspec
     def gym_core_plugins(self) -> Iterable[PluginSpec]:
-        """The specs of a package's plugins."""
+        """Return the specs of a package's plugins."""
         raise NotImplementedError
 
 
@@ -171,7 +171,7 @@ def find(kind: Kind, name: str) -> PluginSpec:
 
 
 def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
-    """The environments that a name, a suite or a glob stands for. A `*` never crosses a `/`."""
+    """Return the environments that a name, suite or glob stands for. `*` stops at a `/`."""
     found, wanted = claims(), canonical(pattern)
     found.open(pattern)
     if not _is_glob(pattern) and ("environment", wanted) in found.named:
@@ -205,7 +205,7 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
 
 
 def levels_in(pattern: str, name: str, allow: Collection[Permit] = ()) -> Span | None:
-    """The levels that a pattern takes of an environment that it matches; None for all."""
+    """Return the levels that a pattern takes of an environment that it matches; None for all."""
     if not _is_glob(pattern) or "failing" in permits(allow):
         return None
     return find("environment", name).sound_levels
@@ -222,7 +222,7 @@ def _needed(spec: PluginSpec) -> set[Permit]:
 
 
 def permits(allow: Collection[Permit]) -> set[str]:
-    """What a config entry allows, with what is allowed for the whole process."""
+    """Return what a config entry allows, with what is allowed for the whole process."""
     general = os.environ.get(PERMITS_VARIABLE, "").lower().replace(",", " ").split()
     for word in general:
         if word not in get_args(Permit):

@@ -27,7 +27,7 @@ class Trajectory:
             raise RunError(f"the expert cannot finish {request.task}: {error}") from None
 
     def turns(self, *, branching: bool = False) -> list[tuple[Request, str]]:
-        """Each turn's request, with the action taken. For `branching`, each keeps a simulator."""
+        """Return each turn's request and action. For `branching`, each keeps a simulator."""
         turns, request = [], self.request
         for action in self.actions:
             turns.append((request, action))

@@ -9,35 +9,32 @@ from gym_core.errors import Unreadable
 from gym_core.parse import answers
 
 if TYPE_CHECKING:
-    from gym_core.contracts.environment import Environment
+    from gym_core.contracts.environment import AnyEnvironment
 
-Verify = Callable[["Environment[Any, Any]", Any, str], Verdict]
+Verify = Callable[["AnyEnvironment", Any, str], Verdict]
 _UNREAD = ("malformed", "invalid")
 _NEGLIGIBLE = 0.01
 _FLOOR = "_cheap_floor"
 
 
-def reference(environment: "Environment[Any, Any]", problem: Any) -> str | None:
+def reference(environment: "AnyEnvironment", problem: Any) -> str | None:
     if (response := environment.worked(problem)) is not None:
         return response
     answer = (environment.isolation or environment).solve(problem)
     return None if answer is None else answers.wrap(answer)
 
 
-def score(environment: "Environment[Any, Any]", problem: Any, response: str) -> Verdict:
+def score(environment: "AnyEnvironment", problem: Any, response: str) -> Verdict:
     if not hasattr(problem, "__dataclass_fields__") and isinstance(problem, Mapping):
         problem = environment.load(problem)
+    verify = _in_workers if environment.isolation else verified
     try:
-        return graded(
-            environment, problem, response, _in_workers if environment.isolation else verified
-        )
+        return graded(environment, problem, response, verify)
     except Exception as error:
         return verdict_of_error(error)
 
 
-def graded(
-    environment: "Environment[Any, Any]", problem: Any, response: str, verify: Verify
-) -> Verdict:
+def graded(environment: "AnyEnvironment", problem: Any, response: str, verify: Verify) -> Verdict:
     """Verify the response's answer and, unless that is right, its other spellings too."""
     if environment._finds_answers():
         answers.check_length(response)
@@ -58,7 +55,7 @@ def graded(
     return best
 
 
-def verified(environment: "Environment[Any, Any]", problem: Any, answer: str) -> Verdict:
+def verified(environment: "AnyEnvironment", problem: Any, answer: str) -> Verdict:
     """Call the plugin's `verify`, and start partial credit from the best cheap answer."""
     if type(verdict := environment.verify(problem, answer)) is not Verdict:
         required_verdict(verdict)
@@ -80,7 +77,7 @@ def judge(environment: Any, problem: Any, answer: str) -> Verdict:
         return verdict_of_error(error)
 
 
-def cheap_scores(environment: "Environment[Any, Any]", problem: Any) -> Iterator[float]:
+def cheap_scores(environment: "AnyEnvironment", problem: Any) -> Iterator[float]:
     """Yield each cheap answer's score. After the last, the problem keeps the best partial one."""
     scores = []
     for _, answer in environment.cheap_answers(problem):
@@ -102,15 +99,13 @@ def _notes(problem: Any) -> dict[str, Any]:
     return getattr(problem, "__dict__", {})
 
 
-def _in_workers(environment: "Environment[Any, Any]", problem: Any, answer: str) -> Verdict:
+def _in_workers(environment: "AnyEnvironment", problem: Any, answer: str) -> Verdict:
     assert environment.isolation
     more = environment.seconds_to_verify(problem)
     return environment.isolation.verify(judge, problem, answer, more)
 
 
-def _attempt(
-    verify: Verify, environment: "Environment[Any, Any]", problem: Any, answer: str
-) -> Verdict:
+def _attempt(verify: Verify, environment: "AnyEnvironment", problem: Any, answer: str) -> Verdict:
     try:
         return verify(environment, problem, answer)
     except Unreadable as error:

@@ -15,6 +15,8 @@ ATTEMPTS = 100
 """A level has no more problems once this many in a row are repeats."""
 FAILURES = 3
 """A generator is given up on once it fails this many times in a row."""
+INDEX_STRIDE = 2**40
+"""A problem that replaces another takes an index that no stream counts up to."""
 
 
 class Unmade(RunError):

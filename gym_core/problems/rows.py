@@ -46,9 +46,8 @@ class Table:
                 continue
             where, problem, difficulty = found
             data = json.dumps(dumped := dump(problem, mode="json"))
-            kept = (
-                data if (identity := dataset.identity(dumped)) is dumped else json.dumps(identity)
-            )
+            identity = dataset.identity(dumped)
+            kept = data if identity is dumped else json.dumps(identity)
             digest.update(f"{float(difficulty)}{kept}".encode())
             written = self._file.write(f"[{json.dumps(where)},{data}]".encode())
             self._starts.append(self._starts[-1] + written)

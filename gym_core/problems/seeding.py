@@ -59,10 +59,8 @@ class Ladder:
                 params = self._params(base, given or {})
             if len(self._known) < _REMEMBERED:
                 self._known[key] = params
-        id, dumped = (
-            self._environment.id,
-            self._at(params, seed, split, index).model_dump(mode="json"),
-        )
+        id = self._environment.id
+        dumped = self._at(params, seed, split, index).model_dump(mode="json")
         return Task(id, level, dumped, index, derive_seed(seed, split, id, index))
 
     def _last_level(self) -> int:
@@ -74,16 +72,12 @@ class Ladder:
 
     def _params(self, level: int, given: Mapping[str, Any]) -> BaseModel:
         environment = self._environment
-        params, given = (
-            environment.params(level + environment.span[0]),
-            {**given, **environment.pinned},
-        )
+        params = environment.params(level + environment.span[0])
         if not isinstance(params, BaseModel):
             kind = type(params).__name__
             raise InputError(f"{environment.id}'s params returned {kind}, not its Params")
-        return (
-            environment.Params.model_validate({**params.model_dump(), **given}) if given else params
-        )
+        given = {**given, **environment.pinned}
+        return environment.Params.model_validate(params.model_dump() | given) if given else params
 
 
 def problem(environment: "Environment[Any, ProblemT]", task: Task) -> ProblemT:
@@ -93,9 +87,8 @@ def problem(environment: "Environment[Any, ProblemT]", task: Task) -> ProblemT:
         made: ProblemT = environment.isolation.make(f"on {task}", problem, task)
         return made
     try:
-        made = environment.generate(
-            environment.Params.model_validate(task.params), Random(task.seed)
-        )
+        params = environment.Params.model_validate(task.params)
+        made = environment.generate(params, Random(task.seed))
     except (InputError, MemoryError):
         raise
     except Exception as error:

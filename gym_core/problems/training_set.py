@@ -10,12 +10,8 @@ from gym_core.contracts.rollout import Refusal, Request, prompt_of
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.errors import RunError
 from gym_core.problems.held_out import HeldOut
-from gym_core.problems.requests import ATTEMPTS, FAILURES, Unmade, request_for
+from gym_core.problems.requests import ATTEMPTS, FAILURES, INDEX_STRIDE, Unmade, request_for
 from gym_core.problems.rows import Deck
-
-_INDEX_STRIDE = (
-    2**40
-)  # a replacement for a held-out problem takes an index that no run counts up to
 
 
 class Reserved(RunError):
@@ -62,7 +58,7 @@ class TrainingSet:
         if task.index is None:
             raise RunError("a task to demonstrate needs an index")
         for attempt in range(ATTEMPTS):
-            request = self.request(task, split, task.index + attempt * _INDEX_STRIDE, FAILURES)
+            request = self.request(task, split, task.index + attempt * INDEX_STRIDE, FAILURES)
             if not (task.environment in self.decks and refusal and refusal(request)):
                 break
         self.note([request])
@@ -97,7 +93,7 @@ class TrainingSet:
     ) -> Iterator[Request]:
         for attempt in range(attempts):
             try:
-                yield self._streams.build(task, split, index + attempt * _INDEX_STRIDE)
+                yield self._streams.build(task, split, index + attempt * INDEX_STRIDE)
             except Unmade as failure:
                 if not (patience := patience - 1):
                     raise

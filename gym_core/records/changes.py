@@ -60,7 +60,7 @@ class Changes:
 
 
 def _results(file: Path) -> Iterator[tuple[int, str, Statuses]]:
-    """Each problem's key, its environment, and the statuses of its samples."""
+    """Yield each problem's key, its environment, and the statuses of its samples."""
     for _, members in groupby(lines(file), group_key):
         samples = list(members)
         graded, line = (each["status"] for each in samples if each["status"] != "error"), samples[0]

@@ -148,7 +148,7 @@ class Checkpoint:
 
 
 def last_saved(run: StoredRun) -> Any:
-    """The last checkpoint's `state` and `log_sizes`. Both are empty in a new run."""
+    """Return the last checkpoint's `state` and `log_sizes`. Both are empty in a new run."""
     if steps := run.checkpoints():
         return Checkpoint(run, max(steps)).saved
     return {"state": {}, "log_sizes": {}}

@@ -75,6 +75,10 @@ def write(path: Path, text: str | Iterable[str]) -> None:
     publish(partial, path)
 
 
+def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    write(path, json.dumps(record, indent=2) + "\n")
+
+
 def publish(partial: Path, final: Path) -> None:
     """Rename a file or a folder into place once it is on the disk, and put its name there too."""
     for path in [*partial.rglob("*"), partial]:
@@ -100,7 +104,7 @@ def sync(path: Path) -> None:
 
 
 def map_lines(file: str, work: Callable[[dict[str, Any]], T]) -> Iterator[tuple[int, T]]:
-    """Each line's number and result, as it is read, so that a bad line loses none before it."""
+    """Yield each line's number and result as it is read, so that a bad line loses none before."""
     name = "stdin" if file == "-" else file
     with _open(file) as stream:
         for number in count(1):

@@ -8,7 +8,7 @@ from gym_core.records.reader import Line
 
 
 def group_key(line: Line) -> list[object]:
-    """A group's lines follow each other, and have one step and one task."""
+    """Return what the adjoining lines of one group share: their step and their task."""
     return [line.get(key) for key in ("step", "id", "seed", "index", "prompt")]
 
 
@@ -17,7 +17,7 @@ def responses_in(line: Line) -> list[str]:
 
 
 def answer_of(line: Line) -> str | None:
-    """The answer, if one can be read. An episode's is its actions, one on each line."""
+    """Return the answer, if one can be read. An episode's is its actions, one on each line."""
     found = []
     with suppress(Unreadable):
         for response in responses_in(line):

@@ -154,7 +154,7 @@ def _mean(values: Iterable[float]) -> float | None:
 
 
 def pass_at(k: int, right: int, total: int) -> float:
-    """The unbiased estimate of the chance that k responses hold a right one (arXiv 2107.03374)."""
+    """Estimate the chance that k responses hold a right one, unbiased (arXiv 2107.03374)."""
     return 1 - comb(total - right, k) / comb(total, k)
 
 
@@ -194,7 +194,7 @@ def _cells(
 
 
 def varying(tallies: Sequence[Tally]) -> list[str]:
-    """The knobs that split the problems, less any that splits them just as an earlier one does."""
+    """Return the knobs that split the problems, less any that splits them as another does."""
     cells: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for place, tally in enumerate(tallies):
         for knob, value in tally.knobs.items():
@@ -207,7 +207,7 @@ def varying(tallies: Sequence[Tally]) -> list[str]:
 
 
 def _share(shares: Sequence[float]) -> dict[str, Any]:
-    """Wilson's interval over problems. With several responses each, it errs on the wide side."""
+    """Return the mean share, with Wilson's interval over problems, which errs on the wide side."""
     if not shares:
         return {"rate": None, "interval": None}
     total = min(sum(shares), len(shares))
@@ -219,7 +219,7 @@ def _order(value: Any) -> tuple[float, str]:
 
 
 def share_interval(right: float, total: int) -> tuple[float, float]:
-    """Wilson's interval for a proportion."""
+    """Return Wilson's interval for a proportion."""
     weight = total + _Z**2
     centre = (right + _Z**2 / 2) / weight
     margin = _Z * sqrt(right * (total - right) / total + _Z**2 / 4) / weight
@@ -235,7 +235,7 @@ def with_interval(share: float | None, interval: Sequence[float]) -> str:
 def change_interval(
     gained: float, lost: float, total: int, squares: float | None = None
 ) -> tuple[float, float]:
-    """Agresti and Min's interval for the change in a proportion measured twice on one set.
+    """Return Agresti and Min's interval for the change in a proportion on one set.
 
     Where a problem's result is a mean over samples, `squares` sums the squares of the changes.
     """
@@ -284,7 +284,7 @@ def difference_of(first: Estimate, second: Estimate) -> Estimate:
 
 
 def holm(ps: Sequence[float]) -> list[float]:
-    """Holm's adjustment: acting on those under 0.05 errs anywhere in at most 5% of studies."""
+    """Adjust p-values by Holm's method, so that at most 5% of studies have any false finding."""
     adjusted, highest = list(ps), 0.0
     for rank, place in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
         adjusted[place] = highest = min(1.0, max(highest, ps[place] * (len(ps) - rank)))

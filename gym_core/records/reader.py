@@ -16,6 +16,7 @@ FORMAT = 1
 CONFIG, SUMMARY = "config.yaml", "summary.json"
 METRICS, ROLLOUTS = "metrics.jsonl", "rollouts.jsonl"
 ERRORS, GENERATOR_ERRORS = "errors.jsonl", "generator_errors.jsonl"
+LOGS = (METRICS, ROLLOUTS, ERRORS, GENERATOR_ERRORS)
 HELD_OUT = "held_out.jsonl"
 
 
@@ -68,21 +69,16 @@ class StoredRun:
     @property
     def curve_start(self) -> dict[str, int]:
         """The `step`, and the metrics' `byte`, after which the problems or graders changed."""
-        return dict(
-            (self.config or self.stored_config() or {}).get("curve_start") or {"step": 0, "byte": 0}
-        )
+        return dict(self._stamp("curve_start") or {"step": 0, "byte": 0})
 
     def digests(self) -> dict[str, dict[str, str]]:
         """Return the digests of its data sets' `rows` and of its graders' `code`, by id."""
-        if stamped := (self.config or self.stored_config() or {}).get("digests"):
+        if stamped := self._stamp("digests"):
             return dict(stamped)
         saved = self.summary() or {}  # earlier releases kept only those of the rows trained on
         if checkpoint := self.checkpoint():
             saved = (parsed((checkpoint / "state.json").read_bytes()) or {}).get("state", saved)
-        return {
-            "rows": {id: each["digest"] for id, each in saved.get("data", {}).items()},
-            "code": {},
-        }
+        return {"rows": {id: e["digest"] for id, e in saved.get("data", {}).items()}, "code": {}}
 
     def results(self, step: int, *, sets: bool = False) -> Path:
         """Return the file of a step's results on the held-out problems, or on the benchmarks."""
@@ -100,18 +96,19 @@ class StoredRun:
         return list({(line["id"], line["seed"]): line for line in lines(self.results(0))}.values())
 
     def scores(self) -> dict[int, float]:
-        """Held-out accuracy, by step."""
+        """Return the held-out accuracy, by step."""
         evals = (event for event in self.events() if event["event"] == "eval")
         return {each["step"]: each["accuracy"] for each in evals if each["accuracy"] is not None}
 
     @property
     def parent(self) -> dict[str, Any] | None:
         """For a branch: the `run` and `step` that it came from, and its `changes`."""
-        return (self.config or self.stored_config() or {}).get("parent")
+        parent: dict[str, Any] | None = self._stamp("parent")
+        return parent
 
     @property
     def rehearsal(self) -> bool:
-        return bool((self.config or self.stored_config() or {}).get(REHEARSAL))
+        return bool(self._stamp(REHEARSAL))
 
     @property
     def first_step(self) -> int:
@@ -128,6 +125,9 @@ class StoredRun:
     def checkpoint(self) -> Path | None:
         """Return the folder of its last checkpoint."""
         return self.checkpoint_path(steps[-1]) if (steps := self.checkpoints()) else None
+
+    def _stamp(self, key: str) -> Any:
+        return (self.config or self.stored_config() or {}).get(key)
 
 
 def step_of(path: Path) -> int:
@@ -157,7 +157,7 @@ def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
 
 
 def lines(path: Path, start: int = 0) -> Iterator[Line]:
-    """A log's whole lines from this byte on, one at a time. One that does not exist has none."""
+    """Yield a log's whole lines from this byte on. A log that does not exist has none."""
     return (line for line, _ in lines_with_ends(path, start))
 
 
@@ -186,7 +186,7 @@ def parsed(text: bytes) -> Line | None:
 
 
 def differences(old: Any, new: Any, key: Key = ()) -> Iterator[tuple[Key, Any, Any]]:
-    """Where what is stored and what is given now differ."""
+    """Yield each key at which the stored value and the given one differ, with both."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):

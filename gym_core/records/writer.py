@@ -4,6 +4,7 @@ import errno
 import json
 import logging
 import os
+import shlex
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,24 +20,10 @@ from gym_core.contracts.rollout import Group, Request, Rollout, prompt_of, task_
 from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import plain_number
 from gym_core.errors import InputError, RunError, dotted
-from gym_core.records import files
+from gym_core.records import files, reader
 from gym_core.records.checkpoints import Checkpoint, kept_of, last_saved
-from gym_core.records.reader import (
-    CONFIG,
-    ERRORS,
-    FORMAT,
-    GENERATOR_ERRORS,
-    HELD_OUT,
-    METRICS,
-    ROLLOUTS,
-    SUMMARY,
-    StoredRun,
-    differences,
-    lines_with_ends,
-    step_of,
-)
+from gym_core.records.reader import CONFIG, FORMAT, HELD_OUT, LOGS, METRICS, SUMMARY, StoredRun
 
-_LOGS = (METRICS, ROLLOUTS, ERRORS, GENERATOR_ERRORS)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -46,7 +33,8 @@ class RunFolder(StoredRun):
         self.curriculum = path / "checkpoint" / "live"
         self.stand_in = path / "stand-in"
         self._config = path / CONFIG
-        self._summary = path / SUMMARY
+        self.command = shlex.join(["gym-core", "train", str(self._config), "--out", str(path)])
+        """The command that resumes it as it was."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -75,22 +63,19 @@ class RunFolder(StoredRun):
     def clear_rehearsal(self) -> None:
         """Remove what an earlier rehearsal wrote here, and nothing else."""
         if self.rehearsal:
-            for name in (*_LOGS, HELD_OUT, SUMMARY):
+            for name in (*LOGS, HELD_OUT, SUMMARY):
                 (self.path / name).unlink(missing_ok=True)
-            for name in ("checkpoint", "evals", "rounds", "tensorboard"):
+            for name in ("checkpoint", "evals", "rounds", "tensorboard", "model", "stand-in"):
                 _remove(self.path / name)
-            _remove(self.model)
-            _remove(self.stand_in)
 
     def start(
         self, config: Mapping[str, Any], stamps: Mapping[str, Any], *, new_curve: bool
     ) -> None:
         """Make the folder ready to go on from its last checkpoint, under this config."""
         checkpoint, saved = self.checkpoint(), last_saved(self)
-        self._summary.unlink(missing_ok=True)
-        self.go_on(
-            config, stamps, saved["state"].get("step", 0), saved["log_sizes"], new_curve=new_curve
-        )
+        (self.path / SUMMARY).unlink(missing_ok=True)
+        step = saved["state"].get("step", 0)
+        self.go_on(config, stamps, step, saved["log_sizes"], new_curve=new_curve)
         _remove(self.curriculum)
         if checkpoint and (checkpoint / "curriculum").exists():
             shutil.copytree(checkpoint / "curriculum", self.curriculum)
@@ -111,9 +96,9 @@ class RunFolder(StoredRun):
         """
         if not self._config.exists():  # it makes the folder ours, so nothing may come before it
             self.write_config(config, stamps)
-        logs = [log for name in _LOGS if (log := self.path / name).exists()]
+        logs = [log for name in LOGS if (log := self.path / name).exists()]
         longer = [log for log in logs if log.stat().st_size > sizes.get(log.name, 0)]
-        results = [each for each in self.every_result() if new_curve or step_of(each) > step]
+        results = [each for each in self.every_result() if new_curve or reader.step_of(each) > step]
         if longer or results:
             earlier = self._new_attempt()
             for log in longer:
@@ -123,10 +108,7 @@ class RunFolder(StoredRun):
                 files.sync(earlier / log.name)
                 os.truncate(log, sizes.get(log.name, 0))
             for later in (*results, *self.path.glob(SUMMARY)):
-                (target := earlier / later.relative_to(self.path)).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                later.rename(target)
+                later.rename(_with_folder(earlier / later.relative_to(self.path)))
         (self.path / METRICS).touch()
         start, size = self.curve_start, sizes.get(METRICS, 0)
         start = {"step": step, "byte": size} if new_curve or start["byte"] > size else start
@@ -134,7 +116,7 @@ class RunFolder(StoredRun):
 
     def sizes_at(self, step: int) -> dict[str, int]:
         """Return how long each log was at the end of this step."""
-        ends = {name: lines_with_ends(self.path / name) for name in _LOGS}
+        ends = {name: reader.lines_with_ends(self.path / name) for name in LOGS}
         return {
             name: max((end for line, end in own if line["step"] <= step), default=0)
             for name, own in ends.items()
@@ -146,7 +128,7 @@ class RunFolder(StoredRun):
         if not (log.exists() and log.stat().st_size):
             return None
         folder = self._new_attempt()
-        for name in (SUMMARY, "evals", "rounds", HELD_OUT, *reversed(_LOGS)):
+        for name in (SUMMARY, "evals", "rounds", HELD_OUT, *reversed(LOGS)):
             if (self.path / name).exists():
                 (self.path / name).rename(folder / name)
         return folder
@@ -162,10 +144,10 @@ class RunFolder(StoredRun):
         run, first = parent.run, parent.run.curve_start["byte"]
 
         def wanted(name: str, size: int) -> Iterator[str]:
-            ends = takewhile(lambda each: each[1] <= size, lines_with_ends(run.path / name))
+            ends = takewhile(lambda each: each[1] <= size, reader.lines_with_ends(run.path / name))
             end = 0
             for line, end in ends:
-                dropped = name in (ERRORS, GENERATOR_ERRORS) and line["id"] not in ids
+                dropped = name.endswith(reader.ERRORS) and line["id"] not in ids
                 if not dropped and (line.get("event") != "eval" or (evaluations and end > first)):
                     yield files.json_lines([line])
             if end < size:
@@ -174,15 +156,12 @@ class RunFolder(StoredRun):
                 )
 
         for name, size in parent.saved["log_sizes"].items():
-            if name in _LOGS:
+            if name in LOGS:
                 files.write(self.path / name, wanted(name, size))
         _remove(self.path / "evals")
         for results in run.every_result() if evaluations else ():
-            if step_of(results) <= parent.step:
-                (copy := self.path / results.relative_to(run.path)).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                shutil.copyfile(results, copy)
+            if reader.step_of(results) <= parent.step:
+                shutil.copyfile(results, _with_folder(self.path / results.relative_to(run.path)))
         for stage in range(parent.saved["state"]["stage"] + 1):
             if (run.path / (name := f"rounds/stage-{stage}")).exists():
                 shutil.copytree(run.path / name, self.path / name, dirs_exist_ok=True)
@@ -200,15 +179,12 @@ class RunFolder(StoredRun):
     def write_eval(
         self, step: int, records: Iterable[Mapping[str, Any]], *, sets: bool = False
     ) -> None:
-        (path := self.results(step, sets=sets)).parent.mkdir(parents=True, exist_ok=True)
+        path = _with_folder(self.results(step, sets=sets))
         files.write(path, (files.json_lines([record]) for record in records))
 
     def write_held_out(self, plan: Scope, requests: Iterable[Request]) -> None:
         records = ({**plan.label, **problem_fields(plan, r), "sampling": r.seed} for r in requests)
         files.write(self.path / HELD_OUT, (files.json_lines([record]) for record in records))
-
-    def write_summary(self, summary: Mapping[str, Any]) -> None:
-        files.write(self._summary, json.dumps(summary, indent=2) + "\n")
 
     def export(self, write: Callable[[Path], None], add: Callable[[Path], None]) -> None:
         partial = self.path / (self.model.name + files.PARTIAL)
@@ -226,7 +202,7 @@ class RunFolder(StoredRun):
             (partial / "trainer").mkdir(parents=True)
             save_trainer(partial / "trainer")
             shutil.copytree(self.curriculum, partial / "curriculum")
-            logs = [log for name in _LOGS if (log := self.path / name).exists()]
+            logs = [log for name in LOGS if (log := self.path / name).exists()]
             for path in (*logs, self.path):
                 files.sync(path)
             sizes = {log.name: log.stat().st_size for log in logs}
@@ -269,6 +245,11 @@ class RunFolder(StoredRun):
         )
 
 
+def _with_folder(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
 def _remove(folder: Path) -> None:
     if folder.exists():
         shutil.rmtree(folder)
@@ -280,7 +261,6 @@ class EvalFolder:
         self.responses = path / "responses.jsonl"
         self.failed = path / "failed.jsonl"
         self._identity = path / "eval.json"
-        self._summary = path / SUMMARY
 
     @contextmanager
     def opened(self, identity: Mapping[str, Any]) -> Iterator[None]:
@@ -291,9 +271,6 @@ class EvalFolder:
             self.failed.unlink(missing_ok=True)
             self._drop_torn_line()
             yield
-
-    def write_summary(self, summary: Mapping[str, Any]) -> None:
-        files.write(self._summary, json.dumps(summary, indent=2) + "\n")
 
     def stored_identity(self) -> dict[str, Any]:
         """Return what was evaluated. It is empty for a new folder, and for a damaged one."""
@@ -309,9 +286,9 @@ class EvalFolder:
 
 
 def as_sent(record: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:
-    """The record, with the values that an endpoint's `body` sends in place of its own."""
+    """Return the record, with the values that an endpoint's `body` sends in place of its own."""
     sent = {
-        name: body[name] for name in ("model", "temperature", "top_p", "max_tokens") if name in body
+        key: body[key] for key in ("model", "temperature", "top_p", "max_tokens") if key in body
     }
     if body.get("max_completion_tokens"):
         sent["max_tokens"] = body["max_completion_tokens"]
@@ -325,29 +302,21 @@ def claim(marker: Path, identity: Mapping[str, Any], *, begun: bool) -> None:
         stored, identity = (as_sent(each, each.get("body", {})) for each in (stored, identity))
     except (ValueError, AttributeError):
         raise InputError(f"{marker} is damaged") from None
-    changes = differences(stored, identity)
+    changes = reader.differences(stored, identity)
     if listed := "".join(f"\n  {dotted(key)}: {old!r} -> {new!r}" for key, old, new in changes):
         raise InputError(f"{marker.parent} holds another job; choose a new --out:{listed}")
-    files.write(marker, json.dumps(identity, indent=2) + "\n")
+    files.write_json(marker, identity)
 
 
 def task_fields(scope: Scope, task: Task) -> dict[str, Any]:
-    return {
-        "env": scope.names[task.environment],
-        "id": task.environment,
-        "difficulty": task.level,
-        "params": task.params,
-        "seed": task.seed,
-    }
+    names = {"env": scope.names[task.environment], "id": task.environment}
+    return {**names, "difficulty": task.level, "params": task.params, "seed": task.seed}
 
 
 def problem_fields(scope: Scope, request: Request) -> dict[str, Any]:
     task = task_of(request)
-    return {
-        **task_fields(scope, task),
-        "problem": scope.all_environments[task.environment].dump(request.problem),
-        "prompt": prompt_of(request),
-    }
+    problem = scope.all_environments[task.environment].dump(request.problem)
+    return {**task_fields(scope, task), "problem": problem, "prompt": prompt_of(request)}
 
 
 def rollout_fields(rollout: Rollout) -> dict[str, Any]:

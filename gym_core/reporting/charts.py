@@ -38,18 +38,18 @@ class Chart:
     """Keeps a name's colour the same in several charts."""
 
     def colour(self, series: Series) -> tuple[str, bool]:
-        """And whether the line is dashed, once the colours have run out."""
+        """Return the line's colour, and whether it is dashed since the colours have run out."""
         place = self.colours.setdefault(series.name, len(self.colours))
         return COLOURS[place % len(COLOURS)], place >= len(COLOURS)
 
 
 def svg(*charts: Chart) -> Markup:
-    """One document, with up to three charts in a row."""
+    """Draw one document, with up to three charts in a row."""
     return _document([_lay_out(chart) for chart in charts])
 
 
 def figure(chart: Chart) -> Markup:
-    """With its values, for the page's script to show and to export."""
+    """Draw a chart with its values, for the page's script to show and to export."""
     laid, rows = _lay_out(chart), []
     for series in chart.series:
         bands = {x: ends for x, *ends in series.band}
@@ -135,7 +135,7 @@ def _lay_out(chart: Chart) -> dict[str, Any]:
 
 
 def ticks(low: float, high: float, least_step: float) -> list[float]:
-    """Round numbers that cover the range, in at most about six steps."""
+    """Return round numbers that cover the range, in at most about six steps."""
     rough = max((high - low) / 6, least_step)
     unit = 10.0 ** floor(log10(rough))
     step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough * 0.999)

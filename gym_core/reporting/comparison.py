@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 
-from gym_core.errors import InputError, unknown
+from gym_core.errors import InputError, first_few, unknown
 from gym_core.records.rates import mean_of
 from gym_core.records.reader import find_runs
 from gym_core.reporting.curves import (
@@ -88,7 +88,7 @@ def _panel(
 
 
 def _budget(curves: list[Curve]) -> int:
-    """What every finished run reached. One that has barely started must not hold the rest back."""
+    """Return the tokens that every finished run reached. Unfinished ones hold none back."""
     ends = [
         min(curve.end, curve.run.config["trainer"].get("tokens") or curve.end)
         for curve in curves
@@ -115,8 +115,7 @@ def _cautions(curves: list[Curve], budget: int) -> list[str]:
 
 
 def _paths(curves: list[Curve]) -> str:
-    more = f" and {len(curves) - 4} more" if curves[4:] else ""
-    return ", ".join(str(curve.run.path) for curve in curves[:4]) + more
+    return first_few([str(curve.run.path) for curve in curves], 4)
 
 
 def _chosen(arms: list[Arm], name: str | None) -> Arm | None:
@@ -158,7 +157,7 @@ def _clipped(interval: tuple[float, float]) -> list[float]:
 
 
 def _knots(curves: list[Curve]) -> list[int]:
-    """Where the mean curve bends, as far as every run goes."""
+    """Return the tokens at which the mean curve bends, as far as every run goes."""
     end = min(curve.end for curve in curves)
     knots = sorted({p.tokens for curve in curves for p in curve.points if p.tokens <= end})
     if len(knots) > _MAX_POINTS:
@@ -184,7 +183,7 @@ def _levels(arm: Arm) -> list[Record]:
 
 
 def _reach(arm: Arm, target: Arm) -> Record:
-    """When the arm's mean curve first meets the accuracy that the target has at the budget."""
+    """Find when the arm's mean curve first meets the target's accuracy at the budget."""
     seeds = paired_seeds(arm, target)
     ours, theirs = ([each.curves[s] for s in seeds or each.curves] for each in (arm, target))
     goals = [curve.at(arm.budget) for curve in theirs]

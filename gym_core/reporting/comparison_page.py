@@ -65,7 +65,7 @@ def _reach(record: Mapping[str, Any]) -> list[str]:
 
 
 def _levels(groups: Sequence[Mapping[str, Any]]) -> Table:
-    """A row for each environment and level or, where those are many, for each level."""
+    """Return a row for each environment and level or, where those are many, for each level."""
     cells = dict.fromkeys((row["env"], row["level"]) for g in groups for row in g["levels"])
     apart = len({id for id, _ in cells}) > 1 and len(cells) <= _MAX_LEVEL_ROWS
     rows = []

@@ -37,10 +37,6 @@ class Curve:
     """The benchmark's id, or None for the held-out problems."""
 
     @classmethod
-    def of(cls, run: StoredRun) -> "Curve":
-        return cls.all_of(run)[0]
-
-    @classmethod
     def all_of(cls, run: StoredRun) -> list["Curve"]:
         """Return the held-out curve and each benchmark's. At equal tokens, the last counts."""
         points: dict[str | None, dict[int, Point]] = {None: {}}
@@ -63,7 +59,7 @@ class Curve:
         return self.points[-1].tokens
 
     def around(self, tokens: float) -> list[tuple[Point, float]]:
-        """The one or two evaluations that give the accuracy here, with their weights."""
+        """Return the one or two evaluations that give the accuracy here, with their weights."""
         place = bisect_left(self.points, tokens, key=lambda point: point.tokens)
         after = self.points[place]
         if after.tokens == tokens or not place:
@@ -79,7 +75,7 @@ class Curve:
         return sum(point.noise * weight for point, weight in self.around(tokens))
 
     def doubt(self, tokens: int) -> tuple[float, float]:
-        """How much lower and higher the accuracy may be, where no evaluation is near."""
+        """Return how much lower and higher the accuracy may be, where no evaluation is near."""
         points = [point for point, _ in self.around(tokens)]
         if any(abs(point.tokens - tokens) <= NEAR * tokens for point in points):
             return 0.0, 0.0
@@ -105,7 +101,7 @@ class Curve:
 
 
 def sampling_variance(squares: Iterable[float], problems: int) -> float:
-    """What the choice of problems alone gives a mean over them, and never 0.
+    """Return what the choice of problems alone gives a mean over them, and never 0.
 
     Each level has a fixed share of the problems, so `squares` are of deviations within levels.
     """
@@ -115,9 +111,8 @@ def sampling_variance(squares: Iterable[float], problems: int) -> float:
 def _noise(result: Line) -> float:
     problems, samples = result["problems"], result.get("samples", 1)
     if "levels" not in result:
-        return sampling_variance(
-            [problems * result["accuracy"] * (1 - result["accuracy"])], problems
-        )
+        accuracy = result["accuracy"]
+        return sampling_variance([problems * accuracy * (1 - accuracy)], problems)
     cells = (cell for levels in result["levels"].values() for cell in levels.values())
     squares = (cell["correct"] * (1 - cell["correct"] / cell["rollouts"]) for cell in cells)
     return sampling_variance((each / samples for each in squares), problems)
@@ -143,7 +138,7 @@ class Arm:
 
 
 def paired_seeds(first: Arm, second: Arm) -> list[int]:
-    """The seeds to pair. None, where that would waste most of the runs."""
+    """Return the seeds to pair, or none where that would waste most of the runs."""
     shared = sorted(set(first.curves) & set(second.curves))
     fewer = min(len(first.curves), len(second.curves))
     return shared if len(shared) >= min(fewer, max(2, fewer / 2)) else []
@@ -197,7 +192,7 @@ def _difference(first: Arm, second: Arm, notes: list[str]) -> Record:
 
 
 def _moves(first: Arm, second: Arm, seed: int, notes: list[str]) -> dict[Problem, float]:
-    """The first's lead on each problem of this seed. Empty if they share too few."""
+    """Return the first's lead on each problem of this seed. Empty if they share too few."""
     ours, theirs = first.results[seed], second.results[seed]
     moves = {problem: ours[problem] - theirs[problem] for problem in ours if problem in theirs}
     most = max(len(ours), len(theirs))

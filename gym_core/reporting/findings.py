@@ -1,12 +1,12 @@
 """What a run's page says in words: its gain, each environment's, and the work that it lost."""
 
-from collections import Counter
 from collections.abc import Mapping
 from math import inf
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from gym_core.errors import commonest
 from gym_core.records.changes import Change, Changes
 from gym_core.records.rates import with_interval
 from gym_core.records.reader import StoredRun
@@ -27,12 +27,12 @@ _LOST = {
     "generator_errors": "Tasks drawn again, since their generator failed",
     "unfit": "Tasks drawn again, since their prompts did not fit",
     "non_finite_updates": "Updates skipped, since their gradient was not finite",
-    "held_out_overlap": "Groups trained on a held-out prompt, since their level has too few",
+    "held_out_overlap": "Groups trained on a held-out prompt",
 }
 
 
 def headline(run: StoredRun, history: History, whole: Changes | None) -> list[str]:
-    """A sentence on the whole run, and one on each part that has a question of its own."""
+    """Return a sentence on the whole run, and one on each part that has a question of its own."""
     first, last = history.first_eval, history.last_eval
     if not (first and last and whole):
         return ["There is no change to report until a second evaluation."]
@@ -93,11 +93,9 @@ def lost_work(history: History, state: Mapping[str, Any]) -> list[str]:
                 f"Rows of {id} left out, since they match an evaluation set: {each['left_out']:,}"
             )
     named = {"errors": "Errors, by environment", "caps": "Capped at the last level that fits"}
-    for key, text in named.items():
-        if counts := Counter(state.get(key, {})):
-            listed = ", ".join(f"{id} {count:,}" for id, count in counts.most_common(_NAMED))
-            said.append(f"{text}: {listed}{', …' * (len(counts) > _NAMED)}")
-    return said
+    return said + [
+        f"{text}: {commonest(state[k], _NAMED)}" for k, text in named.items() if state.get(k)
+    ]
 
 
 class EnvironmentRow(NamedTuple):
@@ -115,7 +113,7 @@ def environment_rows(
     state: Mapping[str, Any],
     failures: Mapping[str, Failures],
 ) -> list[EnvironmentRow]:
-    """Those that learned least come first."""
+    """Return a row for each environment, from the one that learned least."""
     maps, tested = heat_maps(history.cells), (history.last_eval or {}).get("levels", {})
     found = {id: changes.of(id) if changes else None for id in (*ids, *maps, *tested)}
     rows, room, samples = [], _MAP_BYTES, (history.last_eval or {}).get("samples", 1)
@@ -123,11 +121,8 @@ def environment_rows(
         cells = _held_out(change, tested.get(id, {}), samples)
         figure = None
         if drawn := maps.get(id):
-            right, total, levels = (
-                drawn.total("correct"),
-                drawn.total("rollouts"),
-                drawn.mean_levels(),
-            )
+            right, total = drawn.total("correct"), drawn.total("rollouts")
+            levels = drawn.mean_levels()
             cells.append((" → ".join(f"{n:.1f}" for n in levels), levels[-1] if levels else None))
             cells += [(f"{right / total:.0%}", right / total), (f"{total:,}", total)]
             if room > 0:

@@ -15,17 +15,8 @@ Flat = dict[str, str]
 """A config's values as text, by dotted key."""
 
 _NO_EFFECT = (
-    *(
-        "format",
-        "versions.*",
-        "digests.*",
-        "curve_start.*",
-        "seed",
-        "plugins",
-        "limits.*",
-        "logging.*",
-        "sample_groups",
-    ),
+    *("format", "versions.*", "digests.*", "curve_start.*"),
+    *("seed", "plugins", "limits.*", "logging.*", "sample_groups"),
     *("eval.*", "environments.*.allow", "trainer.tokens", "trainer.save_every", "trainer.address"),
     *("trainer.gpus", "trainer.nodes", "trainer.cpu_ranks", "trainer.*_batch", "trainer.keep.*"),
 )
@@ -68,7 +59,7 @@ def check_keys(curves: Sequence[Curve], by: Sequence[str]) -> None:
 
 
 def _under(key: str, wanted: str) -> bool:
-    """`curriculum.kind` stands for that of every stage."""
+    """Whether the key lies under `wanted`, in which `curriculum.kind` is every stage's."""
     return any(f"{form}.".startswith(f"{wanted}.") for form in (key, re.sub(r"\.\d+\b", "", key)))
 
 
@@ -78,10 +69,8 @@ def _with_digests(flats: dict[Curve, Flat]) -> dict[Curve, Flat]:
     for curve, flat in flats.items():
         for kind, by_id in digests[curve].items():
             for id in by_id.keys() & flat["environments"].split(", "):
-                entry = frozenset(
-                    item for item in flat.items() if item[0].startswith(f"environments.{id}.")
-                )
-                alike[kind, id, entry].append(curve)
+                entry = (item for item in flat.items() if item[0].startswith(f"environments.{id}."))
+                alike[kind, id, frozenset(entry)].append(curve)
     for (kind, id, _), curves in alike.items():
         if len({digests[curve][kind][id] for curve in curves}) > 1:
             for curve in curves:
@@ -123,7 +112,7 @@ def _flat(config: Mapping[str, Any]) -> Flat:
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """An empty value counts as an absent one, so a key that a later version adds splits nothing."""
+    """Yield the values that are not empty, so that a key of a later version splits nothing."""
     if isinstance(value, list) and key == "curriculum":
         value = dict(enumerate(value))
     if isinstance(value, Mapping):
@@ -134,7 +123,7 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _without_seeds(flats: dict[Curve, Flat], notes: list[str]) -> dict[Curve, Flat]:
-    """`warm-seed3` in the run of seed 3 and `warm-seed4` in that of seed 4 are one setting."""
+    """Count `warm-seed3` under seed 3 and `warm-seed4` under seed 4 as one setting."""
     for key in _differing(list(flats.values())):
         paths = {c: flat[key] for c, flat in flats.items() if key in flat}
         forms = {c: _forms(path, c.seed) for c, path in paths.items() if _is_path(key, path)}
@@ -154,7 +143,7 @@ def _is_path(key: str, value: str) -> bool:
 
 
 def _forms(path: str, seed: int) -> list[str]:
-    """The path itself first, then with each choice of its last few mentions of the seed."""
+    """Return the path itself first, then with each choice of its last few mentions of the seed."""
     parts = re.split(rf"(?<!\d)(0*{seed})(?!\d)", path)
     options = [
         (part, "{seed}") if place % 2 and place > len(parts) - 12 else (part,)
@@ -192,7 +181,7 @@ def _differing(flats: Sequence[Flat]) -> list[str]:
 
 
 def _names(flats: Sequence[Flat]) -> list[str]:
-    """By the kinds that differ, then by the settings that differ between blocks of one kind."""
+    """Name groups by the kinds that differ, then by the settings that differ within a kind."""
     differing = _differing(flats)
     words = [key.rpartition(".")[2] for key in differing]
     names = []

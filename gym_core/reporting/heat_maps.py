@@ -36,7 +36,7 @@ class HeatMap:
         return sum(count for key, count in self.cells.items() if key[2] == name)
 
     def mean_levels(self) -> list[float]:
-        """In the first stretch in which it was drawn, and in the last."""
+        """Return the mean level of the first stretch in which it was drawn, and the last."""
         drawn = [(c, level, n) for (c, level, name), n in self.cells.items() if name == "rollouts"]
         columns = sorted({column for column, level, _ in drawn if level >= 0})
         return [

@@ -43,7 +43,7 @@ class Bins:
         return self._first or 0
 
     def __iter__(self) -> Iterator[tuple[float, Sums]]:
-        """Each stretch's middle step, and its sums."""
+        """Yield each stretch's middle step, and its sums."""
         for place, sums in sorted(self.sums.items()):
             start = self.first + place * self.width
             yield (start + min(start + self.width - 1, self.last)) / 2, sums
@@ -125,7 +125,7 @@ class History:
 
 
 def mix_table(event: Mapping[str, Any], most: int | None = None) -> Table:
-    """A round's config, with what it changed."""
+    """Return a round's config, with what it changed."""
     after = event.get("config", [])[:most]
     names = list(dict.fromkeys(name for row in after for name in row["params"]))
 

@@ -86,7 +86,7 @@ def _ratio(bins: Bins, above: object, below: str, name: str = "") -> Series:
 
 
 def _share(bins: Bins, key: str) -> Series:
-    """The interval counts groups, since the rollouts of one are not independent."""
+    """Return a share by step. Its interval counts groups, whose rollouts are not independent."""
     counts = [(step, sums[key], sums["groups"]) for step, sums in bins if sums["groups"]]
     band = [(step, *share_interval(min(right, total), total)) for step, right, total in counts]
     return Series("", [(step, right / total) for step, right, total in counts], band)
@@ -97,7 +97,7 @@ def _drawn(charts: Iterable[Chart]) -> list[Chart]:
 
 
 def levels(history: History) -> Table:
-    """All environments together."""
+    """Return held-out accuracy by level, over all environments together."""
     evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
     cells: dict[str, dict[int, tuple[int, int]]] = {}
     for step, event in evals.items():
@@ -140,7 +140,7 @@ def failures(history: History) -> Table:
 
 
 def times(history: History) -> list[tuple[str, str, float]]:
-    """Each part's name, its time in words, and its share."""
+    """Return each part's name, its time in words, and its share."""
     total = history.seconds.total()
     parts = history.seconds.most_common(_MAX_ROWS) if total > 0 else []
     return [(name, _duration(seconds), seconds / total) for name, seconds in parts]

@@ -34,7 +34,7 @@ def visible(text: str) -> str:
 
 
 def clipped(text: object, limit: int = 1600) -> str:
-    """Both ends of a long text, since the answer comes last."""
+    """Keep both ends of a long text, since the answer comes last."""
     whole, half = str(text), limit // 2
     if len(whole) <= limit:
         return whole
@@ -42,12 +42,12 @@ def clipped(text: object, limit: int = 1600) -> str:
 
 
 def as_json(value: Any) -> str:
-    """With nothing that could end the element that it stands in."""
+    """Write JSON with nothing that could end the element that it stands in."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
 
 
 def _script(*names: str) -> tuple[Markup, str]:
-    """Our own files as one script, and the hash by which the page lets that alone run."""
+    """Join our own files as one script, with the hash by which the page lets it alone run."""
     text = "".join((_FOLDER / name).read_text(encoding="utf-8") for name in names)
     return Markup(text), b64encode(sha256(text.encode()).digest()).decode()
 

@@ -35,7 +35,7 @@ class Painter:
         self._late: Picture | None = None
 
     def pictures(self, groups: Sequence[Shown]) -> dict[Place, Picture]:
-        """For the first groups whose environments draw."""
+        """Draw the rollouts of the first groups whose environments have pictures."""
         found: dict[Place, Picture] = {}
         places, over = [(each.id, place) for each in groups for place in each.places], Event()
 

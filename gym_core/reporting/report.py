@@ -33,7 +33,7 @@ class Page:
         self._transcripts, self._painter = Transcripts(run), Painter(run.config, environments)
 
     def text(self, state: Mapping[str, Any], *, finished: bool) -> str:
-        """`state` has the run's `caps` and `errors`."""
+        """Return the page. `state` has the run's `caps` and `errors`."""
         run, history, logs = self._run, self._history, self._transcripts
         for event, end in run.events_with_ends(self._read):
             history.add(event)
@@ -77,7 +77,7 @@ class Page:
         )
 
     def _rollouts(self, groups: Mapping[str, list[Shown]]) -> Markup:
-        """The groups, and the pictures by group and rollout."""
+        """Return the groups, and the pictures by group and rollout."""
         every, tested = [each for some in groups.values() for each in some], groups["held out"]
         drawn = self._painter.pictures([*tested[:_PICTURED_HELD_OUT], *every])
         pictures = {

@@ -76,7 +76,7 @@ class Spread:
                 self._thin()
 
     def _thin(self) -> None:
-        """A kind's last group goes only if it must, and an environment's last of all."""
+        """Drop groups until they fit. A kind's last one goes late, and an environment's later."""
         while self._room < 0:
             held = {key: kind for key, kind in self._kinds.items() if kind.kept}
             kinds = Counter(id for id, _ in held)
@@ -114,7 +114,7 @@ class Log:
         self._recent: deque[list[Placed]] = deque(maxlen=_RECENT)
 
     def groups(self) -> list[Shown]:
-        """The latest first."""
+        """Return the groups to show, the latest first."""
         for _, members in groupby(_placed(self._path, self._end), lambda p: group_key(p[1])):
             group = []
             for place, line, end in members:
@@ -140,7 +140,7 @@ class Transcripts:
         self.errors = Log(run.path / ERRORS, "errors")
 
     def held_out(self, first: int, last: int, *, sets: bool = False) -> tuple[Spread, Failures]:
-        """Each problem of one evaluation, beside its first response in an earlier one."""
+        """Return each problem of one evaluation, beside its first response in an earlier one."""
         source, run = "benchmarks" if sets else "held out", self._run
         earlier = _placed(run.results(first, sets=sets)) if first != last else ()
         before: dict[tuple[str, int], Place] = {}

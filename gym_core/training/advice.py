@@ -29,7 +29,7 @@ _ALIKE = _UNIFORM + "each is all right or all wrong. Raise trainer.temperature o
 
 
 class Adviser:
-    """Says each thing once, and again after 50 steps, then 100 more, 200 more and so on."""
+    """Gives each piece of advice once, and again after 50 steps, then 100 more, and so on."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()

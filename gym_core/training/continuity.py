@@ -34,11 +34,7 @@ _GRADED_AT_ONCE = 256
 
 def stamps_of(scope: Scope) -> dict[str, Any]:
     """Return what a run folder records of the packages, the rows and the graders' code."""
-    packages = {
-        name: version(name)
-        for name in ("gym-core", *_RECORDED)
-        if name in sys.modules or name == "gym-core"
-    }
+    packages = {name: version(name) for name in ("gym-core", *filter(sys.modules.get, _RECORDED))}
     every = scope.all_environments.items()
     read = [(id, each) for id, each in every if isinstance(each, Dataset) and "table" in vars(each)]
     return {
@@ -77,9 +73,8 @@ def carry_over(
     try:
         if not stored and (resuming or earlier.scores()):
             raise InputError(f"{earlier.path} has lost them, with its {HELD_OUT}")
-        held_out.keep(
-            stored, state.left_out or (), [id for id in after if id in has & {*alike, *unknown}]
-        )
+        kept = [id for id in after if id in has and (id in alike or id in unknown)]
+        held_out.keep(stored, state.left_out or (), kept)
     except InputError as error:
         if resuming:
             raise InputError(
@@ -138,17 +133,13 @@ def _tested(config: Dump) -> dict[str, Dump]:
 def deciding(entry: Dump) -> dict[str, Any]:
     """Return what decides an entry's problems. A setting that is unset may be a newer one."""
     settings = {key: value for key, value in entry["settings"].items() if value is not None}
-    return {key: entry.get(key) or None for key in ("name", "params", "levels")} | {
-        "settings": settings
-    }
+    return {**{k: entry.get(k) or None for k in ("name", "params", "levels")}, "settings": settings}
 
 
 def _alike(id: str, old: Dump | None, new: Dump, earlier: StoredRun, scope: Scope) -> bool:
-    """Whether it is tested as it was. Its file may have moved, if its rows are the same."""
+    """Whether an environment is tested as it was. A file with the same rows may have moved."""
     environment, rows = scope.all_environments[id], earlier.digests()["rows"].get(id)
-    moved = (
-        isinstance(environment, Dataset) and rows is not None and environment.table.digest == rows
-    )
+    moved = rows and isinstance(environment, Dataset) and environment.table.digest == rows
     return old is not None and all(
         key[0] == "settings" and moved and environment.settings.may_change(key[1:])
         for key, _, _ in differences(old, new)

@@ -25,7 +25,7 @@ _MAX_LOST_IN_A_ROW = _MOST_SKIPPED = 1000
 
 
 class Drawing:
-    """It replaces a task that cannot be made or does not fit, and caps a level that is too long."""
+    """Draws requests, replacing tasks that fail or do not fit, and capping levels too long."""
 
     def __init__(self, held_out: HeldOut, state: SessionState, faults: Faults) -> None:
         self._scope, self._streams = held_out.scope, held_out.streams
@@ -54,10 +54,7 @@ class Drawing:
         room = count * (usual or 1)
         requests = self._repeated(room, size)
         lost = 0
-        _ = (
-            self.problems.reserved,
-            self.problems.decks,
-        )  # or several threads would make them at once
+        _ = self.problems.reserved, self.problems.decks  # or threads would race to make them
         # Tasks are chosen, and their results weighed, in order: workers change only the speed.
         while (missing := room - sum(size(each.allotment) for each in requests)) > 0:
             jobs = []
@@ -143,10 +140,8 @@ class Drawing:
 
     def _drawn_as(self, request: Request, id: int) -> Request:
         """Seed the request by its draw, so that a repeated task does not repeat its rollouts."""
-        block, seed = (
-            self._scope.config.trainer,
-            derive_seed(self._scope.config.seed, "sampling", id),
-        )
+        block = self._scope.config.trainer
+        seed = derive_seed(self._scope.config.seed, "sampling", id)
         narrowing = {key: block[key] for key in ("top_p", "top_k") if key in block}
         allotment = self._allotment(task_of(request))
         return replace(request, seed=seed, id=id, allotment=allotment, **narrowing)
@@ -187,9 +182,7 @@ class Drawing:
 
         A rollout that is only wordy is lost, and says nothing of its level.
         """
-        outgrown = (
-            g for g in groups if any(PROMPT_LIMIT in r.verdict.failures for r in g.rollouts)
-        )
+        outgrown = (g for g in groups for r in g.rollouts if PROMPT_LIMIT in r.verdict.failures)
         for group in {(each.task.environment, each.task.level): each for each in outgrown}.values():
             play = Play(group.request)
             with suppress(Unsolved, RunError):

@@ -1,16 +1,15 @@
 """Failures of verifiers, generators and requests: warnings, and when they stop training."""
 
 import logging
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from gym_core.config.plan import Plan, Scope
 from gym_core.contracts.rollout import Group
 from gym_core.episodes.play import FAILED_REQUEST
-from gym_core.errors import RunError
+from gym_core.errors import RunError, commonest
 from gym_core.problems.requests import Unmade
-from gym_core.records.reader import CONFIG, ERRORS, GENERATOR_ERRORS
+from gym_core.records.reader import ERRORS, GENERATOR_ERRORS
 from gym_core.records.writer import RunFolder, group_lines, task_fields
 from gym_core.training.state import SessionState
 
@@ -21,7 +20,6 @@ RECENT = 200
 FEWEST = 50
 """Fewer groups count as this many, so that bad luck in the first steps stops nothing."""
 _BROKEN_AFTER = 5
-_NAMED = 5
 
 
 class TooManyErrors(RunError):
@@ -33,8 +31,7 @@ class Faults:
         self._scope, self._state, self._folder = scope, state, folder
         self._limit, self._hint, self._warned = scope.config.limits.error_share, "", set[object]()
         if folder and isinstance(scope, Plan):
-            command = ["gym-core", "train", str(folder.path / CONFIG), "--out", str(folder.path)]
-            self._hint = f" To reproduce: {shlex.join(command)} --reproduce"
+            self._hint = f" To reproduce: {folder.command} --reproduce"
         self._last, self._last_hint = "", self._hint
         self._since_start: Counter[str] = Counter()
 
@@ -71,13 +68,12 @@ class Faults:
     def generator_failed(self, failure: Unmade) -> None:
         if self._folder:
             line = {"step": self._state.step, **task_fields(self._scope, failure.task)}
-            self._folder.append(
-                GENERATOR_ERRORS, [{**line, "status": "error", "message": str(failure)}]
-            )
+            line |= {"status": "error", "message": str(failure)}
+            self._folder.append(GENERATOR_ERRORS, [line])
         self._count(failure.task.environment, str(failure), self._hint)
 
     def in_training(self, errors: int, groups: int) -> str | None:
-        """Why the run must stop, if it must, with these groups after the recent ones."""
+        """Return the cause to stop, if these groups and the recent ones have too many errors."""
         recent = self._state.recent
         errors += sum(each for each, _ in recent)
         groups += sum(each for _, each in recent)
@@ -108,15 +104,9 @@ class Faults:
         if self._folder:
             environment = self._scope.all_environments[group.task.environment]
             settings = {"settings": environment.settings.model_dump(mode="json")}
-            failed = (
-                line
-                for line in group_lines(self._scope, self._state.step, [group])
-                if line["status"] == "error"
-            )
-            self._folder.append(
-                ERRORS,
-                (line | settings for line in failed if FAILED_REQUEST not in line["failures"]),
-            )
+            lines = group_lines(self._scope, self._state.step, [group])
+            failed = (line | settings for line in lines if line["status"] == "error")
+            self._folder.append(ERRORS, (e for e in failed if FAILED_REQUEST not in e["failures"]))
 
     def _count(self, id: str, message: str, hint: str) -> None:
         state, self._last, self._last_hint = self._state, message, hint
@@ -132,7 +122,7 @@ class Faults:
         log.warning("%s. Such groups are left out. Last, %s.%s", news, message, hint)
 
     def _cause(self, share: str) -> str:
-        worst = ", ".join(f"{id} {n}" for id, n in self._since_start.most_common(_NAMED))
+        worst = commonest(self._since_start, 5)
         last = f" Errors by environment: {worst}. Last, {self._last}." if worst else ""
         return (
             f"{share} had an error, and limits.error_share is {self._limit:g}.{last} Mend it, or "

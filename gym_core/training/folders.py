@@ -11,7 +11,7 @@ from gym_core.records.files import SOURCE
 
 
 def usual_folder(source: Source, seed: int, origin: Reference | None, *, claim: bool) -> Path:
-    """`runs/NAME-seedN`. Where that is another file's, the config's own folder is named too."""
+    """Return `runs/NAME-seedN` or, if that is another file's, a name with the config's folder."""
     end = f"-from-{origin.run.resolve().name}-{origin.which}" if origin else ""
     name = f"{source.name}-seed{seed}{end}"
     if source.path is None or not source.path.is_file():
@@ -34,7 +34,7 @@ def usual_folder(source: Source, seed: int, origin: Reference | None, *, claim: 
 
 
 def _owner(folder: Path) -> Path | None:
-    """The config file that the folder was made for, unless that has been moved since."""
+    """Return the config file that the folder was made for, unless that has been moved since."""
     with suppress(OSError):
         file = (folder / os.fsdecode((folder / SOURCE).read_bytes())).resolve()
         return file if file.is_file() else None

@@ -48,16 +48,14 @@ def jobs(
     seeds: Sequence[int],
     out: Path,
 ) -> tuple[list[Job], list[Job]]:
-    """The warm starts, and the runs. Every cell's config is checked before any of them trains."""
+    """Return the warm starts and the runs. Every cell's config is checked before any trains."""
     if (count := len(seeds) * prod(map(len, varied.values()))) > MOST_RUNS:
         raise InputError(f"that is {count:,} runs, and a sweep has at most {MOST_RUNS:,}")
     cells = [dict(zip(varied, values, strict=True)) for values in product(*varied.values())]
     if len(set(map(_name, cells))) < len(cells):
         raise InputError("a value of --vary is given twice")
-    starts, stored = (
-        [],
-        [StoredRun.open(file.parent) for file in sorted(out.glob(f"[rw]*/*-seed*/{CONFIG}"))],
-    )
+    stored = [StoredRun.open(file.parent) for file in sorted(out.glob(f"[rw]*/*-seed*/{CONFIG}"))]
+    starts = []
     for cell in cells:
         plan = prepare(config, out, {**fixed, **cell}).plan
         for run in stored:
@@ -103,7 +101,7 @@ def _check_rows(run: StoredRun, plan: Plan) -> None:
 
 
 def _warm_start(plan: Plan) -> dict[str, Any] | None:
-    """All that decides the supervised stages that come before RL, if there are both."""
+    """Return all that decides the supervised stages that come before RL, if there are both."""
     leading = list(takewhile(lambda each: type(each).sample is Curriculum.sample, plan.curricula))
     if len(leading) in (0, len(plan.curricula)):
         return None

@@ -31,7 +31,7 @@ def prepare(
     overrides: Mapping[str, Any] | None,
     parent: PathLike | None = None,
 ) -> Order:
-    """An order with no fault in its config."""
+    """Make an order, and raise if its config has any fault."""
     order = drafted(open_source(config, overrides or {}), out, parent)
     with order.source.located():
         order.obstacles.raise_any()
@@ -41,7 +41,7 @@ def prepare(
 def drafted(
     source: Source, out: PathLike | None, parent: PathLike | None = None, *, claim: bool = False
 ) -> Order:
-    """An order that keeps its faults, so that the preflight can add to them."""
+    """Make an order that keeps its faults, so that the preflight can add to them."""
     found, origin, path = Obstacles(), None, output_path(out) if out else None
     plan = draft(source.data, found)
     with found.noting():

@@ -12,12 +12,13 @@ from gym_core.config.source import ConfigLike, open_source
 from gym_core.contracts.policy import Policy
 from gym_core.contracts.rollout import Refusal
 from gym_core.errors import InputError
+from gym_core.records.files import write_json
 from gym_core.records.paths import output_path
 from gym_core.records.reader import SUMMARY
 from gym_core.records.writer import RunFolder
 from gym_core.training.continuity import carry_over, stamps_of
 from gym_core.training.session import Event, Session
-from gym_core.training.state import SessionState, restored
+from gym_core.training.state import restored
 from gym_core.training.summary import summarise
 
 _KIND = "outside"
@@ -25,14 +26,14 @@ _SIZES = ("steps", "tokens", "prompts", "rollouts", "max_response_tokens")
 
 
 def session(config: ConfigLike, state: Mapping[str, Any] | None = None) -> Session:
-    """A config's loop, for your own trainer to drive. It needs no model, folder or torch.
+    """Open a config's loop, for your own trainer to drive. It needs no model, folder or torch.
 
     `config` is a YAML file, a bundled example's name or a mapping. `state` is from `state()`.
     """
     source = open_source(config, {})
     with source.located():
         scope = without_a_trainer(source.data, skip_imitation=True)
-    opened = Session(scope, SessionState() if state is None else restored(state, scope, None))
+    opened = Session(scope, restored(state, scope, None))
     opened._take_stock()
     return opened
 
@@ -50,35 +51,27 @@ class OutsideRun(Session):
         refusal: Refusal | None = None,
         skip_imitation: bool = False,
     ) -> None:
-        source, folder = (
-            open_source(config, overrides or {}),
-            RunFolder(output_path(out)) if out else None,
-        )
+        source = open_source(config, overrides or {})
+        folder = RunFolder(output_path(out)) if out else None
         with source.located():
             scope = without_a_trainer(source.data, skip_imitation=skip_imitation)
         if scope.allotting:
             logging.getLogger(__name__).warning(
                 "this trainer sizes its own groups, so the curriculum's `rollouts` is left unused"
             )
-        self.settings, self.setup = (
-            shared_settings(scope.config),
-            scope.setup(folder.path if folder else Path()),
-        )
+        self.settings = shared_settings(scope.config)
+        self.setup = scope.setup(folder.path if folder else Path())
         with ExitStack() as stack:
             if folder:
                 stack.enter_context(folder.locked())
-            if (stored := folder and folder.stored_config()) and stored["trainer"].get(
-                "kind"
-            ) != _KIND:
+            stored = folder and folder.stored_config()
+            if stored and stored["trainer"].get("kind") != _KIND:
                 raise InputError(f"{out} holds a run of `gym-core train`; choose a new folder")
-            super().__init__(
-                scope, SessionState() if state is None else restored(state, scope, folder), folder
-            )
+            super().__init__(scope, restored(state, scope, folder), folder)
             self._drawing.allots, self._drawing.refusal = False, refusal or self._drawing.refusal
-            resumed = bool(stored) and state is not None
-            holds = not (folder and resumed) or carry_over(
-                folder, self._held_out, self._state, resuming=False
-            )
+            resumed, holds = bool(stored) and state is not None, True
+            if folder and resumed:
+                holds = carry_over(folder, self._held_out, self._state, resuming=False)
             self._take_stock()
             self._evaluated = self._open(folder, resumed=resumed, holds=holds) if folder else None
             self._lock = stack.pop_all()
@@ -102,7 +95,7 @@ class OutsideRun(Session):
         """Evaluate a last time, and write the summary, which marks the folder as finished."""
         self._evaluate_once(policy)
         if self._folder:
-            self._folder.write_summary(summarise(self._folder, self._state))
+            write_json(self._folder.path / SUMMARY, summarise(self._folder, self._state))
 
     def _evaluate_once(self, policy: Policy) -> float | None:
         if self._evaluated == self._state.step:
@@ -115,12 +108,11 @@ class OutsideRun(Session):
 
     def _open(self, folder: RunFolder, *, resumed: bool, holds: bool) -> int | None:
         """Make the folder ready to go on from the state. Return its last evaluated step."""
-        config, _ = self._scope.config.model_dump(mode="json"), self._held_out.keys
+        _ = self._held_out.keys  # this reads the benchmarks' files, whose digests are stamped
+        config = self._scope.config.model_dump(mode="json")
         config["trainer"] = {"kind": _KIND, **{key: config["trainer"][key] for key in _SIZES}}
         if not resumed:
             folder.set_aside()
-        step = self._state.step
-        folder.go_on(
-            config, stamps_of(self._scope), step, folder.sizes_at(step), new_curve=not holds
-        )
+        step, stamps = self._state.step, stamps_of(self._scope)
+        folder.go_on(config, stamps, step, folder.sizes_at(step), new_curve=not holds)
         return max(folder.scores(), default=None)

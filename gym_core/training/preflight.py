@@ -121,9 +121,8 @@ class Preflight:
                 self.finished = summary
                 return
         elif origin:
-            self.branch = Branch(
-                origin.held(self._scratch) if self._scratch else origin.find(), plan
-            )
+            parent = origin.held(self._scratch) if self._scratch else origin.find()
+            self.branch = Branch(parent, plan)
         check_whole(folder)
         if folder.parent and not (self.branch or folder.checkpoint()):
             raise InputError(f"{folder.path} is a branch that never started; give --from again")
@@ -137,14 +136,10 @@ class Preflight:
         found, state = self.obstacles, self.run.state if self.run else None
         before = len(found)
         with found.noting():
-            earlier = state.left_out if state else None
-            unfit = (
-                evaluation.unfit_seeds(held_out, earlier, refusal)
-                if self._held_out or self.run
-                else []
-            )
             if state:
-                state.left_out = unfit
+                state.left_out = evaluation.unfit_seeds(held_out, state.left_out, refusal)
+            elif self._held_out:
+                evaluation.unfit_seeds(held_out, None, refusal)
         if len(found) == before and not (state and state.step):
             with found.noting():
                 _check_training(held_out.streams, refusal)

@@ -80,14 +80,9 @@ class RehearsedRun(TrainingRun):
     def evaluate(self, policy: Policy) -> None:
         if self.step == 0:
             self._try_each_environment(policy)
-        self.session._tests = [
-            TestSet(
-                id,
-                _few(requests),
-                how.model_copy(update={"samples": min(how.samples or 1, _SAMPLES)}),
-            )
-            for id, requests, how in self.session._tests
-        ]
+        for place, (id, requests, how) in enumerate(tests := self.session._tests):
+            fewer = how.model_copy(update={"samples": min(how.samples or 1, _SAMPLES)})
+            tests[place] = TestSet(id, _few(requests), fewer)
         super().evaluate(policy)
 
     def _carry_over(self) -> bool:
@@ -109,9 +104,7 @@ class RehearsedRun(TrainingRun):
                 progress(done, len(untried))
                 requests.append(problems.request(Task(id, 0), "trial", 0, FAILURES))
         if fitting := [each for each in requests if not policy.refusal(each)]:
-            self.session._attempt(
-                policy, TestSet(None, fitting, Eval())
-            )  # greedy, which is quickest
+            self.session._attempt(policy, TestSet(None, fitting, Eval()))  # greedy is quickest
 
 
 def rehearse(
@@ -166,7 +159,7 @@ def _check_at_full_size(order: Order) -> None:
 
 
 def _shrunk(data: Mapping[str, Any], plan: Plan, stand_in: Path) -> dict[str, Any]:
-    """The config as it was written, with lower counts. Nothing is sent to Weights & Biases."""
+    """Return the config as written, with lower counts. Nothing is sent to Weights & Biases."""
     blocks = zip(data["curriculum"], plan.curricula, strict=True)
     low, high = plan.config.eval.levels
     problems = min(plan.config.eval.problems, max(2, high - low + 1))  # one for each level
@@ -189,7 +182,7 @@ def _with_noise(group: Group) -> Group:
 
 
 def _few(requests: Sequence[Request]) -> list[Request]:
-    """The shortest and the longest prompt of each environment."""
+    """Return the shortest and the longest prompt of each environment."""
     by_id: defaultdict[str, list[Request]] = defaultdict(list)
     for request in sorted(requests, key=_length):
         by_id[task_of(request).environment].append(request)

@@ -1,7 +1,6 @@
 """The config with which a stored run goes on, and the changes that it cannot take."""
 
 import reprlib
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from gym_core.config.plan import Plan, resolve
 from gym_core.config.schema import EnvironmentEntry
 from gym_core.config.source import STAMPS
 from gym_core.contracts.settings import Settings
-from gym_core.errors import InputError, Key, dotted
+from gym_core.errors import InputError, Key, dotted, first_few
 from gym_core.records.checkpoints import last_saved
 from gym_core.records.reader import CONFIG, differences
 from gym_core.records.writer import RunFolder
@@ -26,7 +25,7 @@ Taken = Iterator[tuple[Key, Any]]
 
 
 def resumed(folder: RunFolder, plan: Plan, written: Mapping[str, Any]) -> tuple[Plan, str, bool]:
-    """The plan to go on with, the stored values that it took, and whether nothing has changed."""
+    """Return the plan to go on with, the stored values in it, and whether it is unchanged."""
     stored = {k: v for k, v in (folder.stored_config() or {}).items() if k not in STAMPS}
     if not stored:
         raise InputError(f"{folder.path} has a checkpoint, and has lost its {CONFIG}")
@@ -36,20 +35,18 @@ def resumed(folder: RunFolder, plan: Plan, written: Mapping[str, Any]) -> tuple[
         for key, value in inherit(plan, written, given, stored)
     ]
     if changes := conflicts(stored, given, plan, SessionState(**last_saved(folder)["state"])):
-        own = shlex.join(
-            ["gym-core", "train", str(folder.path / CONFIG), "--out", str(folder.path)]
-        )
         raise InputError(
-            f"{folder.path} holds a run with another config. `{own}` resumes it as it was. Or undo "
-            "these changes, or choose a new folder with --out:\n  " + _first(changes, "\n  ")
+            f"{folder.path} holds a run with another config. `{folder.command}` resumes it as it "
+            "was. Or undo these changes, or choose a new folder with --out:\n  "
+            + first_few(changes, _MAX_SHOWN, "\n  ")
         )
-    return resolve(given) if kept else plan, _first(kept, ", "), stored == given
+    return resolve(given) if kept else plan, first_few(kept, _MAX_SHOWN), stored == given
 
 
 def conflicts(
     stored: Mapping[str, Any], given: Mapping[str, Any], plan: Plan, state: SessionState
 ) -> list[str]:
-    """Each change that would make the run a different experiment, in words."""
+    """Describe each change that would make the run a different experiment."""
     found = [
         f"{dotted(key)}: {change_in_words(key, old, new)}"
         for key, old, new in differences(stored, given)
@@ -58,15 +55,11 @@ def conflicts(
     if found:
         return found
     for position in range(state.position + 1):
-        old, new = _steps(stored, position), _steps(given, position)
+        name, old, new = f"curriculum.{position}", _steps(stored, position), _steps(given, position)
         if position < state.position and new != old:
-            found.append(
-                f"curriculum.{position} has finished its {old} steps, so cannot take {new}"
-            )
+            found.append(f"{name} has finished its {old} steps, so cannot take {new}")
         elif position == state.position and new < min(old, state.stage_step + 1):
-            found.append(
-                f"curriculum.{position} is at step {state.stage_step}, so cannot end at {new}"
-            )
+            found.append(f"{name} is at step {state.stage_step}, so cannot end at {new}")
     return found
 
 
@@ -94,14 +87,9 @@ def _entry_may_change(plan: Plan, entry: Mapping[str, Any], key: list[str | int]
 def change_in_words(key: Key, old: Any, new: Any) -> str:
     if key[-1] == "environments" and old and new:
         before, after = ({entry["id"] for entry in side} for side in (old, new))
-        added, gone = sorted(after - before), sorted(before - after)
-        return _first([*(f"adds {id}" for id in added), *(f"drops {id}" for id in gone)], ", ")
+        added = [f"adds {id}" for id in sorted(after - before)]
+        return first_few(added + [f"drops {id}" for id in sorted(before - after)], _MAX_SHOWN)
     return f"{_SHORT.repr(old)} -> {_SHORT.repr(new)}"
-
-
-def _first(texts: list[str], separator: str) -> str:
-    more = [f"and {len(texts) - _MAX_SHOWN} more"] if texts[_MAX_SHOWN:] else []
-    return separator.join(texts[:_MAX_SHOWN] + more)
 
 
 def _steps(config: Mapping[str, Any], position: int) -> int:

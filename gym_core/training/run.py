@@ -43,7 +43,7 @@ class Observer:
     def say(self, text: str) -> None: ...
 
     def show(self, event: Mapping[str, Any]) -> None:
-        """Is given each event, once it is in metrics.jsonl."""
+        """Take each event, once it is in metrics.jsonl."""
 
     def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
         return nullcontext()
@@ -55,10 +55,10 @@ class Observer:
         return nullcontext(lambda done, total: None)
 
     def evaluated(self, plan: Plan, state: SessionState) -> None:
-        """An evaluation's results are written."""
+        """Take note that an evaluation's results are written."""
 
     def finish(self, plan: Plan, state: SessionState) -> None:
-        """All is written but the summary."""
+        """Take note that all is written but the summary."""
 
 
 class TrainingRun(Run):
@@ -68,13 +68,11 @@ class TrainingRun(Run):
         self, plan: Plan, folder: RunFolder, observer: Observer, branch: Branch | None = None
     ) -> None:
         self.plan, self.folder, self._observer, self._branch = plan, folder, observer, branch
-        self.state = state = (
-            branch.state if branch else read_state(last_saved(folder)["state"], plan, folder)
-        )
+        state = branch.state if branch else read_state(last_saved(folder)["state"], plan, folder)
         if (limit := plan.trainer_settings.max_prompt_tokens) > state.prompt_limit:
             state.caps.clear()
         state.prompt_limit = limit
-        self.session = Session(plan, state, folder, observer.show)
+        self.state, self.session = state, Session(plan, state, folder, observer.show)
         self.held_out, self.drawing = self.session._held_out, self.session._drawing
         self._curve_holds = self._carry_over()
         _ = self.held_out.problems, self.held_out.benchmarks  # a fault comes before a model loads
@@ -93,11 +91,8 @@ class TrainingRun(Run):
         """Write the folder. Little is written earlier, so a run that cannot start loses nothing."""
         folder, keep, held_out = self.folder, self.plan.trainer_settings.keep, self.held_out
         new_curve = not (self._curve_holds or self._branch)
-        folder.start(
-            self.plan.config.model_dump(mode="json"),
-            {**stamps_of(self.plan), **stamps},
-            new_curve=new_curve,
-        )
+        config = self.plan.config.model_dump(mode="json")
+        folder.start(config, {**stamps_of(self.plan), **stamps}, new_curve=new_curve)
         if new_curve or not (folder.checkpoint() and (folder.path / HELD_OUT).exists()):
             folder.write_held_out(self.plan, [*held_out.problems, *held_out.benchmarks])
         if self._branch:
@@ -198,19 +193,15 @@ class TrainingRun(Run):
 
         def evaluate(tasks: Sequence[Task]) -> list[Group]:
             once = plan.config.eval.model_copy(update={"samples": 1})
+            test = TestSet(None, problems.for_validation(tasks), once)
             with self._saving_on_errors():
-                return self.session._attempt(
-                    trainer, TestSet(None, problems.for_validation(tasks), once)
-                )
-
-        def emit(kind: str, fields: Mapping[str, Any]) -> None:
-            self.session._emit(kind, fields)
+                return self.session._attempt(trainer, test)
 
         def log_round(fields: Mapping[str, Any], texts: Mapping[str, str]) -> None:
             record = {"round": state.round, **plan.label, **fields}
             kept = {**texts, "round.json": json.dumps(record, indent=2) + "\n"}
             self.folder.write_round(state.stage, kept)
-            emit("round", record)
+            self.session._emit("round", record)
 
         return Context(
             round=state.round,
@@ -225,7 +216,7 @@ class TrainingRun(Run):
             validation_requests=problems.for_validation,
             pose=problems.pose,
             progress=self._observer.job,
-            log=emit,
+            log=self.session._emit,
             refusal=refusal,
             initial_policy=trainer.initial_policy,
             log_round=log_round,
@@ -237,11 +228,10 @@ class TrainingRun(Run):
 
     def _carry_over(self) -> bool:
         """Take up the held-out problems of the parent or the stored run. Say if its curve holds."""
-        if self._branch:
-            return carry_over(self._branch.parent.run, self.held_out, self.state, resuming=False)
-        return not self.folder.checkpoint() or carry_over(
-            self.folder, self.held_out, self.state, resuming=True
-        )
+        if not (self._branch or self.folder.checkpoint()):
+            return True
+        earlier = self._branch.parent.run if self._branch else self.folder
+        return carry_over(earlier, self.held_out, self.state, resuming=not self._branch)
 
     @contextmanager
     def _saving_on_errors(self) -> Iterator[None]:

@@ -43,17 +43,13 @@ def score_all(
 
 
 def graded_again(
-    scope: Scope,
-    logged: Sequence[tuple[Request, dict[str, Any]]],
-    *,
-    template_known: bool = True,
+    scope: Scope, logged: Sequence[tuple[Request, dict[str, Any]]], *, template_known: bool = True
 ) -> list[Verdict | None]:
     """Grade logged responses with today's verifiers. None where that would replay a simulator."""
     plays = {}
     for place, (request, line) in enumerate(logged):
-        if PROMPT_LIMIT not in line["failures"] and not (
-            request.episode and not request.episode.game.pure
-        ):
+        pure = not request.episode or request.episode.game.pure
+        if pure and PROMPT_LIMIT not in line["failures"]:
             plays[place], texts = (play := Play(request)), responses_in(line)
             for turn, text in enumerate(texts, 1):
                 if play.request:

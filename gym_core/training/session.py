@@ -79,7 +79,7 @@ class Session:
         return self.score_all([request], [replies])[0]
 
     def score_all(self, requests: Sequence[Request], replies: Sequence[Played]) -> list[Group]:
-        """`score` for many requests at once, which keeps every worker process busy."""
+        """Score many requests at once, which keeps every worker process busy."""
         return scoring.score_all(self._scope, requests, replies, self._state.reward)
 
     def record(self, groups: Iterable[Group]) -> None:
@@ -116,11 +116,8 @@ class Session:
         return copy
 
     def _saved(self) -> dict[str, Any]:
-        changing = {
-            "curriculum": self._drawing.curriculum.state,
-            "trained": str(self._held_out.trained),
-        }
-        return vars(self._state) | changing
+        curriculum, trained = self._drawing.curriculum.state, str(self._held_out.trained)
+        return vars(self._state) | {"curriculum": curriculum, "trained": trained}
 
     def _close_step(
         self, metrics: Mapping[str, Any], *, supervised: bool = False
@@ -150,9 +147,8 @@ class Session:
                 drawing.cap_outgrown(groups)
         drawing.curriculum.end_step()
         if self._folder:
-            kept = (
-                groups if (count := self._scope.config.sample_groups) == "all" else groups[:count]
-            )
+            count = self._scope.config.sample_groups
+            kept = groups if count == "all" else groups[:count]
             self._folder.append(ROLLOUTS, group_lines(self._scope, state.step, kept))
         return self._emit("step", {**figures, **metrics}), cause
 

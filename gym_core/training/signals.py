@@ -32,7 +32,7 @@ class Signals:
 
     @contextmanager
     def handled(self) -> Iterator[None]:
-        """Python lets only the main thread listen. A signal that is ignored stays so."""
+        """Handle the signals during the block, on the main thread only. An ignored one stays so."""
         main = threading.current_thread() is threading.main_thread()
         before = {each: signal.getsignal(each) for each in _STOPPING if main}
         self._heard = [each for each, was in before.items() if was not in (signal.SIG_IGN, None)]

@@ -9,6 +9,8 @@ from gym_core.config.source import REHEARSAL
 from gym_core.contracts.curriculum import Imitate
 from gym_core.contracts.trainer import Trainer
 from gym_core.errors import RunError
+from gym_core.records.files import write_json
+from gym_core.records.reader import SUMMARY
 from gym_core.training.branch import Branch
 from gym_core.training.order import Order
 from gym_core.training.preflight import MakeRun, Preflight
@@ -58,7 +60,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
             folder.export(trainer.export, run.held_out.trained.write_beside)
         summary = summarise(folder, run.state, simulated=plan.trainer.simulated)
         observer.finish(plan, run.state)
-        folder.write_summary(summary)  # it marks the run as finished, so it comes last
+        write_json(folder.path / SUMMARY, summary)  # it marks the run as finished, so it is last
         return summary
 
 

@@ -67,8 +67,12 @@ class SessionState:
     """How many steps in a row have had a gradient that was not finite."""
 
 
-def restored(given: Mapping[str, Any], scope: Scope, folder: StoredRun | None) -> SessionState:
-    """Read what `Session.state` gave."""
+def restored(
+    given: Mapping[str, Any] | None, scope: Scope, folder: StoredRun | None
+) -> SessionState:
+    """Read what `Session.state` gave, or start a new state."""
+    if given is None:
+        return SessionState()
     if not isinstance(given, Mapping) or not given.keys() >= {"format", "of", "state"}:
         raise InputError("is not what a session's state() gave", ("state",))
     if given["format"] not in (1, FORMAT):
@@ -101,7 +105,7 @@ def _presumed_trained(state: SessionState, held_out: HeldOut, folder: StoredRun 
         with suppress(InputError, KeyError):  # the environment is gone, or has changed
             tested.append(as_stored(scope, line, index))
     keys = {key for each in tested for key in held_out.aliases(each)} if stored else held_out.keys
-    digests = {each["digest"] for each in state.data.values()}
+    digests, streams = {each["digest"] for each in state.data.values()}, held_out.streams
     for id, environment in scope.all_environments.items():
         if isinstance(environment, Dataset):
             if digests and (id in state.data or environment.table.digest in digests):
@@ -109,8 +113,6 @@ def _presumed_trained(state: SessionState, held_out: HeldOut, folder: StoredRun 
         elif id in state.drawn:
             own = [each for each in tested if task_of(each).environment == id]
             for level in {task_of(each).level or 0 for each in own}:
-                if level <= environment.highest_level and is_crowded(
-                    held_out.streams, id, level, keys
-                ):
+                if level <= environment.highest_level and is_crowded(streams, id, level, keys):
                     trained.add(held_out.key(each) for each in own if task_of(each).level == level)
     return trained

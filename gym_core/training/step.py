@@ -27,7 +27,7 @@ class StepTrainer(Trainer):
     """A trainer that supplies only `generate` and one update of each kind."""
 
     def begin(self, stage: Stage) -> None:
-        """Called before a stage's first step, and not again on resume."""
+        """Prepare for a stage's first step. A resume does not call this again."""
 
     @abstractmethod
     def update(self, groups: Sequence[Group]) -> dict[str, float]:

@@ -70,7 +70,7 @@ def _timed(message: bytes) -> Any:
 
 
 def outcome(memory_mb: int, run: Callable[[bytes], Any], message: bytes) -> bytes:
-    """A job's result and its fault, pickled."""
+    """Run a job, and return its result and its fault, pickled."""
     fault: Exception
     try:
         return pickle.dumps((run(message), None))
@@ -86,7 +86,7 @@ def outcome(memory_mb: int, run: Callable[[bytes], Any], message: bytes) -> byte
 
 
 def _for_the_parent(error: BaseException) -> Exception:
-    """One of the core's exceptions keeps its meaning. A plugin's subclass may not unpickle."""
+    """Return the error as one of the core's classes, since a plugin's may not unpickle."""
     ours: type[Exception] | None
     ours = next((each for each in type(error).__mro__ if each.__module__ == errors.__name__), None)
     if ours is None:

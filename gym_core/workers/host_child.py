@@ -5,7 +5,6 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
@@ -37,6 +36,17 @@ def close(lane: bytes) -> None:
 def serve(descriptor: int, memory_mb: int) -> None:
     connection, sending = child.connect(descriptor, memory_mb), threading.Lock()
     lanes: dict[bytes, SimpleQueue[bytes]] = {}
+    host = os.getpid()
+
+    def work(lane: bytes, jobs: SimpleQueue[bytes]) -> None:
+        while job := jobs.get():
+            answer = child.outcome(memory_mb, _run, job)
+            if os.getpid() != host:  # the plugin forked, and both sides have returned
+                os._exit(0)
+            with sending:
+                connection.send_bytes(lane + answer)
+        close(lane)
+
     threading.stack_size(_STACK_BYTES)
     try:
         while True:
@@ -44,28 +54,10 @@ def serve(descriptor: int, memory_mb: int) -> None:
             lane, job = message[:LANE_BYTES], message[LANE_BYTES:]
             if lane not in lanes:
                 lanes[lane] = SimpleQueue()
-                terms = (lane, lanes[lane], connection, sending, memory_mb)
-                threading.Thread(target=_work, args=terms, daemon=True).start()
+                threading.Thread(target=work, args=(lane, lanes[lane]), daemon=True).start()
             (lanes[lane] if job else lanes.pop(lane)).put(job)
     except (EOFError, ConnectionError):
         os.killpg(0, signal.SIGKILL)
-
-
-def _work(
-    lane: bytes,
-    jobs: SimpleQueue[bytes],
-    connection: Connection,
-    sending: threading.Lock,
-    memory_mb: int,
-) -> None:
-    host = os.getpid()
-    while job := jobs.get():
-        answer = child.outcome(memory_mb, _run, job)
-        if os.getpid() != host:  # the plugin forked, and both sides have returned
-            os._exit(0)
-        with sending:
-            connection.send_bytes(lane + answer)
-    close(lane)
 
 
 def _run(job: bytes) -> Any:

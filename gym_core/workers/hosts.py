@@ -173,8 +173,8 @@ def _leave(host: Host, lane: bytes, alone: bool) -> None:
 
 def _host(remote: Remote, alone: bool) -> Host:
     """Return the least busy host, or a new one. One that is `alone` ends with its simulator."""
-    size, memory_mb = terms = remote.limits.pool_size, remote.limits.memory_mb
-    hosts = _hosts.setdefault(terms, [])
+    size, memory_mb = remote.limits.pool_size, remote.limits.memory_mb
+    hosts = _hosts.setdefault((size, memory_mb), [])
     hosts[:] = [host for host in hosts if host.lanes or not host.retired]
     serving = [host for host in hosts if not host.retired]
     if alone or (len(serving) < size and all(host.lanes for host in serving)):

@@ -37,9 +37,7 @@ class InWorkers:
 
     def solve(self, problem: Any) -> str | None:
         try:
-            answer: str | None = self.remote.call(
-                self.remote.limits.generate_seconds, solve, problem
-            )
+            answer: str | None = self.call(self.remote.limits.generate_seconds, solve, problem)
         except Overrun as error:
             raise Unsolved(f"the solver {error}") from None
         except Stopped as error:
@@ -65,9 +63,8 @@ class InWorkers:
                 return Verdict("error", message=message)
             raise OverLimit(f"verifying this answer {overrun}, unlike the reference") from None
         except RunError as error:
-            return Verdict(
-                "error", message=f"{'the verifier ' * isinstance(error, Stopped)}{error}"
-            )
+            subject = "the verifier " if isinstance(error, Stopped) else ""
+            return Verdict("error", message=f"{subject}{error}")
 
     def simulator(self, new: Callable[[Any], Any], *, pure: bool, alone: bool = False) -> Any:
         """Return a handle on the simulator that `new` makes of the environment in a worker."""
@@ -97,11 +94,7 @@ class _Carried:
 
 
 def _on_state(
-    environment: Any,
-    new: Callable[[Any], Any],
-    state: Any,
-    function: Callable[..., Any],
-    *given: Any,
+    environment: Any, new: Callable[..., Any], state: Any, function: Callable[..., Any], *given: Any
 ) -> tuple[Any, Any]:
     (simulator := new(environment)).state = state
     return function(simulator, *given), simulator.state
@@ -116,7 +109,7 @@ def spread(
     items: Sequence[T],
     environment_of: Callable[[T], Environment[Any, Any] | None],
 ) -> list[R]:
-    """`map`, on threads for isolated environments. A bounded one's code stays in this thread."""
+    """Map, on threads for isolated environments. A bounded one's code stays in this thread."""
     isolations = [each.isolation if each else None for each in map(environment_of, items)]
     away = [item for item, isolation in zip(items, isolations, strict=True) if isolation]
     if len(away) < 2:

@@ -33,7 +33,7 @@ class Limits(Settings):
 
     @classmethod
     def usual(cls) -> "Limits":
-        """The limits where no config gives any."""
+        """Return the limits where no config gives any."""
         try:
             with explained():
                 return cls()

@@ -107,10 +107,10 @@ class Worker:
 
 
 class Pool:
-    """Any number of threads may share it. A worker that is killed is replaced on the next call."""
+    """Workers that any number of threads may share. One that is killed is replaced."""
 
     def __init__(self, size: int, memory_mb: int, hash_seed: int = 0) -> None:
-        self._terms = (memory_mb, hash_seed)
+        self._new_worker = partial(Worker, memory_mb, hash_seed)
         self._places = threading.Semaphore(size)
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
@@ -165,7 +165,7 @@ class Pool:
             self._idle[:] = [worker for worker in self._idle if worker.alive]
             if fresh and self._idle and len(self._idle) + len(self._busy) >= self._size:
                 self._idle.pop(0).kill()
-            worker = self._idle.pop() if self._idle and not fresh else Worker(*self._terms)
+            worker = self._idle.pop() if self._idle and not fresh else self._new_worker()
             self._busy.add(worker)
         return worker
 
@@ -181,9 +181,9 @@ class Remote:
     def call(
         self, seconds: float, function: Callable[..., Any], *arguments: Any, fresh: bool = False
     ) -> Any:
-        """`function(the object, *arguments)`. Raises `Stopped`, or an exception of the core's."""
-        terms = (self.limits.pool_size, self.limits.memory_mb)
-        pool = _pools.get(terms) or _pools.setdefault(terms, Pool(*terms))
+        """Return `function(the object, *arguments)`, or raise `Stopped` or a core exception."""
+        size, memory_mb = key = self.limits.pool_size, self.limits.memory_mb
+        pool = _pools.get(key) or _pools.setdefault(key, Pool(size, memory_mb))
         return pool.call(self, seconds, function, *arguments, fresh=fresh)
 
 
@@ -193,7 +193,7 @@ def each(
     threads: int | None = None,
     away: Callable[[T], object] = lambda _: True,
 ) -> Iterator[R]:
-    """`map` over threads, by default one for each worker. It reads only a little ahead.
+    """Map over threads, by default one for each worker, reading only a little ahead.
 
     Only the items for which `away` holds go to a thread, since one that waits for no worker gains
     nothing there. Results and exceptions, those of `items` too, come in the order of `map`.
@@ -247,7 +247,7 @@ def release_idle_workers() -> None:
 
 
 def _forget_pools() -> None:
-    """A forked process must not talk to its parent's workers."""
+    """Drop the pools in a forked process, which must not talk to its parent's workers."""
     global _lock
     _pools.clear()
     _lock = threading.Lock()

@@ -18,7 +18,7 @@ _waiting: list["subprocess.Popen[bytes]"] = []
 
 @cache
 def variable() -> str:
-    """Whatever process starts with this variable will not outlive this one."""
+    """Return the name of a variable. No process that starts with it outlives this one."""
     from gym_core.workers import signals  # as a script, this file can import none of ours
 
     name = f"GYM_CORE_OWNER_{os.urandom(8).hex().upper()}"
@@ -37,7 +37,7 @@ def variable() -> str:
 
 @contextmanager
 def owning_children() -> Iterator[None]:
-    """For the plugins that run in this process, and not in a worker."""
+    """Mark the processes that plugins start here, and not in a worker, during the block."""
     os.environ[name := variable()] = "main"
     try:
         yield
@@ -64,7 +64,7 @@ def _having(entry: bytes) -> Iterator[int]:
 
 
 def _let_go() -> None:
-    """A fork that held the pipe open would keep its parent's reaper waiting."""
+    """Close the reaper's pipe in a fork, which would keep its parent's reaper waiting."""
     variable.cache_clear()
     for process in _waiting:
         if process.stdin:

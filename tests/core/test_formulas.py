@@ -5,8 +5,7 @@ from random import Random
 
 import pytest
 import sympy
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gym_core import OverLimit, Unreadable, parse
 

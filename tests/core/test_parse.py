@@ -2,8 +2,7 @@ import operator
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gym_core import OverLimit, Unreadable, parse
 

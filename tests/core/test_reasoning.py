@@ -1,8 +1,7 @@
 """Each family's marks, as its chat template and vLLM's parser for it have them."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import gym_core
 from gym_core import parse

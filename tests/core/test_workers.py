@@ -43,7 +43,7 @@ OUTCOMES = [
 
 
 def isolated(plugin=unruly.Unruly, limits=LIMITS):
-    return loader.isolated(loader.spec_of(plugin, "environment"), {}, {}, "unruly", limits)[0]
+    return loader.Recipe(loader.spec_of(plugin, "environment"), {}, {}, "unruly", limits=limits)()
 
 
 def score(answer):

@@ -9,8 +9,7 @@ from random import Random
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AsyncVectorEnv
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import gym_core
 from gym_core import DeadEnd, InputError, OutOfBudget

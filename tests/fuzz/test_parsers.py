@@ -1,8 +1,7 @@
 """Sound input with pieces spliced in. `with_atheris.py` searches the same targets for longer."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from fuzz.targets import TARGETS, WORDS
 

@@ -31,7 +31,7 @@ class Learner:
         self.anchor(anchor)
 
     def anchor(self, wanted: bool) -> None:
-        """A branch may turn the KL term on or off within a stage."""
+        """Take or drop the KL reference, since a branch may switch that term within a stage."""
         if wanted != bool(self._reference):
             weights = self._network.weights if wanted else {}
             self._reference = {name: weight.detach().clone() for name, weight in weights.items()}
@@ -46,7 +46,7 @@ class Learner:
         return _figures([{"loss": loss, "grad_norm": self._step()}])
 
     def reinforce(self, groups: Sequence[Group]) -> dict[str, float]:
-        """One update for each share of the groups, all measured against the sampling policy."""
+        """Update on each share of the groups in turn, measured against the sampling policy."""
         shares = credit.updates(groups, self._settings, self._setup.advantage)
         updates = [self._micro_batches(merged(groups, credits)) for credits in shares]
         if not updates:
@@ -102,8 +102,16 @@ class Learner:
             scores = self._network.scores(batch.layout, settings.temperature, entropy=True)
             new, entropies = scores[:, batch.sampled]
             old = new.detach() if before is None else before[place]
-            terms = (batch.advantages, batch.weights, batch.replies, entropies, reference)
-            tokens = objective.Tokens(new, old, *terms, batch.sampler)
+            tokens = objective.Tokens(
+                new,
+                old,
+                batch.advantages,
+                batch.weights,
+                batch.replies,
+                entropies,
+                reference,
+                batch.sampler,
+            )
             part, divergence = objective.loss(tokens, settings, self._setup.loss)
             entropy += batch.copies.dot(entropies.detach()).item()
             loss, kl = loss + _backward(part), kl + divergence

@@ -40,7 +40,7 @@ class Batch:
 
 
 def merged(groups: Sequence[Group], credits: Sequence[Credit]) -> list[Term]:
-    """Identical replies become one term."""
+    """Return the credited replies as terms, with identical ones merged."""
     terms: dict[tuple[Ids, Ids, float], Term] = {}
     for group, sample, advantage, weight in credits:
         for turn in groups[group].rollouts[sample].turns:

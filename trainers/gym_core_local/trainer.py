@@ -81,7 +81,8 @@ class Local(StepTrainer):
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
-        size = self.settings.generation_batch
+        size, scored = self.settings.generation_batch, bool(self.settings.importance_cap)
+        chat, sample = self.chat, partial(sampling.sample, self.network, self.chat.tokenizer)
         prompts = [self.chat.ask(request) for request in requests]
         by_length = sorted(range(len(requests)), key=lambda place: len(prompts[place][0]))
         wanted = [(place, number) for place in by_length for number in range(samples)]
@@ -93,9 +94,7 @@ class Local(StepTrainer):
         for start in range(0, len(wanted), size):
             batch = wanted[start : start + size]
             jobs = [self._job(requests[place], number) for place, number in batch]
-            terms = (self.network, self.chat.tokenizer, jobs, temperature, self.chat.stop_ids)
-            scored = bool(self.settings.importance_cap)
-            responses = sampling.sample(*terms, recall=recall, log_probs=scored)
+            responses = sample(jobs, temperature, chat.stop_ids, recall=recall, log_probs=scored)
             for (place, _), each in zip(batch, responses, strict=True):
                 reply = self.chat.reply(*prompts[place], each.ids, each.forced, each.log_probs)
                 replies[place].append(reply)
@@ -164,7 +163,7 @@ class Local(StepTrainer):
             self._next_rate = lambda: peak * self.settings.rate_share(run.stage_step, stage.steps)
 
     def _before_update(self) -> dict[str, float]:
-        """Gives the rate to log, where it moves."""
+        """Set this step's learning rate, and return it for the log if it moves."""
         self._recall.forget()
         if not self._next_rate:
             return {}
@@ -174,8 +173,9 @@ class Local(StepTrainer):
 
 def _grows(request: Request) -> bool:
     """Whether it is a turn of an episode whose next prompt will hold this one."""
-    history = request.episode.game.history if request.episode else 0
-    return history is None or history > (request.episode.turns if request.episode else 0)
+    if not (episode := request.episode):
+        return False
+    return episode.game.history is None or episode.game.history > episode.turns
 
 
 def _opening(request: Request) -> Ids:

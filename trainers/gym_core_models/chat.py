@@ -43,11 +43,9 @@ class Chat:
     def __init__(self, spec: ChatSpec, tokenizer: Any = None) -> None:
         """A `tokenizer` that is given is taken as it is, with its own template."""
         self.spec, self._settings = spec, spec.settings
-        self.tokenizer, self.mended = (
-            load_tokenizer(spec.tokenizer, spec.template)
-            if tokenizer is None
-            else (tokenizer, False)
-        )
+        self.tokenizer, self.mended = tokenizer, False
+        if tokenizer is None:
+            self.tokenizer, self.mended = load_tokenizer(spec.tokenizer, spec.template)
         if not self.tokenizer.chat_template:
             raise InputError(
                 "its tokenizer has no chat template. For a base model, set chat.template to "
@@ -62,13 +60,13 @@ class Chat:
         self.stop_ids = {self.end_of_turn, self.tokenizer.eos_token_id, *spec.stop_ids} - {None}
 
     def ask(self, request: Request) -> tuple[Ids, str]:
-        """A request's `prompt`, once it is known to leave room for the longest response."""
+        """Return a request's `prompt`, once it is known to leave room for the longest response."""
         return self._fitted(request, self.response_limit(request))
 
     def response_limit(self, request: Request) -> int:
-        """Papers score benchmarks at a limit as long as the context, which no prompt leaves free.
+        """Return the most tokens that a reply may have.
 
-        Such a request gets the room that its prompt leaves, if that is half of its limit.
+        Papers give benchmarks the whole context. That means the room left, if it is half of it.
         """
         limit, positions = request.max_tokens, self.spec.positions
         if limit and positions and limit >= positions and not self.spec.set_by:
@@ -84,18 +82,18 @@ class Chat:
         return None
 
     def pair(self, demonstration: Demonstration) -> tuple[Ids, Ids]:
-        """The ids of a prompt, and of the response to imitate."""
+        """Return the ids of a prompt, and of the response to imitate."""
         prompt, opening = self._fitted(demonstration.request, 0)
         target = self.target(demonstration.response, opening)
         self._check_positions(len(prompt), len(target))
         return prompt, target
 
     def prompt(self, messages: Messages, tools: Messages = ()) -> tuple[Ids, str]:
-        """The prompt's ids, and the mark of reasoning that the template leaves open at its end."""
+        """Return the prompt's ids, and any mark of reasoning that the template leaves open."""
         return self._prompt(json.dumps([messages, tools], default=dict))
 
     def target(self, response: str, opening: str) -> Ids:
-        """The ids that a model would sample to give `response` and stop."""
+        """Return the ids that a model would sample to give `response` and stop."""
         if opening:
             closing = reasoning.CLOSING[opening]
             closed = closing in response
@@ -105,13 +103,13 @@ class Chat:
         return (*self._encode(response), self.end_of_turn)
 
     def thinking_limit(self, request: Request) -> int | None:
-        """A request with no task, such as an engineer's, or with a schema, thinks freely."""
+        """Return the budget for reasoning. A request with a schema, or with no task, has none."""
         budget = self._settings.thinking_tokens
         free = not request.task or request.schema
         return budget if budget and not free and budget < self.response_limit(request) else None
 
     def end_of_thinking(self, opening: str, response: Sequence[int]) -> Ids:
-        """The ids that close the response's reasoning, if that is still open."""
+        """Return the ids that close the response's reasoning, if that is still open."""
         return self._encode(reasoning.ending(opening + self._text(tuple(response))))
 
     def reply(
@@ -136,7 +134,7 @@ class Chat:
         )
 
     def prompt_of(self, request: Request) -> tuple[Ids, str]:
-        """A request's `prompt`, whether or not it fits."""
+        """Return a request's `prompt`, whether or not it fits."""
         if (key := id(request)) not in self._of_request:
             self._of_request[key] = self._continued(request)
             weakref.finalize(request, self._of_request.pop, key, None).atexit = False
@@ -155,7 +153,7 @@ class Chat:
         return ids, opening
 
     def _continued(self, request: Request) -> tuple[Ids, str]:
-        """Earlier turns keep their sampled ids, unless the template has rewritten them."""
+        """Tokenise a request. Earlier turns keep their ids, unless the template rewrites them."""
         messages, tools = conversation.messages_of(request), request.tools
         if tools and not self._knows_tools:
             messages, tools = conversation.spelt_out(messages, tools), ()
@@ -212,7 +210,7 @@ class Chat:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False))
 
     def _find_frame(self) -> tuple[str, int]:
-        """The header that a reply must begin with, and the token that closes it: not always eos."""
+        """Find the header that a reply must begin with, and its closing token: not always eos."""
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _PROBE}]
         before, _, after = self._render(turns, asking=False).rpartition(_PROBE)
         added = self.tokenizer.added_tokens_decoder

@@ -20,7 +20,7 @@ class Credit(NamedTuple):
 def updates(
     groups: Sequence[Group], settings: TrainerSettings, plugin: Advantage | None = None
 ) -> list[list[Credit]]:
-    """For each update, its share of the groups. One with no gradient is left out.
+    """Return each update's share of the groups. A share with no gradient is left out.
 
     So is such a rollout, which still counts in the average: the loss is that of the whole share.
     """
@@ -68,7 +68,7 @@ def advantages(
 
 
 def levelled(group: Group, settings: TrainerSettings) -> list[float]:
-    """The shaped rewards, made equal where they differ by no more than the floor."""
+    """Return the shaped rewards, made equal where they differ by no more than the floor."""
     rewards = [settings.shaped_reward(rollout) for rollout in group.rollouts]
     uniform = max(rewards) - min(rewards) <= settings.reward_floor
     return rewards[:1] * len(rewards) if uniform else rewards

@@ -8,12 +8,12 @@ import torch
 
 
 def usable_gpus() -> int:
-    """`device_count` alone asks NVML, which also counts GPUs that this torch cannot drive."""
+    """Count the GPUs. `device_count` alone also counts those that this torch cannot drive."""
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def why_no_gpu() -> str | None:
-    """For a torch that sees no GPU on a machine with NVIDIA's driver."""
+    """Say why torch sees no GPU, on a machine that has NVIDIA's driver."""
     driver, built = _driver_cuda(), torch.version.cuda
     if driver is None or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return None
@@ -36,7 +36,7 @@ def warn_of_unused_gpu() -> None:
 
 
 def avoid_cudnn_attention() -> None:
-    """On Hopper and Blackwell torch prefers it, and it plans anew for every shape that it meets."""
+    """Turn off cuDNN's attention, which torch prefers on Hopper, and which plans each shape."""
     torch.backends.cuda.enable_cudnn_sdp(False)
 
 

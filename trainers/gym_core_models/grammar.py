@@ -32,7 +32,7 @@ class Grammar:
 def grammar_for(
     schema: Mapping[str, Any] | None, tokenizer: Any, size: int, stop_ids: Collection[int]
 ) -> Grammar | None:
-    """None with no schema, or where it cannot be enforced."""
+    """Return the schema's grammar, or None with no schema or one that cannot be enforced."""
     vocabulary = schema and _vocabulary(tokenizer, size, tuple(sorted(stop_ids)))
     if not (schema and vocabulary):
         return None

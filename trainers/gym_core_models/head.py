@@ -52,7 +52,7 @@ class Head:
 
     @contextmanager
     def scoring(self, targets: Targets, temperature: float, *, entropy: bool) -> Iterator[None]:
-        """In the block the model returns a row of log-probabilities, and one of entropies."""
+        """Have the model return a row of log-probabilities, and one of entropies, in the block."""
         score = partial(_score, temperature=temperature, entropy=entropy)
         rows, scores = max(1, CHUNK // self._size), []
 
@@ -87,7 +87,7 @@ class Head:
         project: Callable[[Tensor], Tensor],
         hidden: Tensor,
     ) -> Tensor:
-        """The backward pass makes each chunk's logits again."""
+        """Score a chunk at a time. The backward pass makes each chunk's logits again."""
 
         def one(states: Tensor, sources: Tensor, ids: Tensor) -> Tensor:
             return score(self._finish(project(states)), sources, ids)
@@ -109,7 +109,7 @@ class Head:
 
 @contextmanager
 def wrapped(module: Any, wrapper: Callable[..., Any]) -> Iterator[None]:
-    """In the block, the module runs `wrapper(its own forward, *arguments)` between its hooks."""
+    """Have the module run `wrapper(its own forward, *arguments)` between its hooks."""
     own = module.forward
     module.forward = partial(wrapper, own)
     try:

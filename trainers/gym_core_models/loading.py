@@ -20,7 +20,7 @@ _EMBEDDINGS = {"lm_head", "embed_out", "embed_tokens", "embed_in", "wte", "word_
 
 
 def locate(setup: Setup) -> str:
-    """A folder's absolute path, or else a name on the hub."""
+    """Return a folder's absolute path, or else a name on the hub."""
     name = str(setup.model)
     folder = Path(name).expanduser().absolute()
     if folder.is_dir():
@@ -85,7 +85,7 @@ class Pretrained:
         return [stops] if isinstance(stops, int) else list(stops or ())
 
     def load(self, dtype: torch.dtype) -> Any:
-        """The causal model alone, without any other tower. An adapter is merged in."""
+        """Return the causal model alone, without any other tower. An adapter is merged in."""
         model = AutoModelForCausalLM.from_pretrained(self.base, config=self.config, dtype=dtype)
         if self._adapter:
             model = _merged(model, self.name)
@@ -111,7 +111,7 @@ class Pretrained:
         self.copy_processor(folder)
 
     def copy_processor(self, folder: Path) -> None:
-        """vLLM reads these files of a multimodal model, even to serve text."""
+        """Copy a multimodal model's processor files, which vLLM reads even to serve text."""
         if self.config.get_text_config() is not self.config:
             for file in (f"{kind}_config.json" for kind in _PROCESSORS):
                 if source := optional_file(self.base, file):

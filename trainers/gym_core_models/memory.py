@@ -68,7 +68,7 @@ class Shape:
         return tokens * self.attending_layers * 2 * self.keys * width
 
     def layer(self, tokens: int, width: int) -> int:
-        """What one layer keeps for the backward pass. Its norms work in fp32."""
+        """Return what one layer keeps for the backward pass. Its norms work in fp32."""
         rest = 2 * self.hidden + 3 * self.queries + 2 * self.keys + 4 * self.inner
         return tokens * (4 * 4 * self.hidden + width * rest)
 
@@ -80,7 +80,7 @@ class Shape:
         return kept + max(logits, int(layer * (1.4 if checkpointed else 0.4)))
 
     def prefill(self, tokens: int, width: int) -> int:
-        """The most that a pass with no gradient holds, beside the cache."""
+        """Return the most that a pass with no gradient holds, beside the cache."""
         return tokens * (4 * 4 * self.hidden + width * 3 * self.inner)
 
 

@@ -71,7 +71,7 @@ class Network:
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
-        """The context of `next_logits`. Autocast copies each weight once for the whole block."""
+        """Give the context for `next_logits`, in which autocast copies each weight only once."""
         # Inference mode is quicker, but turns those copies off, and a tensor that an unknown model
         # kept from it would break the next update.
         quick = self._reach and not self._bf16
@@ -96,7 +96,7 @@ class Network:
         return output.logits[:, -1].float(), output[self._cache_name]
 
     def passes(self, pairs: Sequence[tuple[Ids, Ids]], size: int) -> list[Pass]:
-        """Prompts and responses, in passes of no more tokens than `size` of the longest."""
+        """Pack prompts and responses in passes of no more tokens than `size` of the longest."""
         longest = max(len(prompt) + len(response) for prompt, response in pairs)
         return pack(pairs, size, self._span if self.maskable(longest) else None)
 
@@ -108,7 +108,7 @@ class Network:
         *,
         entropy: bool = False,
     ) -> Tensor:
-        """A row of the targets' log-probabilities, and if asked, one of their entropies.
+        """Return a row of the targets' log-probabilities, and if asked, one of their entropies.
 
         `weights` stand in for the trained ones.
         """
@@ -123,15 +123,6 @@ class Network:
         ):
             found: Tensor = self._forward(batch.ids.to(self.device), inputs, weights)
         return found
-
-    def log_probs(self, pairs: Sequence[tuple[Ids, Ids]], temperature: float = 1.0) -> list[Tensor]:
-        """For each prompt and response, the log-probability of each response token."""
-        found: dict[int, Tensor] = {}
-        for batch in self.passes(pairs, len(pairs)):
-            lengths = [len(pairs[member][1]) for member in batch.members]
-            parts = self.scores(batch, temperature)[0].split(lengths)
-            found.update(zip(batch.members, parts, strict=True))
-        return [found[place] for place in range(len(pairs))]
 
     def export(self, folder: Path) -> None:
         """Write a plain model. An adapter is merged in for good, and on the CPU.
@@ -152,7 +143,7 @@ class Network:
 
     @contextmanager
     def _checkpointing(self, tokens: int) -> Iterator[None]:
-        """transformers' own works only in training mode."""
+        """Checkpoint the layers if need be. transformers' own works only in training mode."""
         wanted = checkpoints(self._settings, self._shape, tokens, 2 if self._bf16 else 4)
         with ExitStack() as stack:
             for layer in self._layers if wanted and torch.is_grad_enabled() else ():
@@ -171,13 +162,13 @@ class _HalfCache(DynamicCache):
 
 
 def reach(config: Any) -> float:
-    """The longest sequence in which only the mask decides what a token sees."""
+    """Return the longest sequence in which only the mask decides what a token sees."""
     window: float = getattr(config, "sliding_window", None) or math.inf
     return window if config.model_type in MASKABLE else 0
 
 
 def span(config: Any) -> int:
-    """A layer spends about 24 d² operations on a token, and 4 d more on each key it attends to."""
+    """Return how many keys cost a token as much as the rest of a layer: 24 d² against 4 d."""
     return 6 * int(config.get_text_config().hidden_size)
 
 

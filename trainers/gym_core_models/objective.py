@@ -34,7 +34,7 @@ class Tokens(NamedTuple):
 def loss(
     tokens: Tokens, settings: TrainerSettings, plugin: Loss | None = None
 ) -> tuple[Tensor, float]:
-    """The weighted sums of the tokens' losses, and of their divergences from the reference."""
+    """Return the weighted sums of the tokens' losses, and of their divergences."""
     ratios = _ratios(tokens, by_reply=settings.objective.ratio == "sequence")
     losses = _asked(plugin, tokens, ratios) if plugin else _clipped(tokens, ratios, settings)
     if settings.importance_cap:
@@ -53,7 +53,7 @@ def loss(
 
 
 def kl_estimate(new: Tensor, reference: Tensor) -> Tensor:
-    """GRPO's estimator, for each token, of the policy's divergence from the reference."""
+    """Estimate each token's divergence from the reference, as GRPO does."""
     gap = (reference - new).clamp(-_MAX_LOG_RATIO, _MAX_LOG_RATIO)
     return torch.clamp(gap.exp() - gap - 1, max=_MAX_KL)
 

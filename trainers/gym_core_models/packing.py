@@ -35,7 +35,7 @@ class Pass:
     targets: Tensor
 
     def mask(self, device: torch.device) -> Tensor:
-        """What is added to the attention scores."""
+        """Return what is added to the attention scores."""
         if self.ends is None:
             return torch.ones_like(self.ids, device=device)  # nothing attends to right padding
         columns = torch.arange(self.ids.shape[1], device=device)
@@ -71,7 +71,7 @@ class _Row:
 
 
 def pack(pairs: Sequence[tuple[Ids, Ids]], size: int, span: float | None) -> list[Pass]:
-    """Passes that each hold no more tokens, padding included, than `size` of the longest pair.
+    """Make passes of no more tokens, padding included, than `size` of the longest pair.
 
     `span` is the number of keys at which attention costs a token as much as the rest of the model.
     With None, no row branches.
@@ -84,20 +84,20 @@ def pack(pairs: Sequence[tuple[Ids, Ids]], size: int, span: float | None) -> lis
 
 
 def pack_as_one(pairs: Sequence[tuple[Ids, Ids]], span: float) -> Pass:
-    """A single pass, for a caller that has already chosen what it holds."""
+    """Return a single pass, for a caller that has already chosen what it holds."""
     sequences = [(prompt + response)[:-1] for prompt, response in pairs]
     rows = _rows(sequences, _ROOMY_ROW, span)
     return _lay_out(sorted(rows, key=lambda row: -len(row.ids)), pairs)
 
 
 def common_length(first: Ids, second: Ids) -> int:
-    """How many tokens the two begin with alike."""
+    """Return how many tokens the two begin with alike."""
     differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
 
 
 def _longest(sequences: Sequence[Ids]) -> Iterator[tuple[dict[int, int], Ids]]:
-    """In order, those that no other goes on from, each with the members that it starts with."""
+    """Yield the sequences that no other goes on from, with the members that they start with."""
     ordered, lengths = sorted(enumerate(sequences), key=lambda each: each[1]), {}
     for (member, sequence), (_, following) in pairwise([*ordered, (0, ())]):
         lengths[member] = len(sequence)
@@ -126,7 +126,7 @@ def _rows(sequences: Sequence[Ids], widest: int, span: float | None) -> list[_Ro
 
 
 def _buckets(rows: Sequence[_Row], budget: int) -> list[list[_Row]]:
-    """Rows of like length, so that at most an eighth of the budget goes on padding."""
+    """Gather rows of like length, so that at most an eighth of the budget goes on padding."""
     buckets: list[list[_Row]] = []
     width = padding = 0
     for row in sorted(rows, key=lambda row: -len(row.ids)):

@@ -17,11 +17,11 @@ class Recall:
         self._layers: dict[Ids, list[Tensor]] = {}
 
     def forget(self) -> None:
-        """The weights are about to change."""
+        """Drop all that is kept, as is needed before the weights change."""
         self._layers = {}
 
     def keep(self, ids: Ids, cache: Any, row: int, mask: Tensor) -> None:
-        """`ids` are the tokens that this row of the cache holds, where `mask` is not 0."""
+        """Keep a row of the cache, which holds the tokens `ids` where `mask` is not 0."""
         if ids not in self._layers:
             columns = mask[row].nonzero()[:, 0]
             self._layers[ids] = [

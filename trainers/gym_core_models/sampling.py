@@ -24,7 +24,7 @@ _BLOCK = 256
 
 
 def stream(seed: int, number: int, drawn: int = 0) -> Random:
-    """The randomness of a request's reply number 0, 1, 2 and so on, after so many tokens."""
+    """Return the randomness of a request's reply number 0, 1, 2…, after so many tokens."""
     rng = Random(f"{seed}:{number}")
     for _ in range(drawn):
         rng.random()
@@ -163,7 +163,7 @@ def _begin(network: Network, prompts: Sequence[Ids], limit: int) -> tuple[Tensor
 def _resume(
     network: Network, recall: Recall, openings: Mapping[Ids, Ids], limit: int
 ) -> tuple[Tensor, Tensor, Any] | None:
-    """`_begin`, if every prompt's opening is remembered."""
+    """Begin from the remembered cache, if that has every prompt's opening."""
     old = list(openings.values())
     new = [prompt[len(opening) :] for prompt, opening in openings.items()]
     before, after = max(map(len, old)), max(map(len, new))
@@ -185,7 +185,7 @@ def _resume(
 
 
 def _likeliest(logits: Tensor, jobs: Sequence[Job], temperature: float) -> Tensor:
-    """Of each row's `top_k` tokens, the fewest that hold `top_p` of those tokens' probability."""
+    """Keep, of each row's `top_k` tokens, the fewest that hold `top_p` of their probability."""
     ranked, order = (logits / temperature).sort(dim=1, descending=True)
     counts = order.new_tensor([job.top_k or logits.shape[1] for job in jobs])[:, None]
     beyond = torch.arange(logits.shape[1], device=logits.device) >= counts
@@ -196,7 +196,7 @@ def _likeliest(logits: Tensor, jobs: Sequence[Job], temperature: float) -> Tenso
 
 
 def _pick(logits: Tensor, rows: list[int], draws: list[float], temperature: float) -> list[int]:
-    """Each rollout's next token, by inverting its row's cumulative distribution at its draw."""
+    """Pick each rollout's next token, by inverting its row's distribution at its draw."""
     if not logits.amax(dim=1).isfinite().all():
         raise RunError("the model's logits are not finite; lower trainer.learning_rate")
     index = torch.tensor(rows, device=logits.device)
@@ -215,7 +215,7 @@ def _pick(logits: Tensor, rows: list[int], draws: list[float], temperature: floa
 
 
 def _invert(shares: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
-    """Which of its row's shares each point of [0, 1) falls in, and how far through that share."""
+    """Find the share of its row that each point of [0, 1) falls in, and how far through it."""
     ends = shares.cumsum(dim=1, dtype=torch.float64)
     points = points * ends[:, -1:]
     found = torch.searchsorted(ends, points, right=True)

@@ -28,9 +28,8 @@ def sequences_of(turns: Iterable[Reply]) -> list[TokenSequence]:
             found.append(TokenSequence(list(before := turn.prompt_ids)))
         seen, last = list(turn.prompt_ids[len(before) :]), found[-1]
         last.response_ids += [*seen, *turn.response_ids]
-        last.mask += [0] * len(seen) + [
-            int(n not in turn.forced) for n in range(len(turn.response_ids))
-        ]
+        sampled = [int(n not in turn.forced) for n in range(len(turn.response_ids))]
+        last.mask += [0] * len(seen) + sampled
         last.log_probs += [*[0.0] * len(seen), *turn.log_probs] if turn.log_probs else []
         last.turns.append((turn, seen))
         before = turn.prompt_ids + turn.response_ids

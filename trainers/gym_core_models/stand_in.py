@@ -50,7 +50,7 @@ def write(settings: TrainerSettings, setup: Setup, folder: Path) -> None:
 
 
 def _shrunk(whole: Any) -> Any:
-    """The text model's config, narrow and shallow, with one layer of each kind."""
+    """Return the text model's config, narrow and shallow, with one layer of each kind."""
     config = copy.deepcopy(whole.get_text_config())
     rope = getattr(config, "rope_parameters", None) or {}
     size = _HEAD_SIZE

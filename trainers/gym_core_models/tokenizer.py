@@ -20,13 +20,13 @@ _SAMPLE = "Sort these: 12 -7 305\n\n<answer>a  b</answer>\n  x = 3×4, café"
 
 
 def tokenizer_source(model: Pretrained) -> str:
-    """An adapter may bring its own tokenizer, or leave that to its base."""
+    """Return where the tokenizer is: with an adapter that has its own, or else its base."""
     own = model.name == model.base or optional_file(model.name, "tokenizer_config.json")
     return model.name if own else model.base
 
 
 def load_tokenizer(source: str, template: str | None) -> tuple[Any, bool]:
-    """The tokenizer, and whether `AutoTokenizer` alone would have given a broken one."""
+    """Return the tokenizer, and whether `AutoTokenizer` alone would have given a broken one."""
     tokenizer: Any = AutoTokenizer.from_pretrained(source)
     mended = False
     if (back := _round_trip(tokenizer)) != _SAMPLE:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """safetensors and tokenizers write from Rust, and give the error's number only as text."""
+    """Raise `OSError` for a failed write in Rust, which gives its number only as text."""
     try:
         yield
     except Exception as error:

@@ -9,7 +9,7 @@ from gym_core import Dataset, Environment, Task
 
 
 def level_of(task: Task, environment: Environment[Any, Any]) -> int:
-    """The task's level, else the lowest of the levels whose params are nearest to its own."""
+    """Return the task's level, or else the lowest of those whose params are nearest its own."""
     if task.level is not None:
         return task.level
     if isinstance(environment, Dataset):
@@ -25,7 +25,7 @@ def _nearest(environment: Environment[Any, Any], params: str) -> int:
 
 
 def _distance(given: Mapping[str, Any], rung: Mapping[str, Any]) -> float:
-    """The sum of relative differences, so that no knob counts for more because of its unit."""
+    """Sum the relative differences, so that no knob counts for more because of its unit."""
     total = 0.0
     for knob, a in given.items():
         if a != (b := rung[knob]):

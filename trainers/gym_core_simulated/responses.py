@@ -24,7 +24,7 @@ def next_action(episode: Episode) -> str:
 
 
 def spoiled(environment: Environment[Any, Any], problem: Any, right: str, rng: Random) -> str:
-    """The reference with a digit changed or, where that still passes, left unfinished."""
+    """Return the reference with a digit changed or, where that still passes, left unfinished."""
     places = [match.start() for match in _DIGIT.finditer(right)]
     for place in rng.sample(places, min(_ATTEMPTS, len(places))):
         digit = (int(right[place]) + rng.randint(1, 9)) % 10
@@ -35,13 +35,13 @@ def spoiled(environment: Environment[Any, Any], problem: Any, right: str, rng: R
 
 
 def tokens(text: str) -> int:
-    """A word, a digit or a sign counts as one."""
+    """Count the words, digits and signs."""
     return len(_TOKEN.findall(text))
 
 
 def reply(text: str, max_tokens: int) -> Reply:
     """Cut the text off as a model's would be."""
     if (count := tokens(text)) <= max_tokens:
-        return Reply(text, count)
+        return Reply(text, count, template_known=True)
     end = list(_TOKEN.finditer(text))[max_tokens - 1].end()
     return Reply(text[:end], max_tokens, cut_off=True, template_known=True)

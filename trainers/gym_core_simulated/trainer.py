@@ -50,7 +50,7 @@ class SimulatedSettings(TrainerSettings):
     @model_validator(mode="wrap")
     @classmethod
     def _without_verls(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
-        """So that a config for a cluster can be rehearsed by changing one word."""
+        """Drop verl's keys, so that a config for a cluster is tried by changing one word."""
         if isinstance(data, Mapping):
             data = {key: value for key, value in data.items() if key not in _VERL_ONLY}
         return validate(data)
@@ -125,7 +125,7 @@ class Simulated(StepTrainer):
         return float(1 / (1 + 19**exponent))
 
     def _replies_or_guesses(self, request: Request, samples: int) -> tuple[list[Reply], str | None]:
-        """With the reason, if the learner had no right response to give."""
+        """Return the replies, and the reason if the learner had no right response to give."""
         try:
             return self._replies(request, samples), None
         except (Unsolved, RunError) as error:
@@ -138,11 +138,9 @@ class Simulated(StepTrainer):
         successes = [rng.random() < chance for _ in range(samples)]
         limit = self.settings.max_response_tokens
         if request.episode:
-            # An episode's fate is drawn at its first turn, where a failure gives up.
+            # An episode's fate is drawn at its first turn, and a failure gives up for good.
             episode = request.episode
-            if (
-                episode.tools and episode.steps and episode.steps[0][0] == _GIVING_UP
-            ):  # that ends nothing
+            if episode.tools and episode.steps and episode.steps[0][0] == _GIVING_UP:
                 return [responses.reply(_GIVING_UP, limit)] * samples
             texts = [responses.next_action(episode), _GIVING_UP]
             return [responses.reply(texts[not (s or episode.turns)], limit) for s in successes]

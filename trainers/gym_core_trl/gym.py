@@ -76,17 +76,13 @@ class Gym(TrainerCallback):
 
     def _open(self, ranks: Ranks) -> None:
         trainer = ranks.trainer
-        args, model, saved = (
-            trainer.args,
-            trainer.model,
-            trainer.state.stateful_callbacks.get(_STATE),
-        )
+        args, saved = trainer.args, trainer.state.stateful_callbacks.get(_STATE)
         if trainer.state.global_step and not saved:
             logging.getLogger(__name__).warning(
                 "the checkpoint has no curriculum, so it starts anew"
             )
         as_trl_has_it = {
-            "model": model.config.name_or_path,
+            "model": trainer.model.config.name_or_path,
             "trainer.temperature": args.temperature,
             "trainer.steps": trainer.state.max_steps,
             "trainer.prompts": args.generation_batch_size // args.num_generations,
@@ -112,9 +108,8 @@ class Gym(TrainerCallback):
     def _play(self, ranks: Ranks) -> tuple[list[dict[str, Any]], dict[str, float]]:
         run = self._run
         requests = run.draw(run.settings.prompts)
-        run.record(
-            groups := run.score_all(requests, ranks.play(requests, samples=run.settings.rollouts))
-        )
+        groups = run.score_all(requests, ranks.play(requests, samples=run.settings.rollouts))
+        run.record(groups)
         step, figures, self._figures = run.end_step(), self._figures, {}
         figures |= {name: step[name] for name in ("accuracy", "effective_prompt_ratio", "errors")}
         figures |= {f"rewards/{id}": value for id, value in step.get("rewards", {}).items()}
@@ -137,7 +132,7 @@ def gym_core(
     log_metric: Callable[[str, float], None],
     **_: Any,
 ) -> list[float | None]:
-    """TRL logs a reward under its function's name."""
+    """Hand TRL the rewards and the figures. It logs a reward under its function's name."""
     for name, value in gym_figures[0].items():
         if value is not None:
             log_metric(f"gym/{name}", value)

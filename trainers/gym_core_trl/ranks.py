@@ -28,7 +28,7 @@ class Ranks(Policy):
         self._unlimited = not trainer.use_vllm and not trainer.generation_config.max_new_tokens
 
     def led(self, work: Callable[[], T]) -> T:
-        """Every process calls this. The main one does the work, and all get its result."""
+        """Run the work on the main process, and return its result on all, which must all call."""
         if self._accelerator.is_main_process:
             broadcast_object_list([None, result := work()])
             return result

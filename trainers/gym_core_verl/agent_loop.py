@@ -101,9 +101,8 @@ class Turns(AgentLoopBase):
             extra = {**piece.extra_fields, **{k: v for k, v in extra.items() if k == _OLDEST}}
             if not paused and len(piece.token_ids) < wanted:
                 break
-        return chat.reply(
-            prompt, opening, ids, forced, log_probs if params["logprobs"] else ()
-        ), extra
+        reply = chat.reply(prompt, opening, ids, forced, log_probs if params["logprobs"] else ())
+        return reply, extra
 
 
 async def _take(play: Play, reply: Reply, chat: Chat) -> None:

@@ -5,7 +5,7 @@ from itertools import islice
 
 
 def arranged(lengths: Mapping[str, int], updates: Sequence[Sequence[str]], ranks: int) -> list[str]:
-    """verl cuts the rows into a run for each rank, and each run into a part for each update.
+    """Order the rows as verl cuts them: a run for each rank, and in it a part for each update.
 
     The rows of `lengths` that are in no update are padding, and bring all updates to one size.
     """
@@ -23,7 +23,7 @@ def arranged(lengths: Mapping[str, int], updates: Sequence[Sequence[str]], ranks
 
 
 def padded_passes(lengths: Sequence[int], budget: int, at_least: int = 1) -> list[list[int]]:
-    """Rows of like length, in passes that are within the budget once padded to their longest."""
+    """Gather rows of like length, in passes that are within the budget once padded."""
     passes: list[list[int]] = []
     for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
         if not passes or (len(passes[-1]) + 1) * lengths[passes[-1][0]] > budget:

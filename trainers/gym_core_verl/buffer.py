@@ -45,7 +45,7 @@ class CurriculumBuffer:
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
     def sample(self, global_steps: int, partition_id: str, batch_size: int) -> tuple[Any, Any]:
-        """The step's batch, with its rewards written in."""
+        """Return the step's batch, with its rewards written in."""
         self.seconds, self._finished, self.rows, self.updates = defaultdict(float), {}, {}, []
         with self._run.interruptible() as heed:
             self._sampler = replace(self._sampler, heed=heed)
@@ -55,14 +55,10 @@ class CurriculumBuffer:
         for credits in self._credits(groups) if groups else ():
             self.updates.append(Update([], len(credits)))
             for place, sample, advantage, weight in credits:
-                finished, rollout = (
-                    self._finished[id(groups[place])],
-                    groups[place].rollouts[sample],
-                )
+                finished = self._finished[id(groups[place])]
                 for key, turns in finished.rows[sample].items():
-                    self.rows[key] = SequenceCredit(
-                        turns, advantage, weight, sum(turns) / rollout.tokens
-                    )
+                    share = sum(turns) / groups[place].rollouts[sample].tokens
+                    self.rows[key] = SequenceCredit(turns, advantage, weight, share)
                     self.updates[-1].rows.append(key)
                     tags[key] = finished.tags[key]
                     scores.append(torch.zeros(tags[key]["response_len"]))
@@ -100,7 +96,7 @@ class CurriculumBuffer:
         return groups
 
     def _credits(self, groups: Sequence[Group]) -> list[list[Credit]]:
-        """verl's own objective is given every rollout, and weighs them itself."""
+        """Return each update's credits. verl's own objective gets every rollout, unweighted."""
         settings = self._settings
         if not settings.objective_override:
             return credit.updates(groups, settings, self._trainer.setup.advantage)

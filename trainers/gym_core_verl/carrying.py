@@ -51,7 +51,7 @@ class CarryingBuffer(CurriculumBuffer):
         return groups, {**metrics, "carried_groups": len(flying), "staleness": staleness}
 
     def _wanted(self, done: Sequence[str], urgent: Container[str], missing: int) -> list[str]:
-        """The urgent groups, and the first that hold the `missing` rollouts."""
+        """Return the urgent groups, and the first that hold the `missing` rollouts."""
         before = accumulate(map(self._size, done), initial=0)
         return [uid for uid, n in zip(done, before, strict=False) if uid in urgent or n < missing]
 
@@ -59,7 +59,7 @@ class CarryingBuffer(CurriculumBuffer):
         return self._flying[uid].request.rollouts(self._settings.rollouts)
 
     def _taken_up(self) -> int:
-        """The room of the groups in flight, in groups of the usual size."""
+        """Return the room of the groups in flight, in groups of the usual size."""
         usual: int = self._settings.rollouts
         return sum(map(self._size, self._flying)) // usual
 

@@ -85,7 +85,7 @@ def main() -> int:
 def _ray(
     head: tuple[str, int], *, first: bool
 ) -> Iterator[tuple["subprocess.Popen[bytes]", dict[str, str]]]:
-    """This node's Ray, and the variables with which a process joins it."""
+    """Start this node's Ray, and give it with the variables by which a process joins it."""
     own, address = _own_address(head), "{}:{}".format(*head)
     with guard.private_home() as private, TemporaryDirectory(prefix="ray-") as scratch:
         if not ip_address(own).is_loopback:
@@ -123,14 +123,14 @@ def _gpus() -> int:
 
 
 def _own_address(head: tuple[str, int]) -> str:
-    """The address by which this node reaches the head. No packet is sent."""
+    """Return the address by which this node reaches the head. No packet is sent."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.connect(head)
         return str(probe.getsockname()[0])
 
 
 def _listens(address: tuple[str, int]) -> bool:
-    """A head that is only slow to answer still counts."""
+    """Whether the head takes a connection, however slowly."""
     try:
         socket.create_connection(address).close()
     except OSError:

@@ -10,7 +10,7 @@ from verl.plugin.platform import PlatformBase, PlatformRegistry
 
 
 def name_a_device() -> None:
-    """verl's vLLM server asks each rank for its accelerator. It is told of one that hides all."""
+    """Name an accelerator that hides all, since verl's vLLM server asks each rank for one."""
     RuntimeContext.get_accelerator_ids = lambda self: {"CPU": ["-1"]}
 
 
@@ -27,7 +27,7 @@ class _Device:
         return getattr(torch.cpu, name)
 
     def is_available(self) -> bool:
-        """There is no accelerator whose memory verl should tidy."""
+        """Return False, since there is no accelerator whose memory verl should tidy."""
         return False
 
     def get_device_name(self) -> str:
@@ -55,7 +55,7 @@ class CpuPlatform(PlatformBase):
         return True
 
     def is_platform_available(self, use_smi_check: bool = False) -> bool:
-        """Never detected: it is chosen by name."""
+        """Return False, since this platform is chosen by name and never detected."""
         return False
 
     def current_device(self) -> str:

@@ -33,7 +33,7 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
         fsdp_utils.fsdp_merge_unmerge = _merge
 
     def _build_fsdp_module(self, module: Any) -> Any:
-        """An adapted head or embedding stays with the root. FSDP cannot make a unit of it."""
+        """Keep an adapted head or embedding with the root, since FSDP cannot make it a unit."""
         select = fsdp_utils._select_fsdp2_wrap_targets
         adapted = {
             part
@@ -75,7 +75,7 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
         return loss, {"model_output": detached, "loss": loss.item(), "metrics": metrics}
 
     def _score(self, head: Head, batch: Any) -> dict[str, Tensor]:
-        """Each token's figures for the one after it, and 0 where no loss will read them."""
+        """Return each token's figures for the one after it, and 0 where no loss will read them."""
         rows = batch["input_ids"]
         offsets = rows.offsets()
         places = _before_targets(offsets, batch["loss_mask"].unbind())
@@ -100,20 +100,20 @@ class Engine(transformer_impl.FSDPEngineWithLMHead):
 
 
 def _merge(module: Any, do_merge: bool) -> None:
-    """For the rollout's weights. verl's own passes over the root, and so over an adapted head."""
+    """Merge the adapter for the rollout. verl's own merge misses an adapted head."""
     module.reshard()
     fsdp_utils._merge_or_unmerge_lora_(module, do_merge)
 
 
 def _before_targets(offsets: Tensor, masks: Sequence[Tensor]) -> Tensor:
-    """The places of the tokens that predict a target. A mask ends with its row, and has no gaps."""
+    """Find the tokens that predict a target. A mask ends with its row, and has no gaps."""
     ends = zip(offsets[1:].tolist(), masks, strict=True)
     places = torch.cat([end - len(mask) + mask.nonzero()[:, 0] - 1 for end, mask in ends])
     return places if len(places) else offsets[:1]  # a pass of padding must still reach the head
 
 
 def _end_to_end(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
-    """For flash-attn, which finds where each sequence begins from the positions."""
+    """Lay rows end to end for flash-attn, which tells them apart by their positions."""
     ids, offsets = rows.values(), rows.offsets()
     positions = torch.arange(len(ids)).to(ids) - offsets[:-1].repeat_interleave(offsets.diff())
     inputs = {"input_ids": ids[None], "position_ids": positions[None]}
@@ -121,7 +121,7 @@ def _end_to_end(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
 
 
 def _padded(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
-    """Nothing attends to padding on the right. With no mask, torch can use its own flash kernel."""
+    """Pad rows on the right. That needs no mask, so torch can use its own flash kernel."""
     ids, offsets = rows.values(), rows.offsets()
     padded = torch.nn.utils.rnn.pad_sequence(rows.unbind(), batch_first=True)
     row = torch.searchsorted(offsets, places, right=True) - 1
@@ -130,7 +130,7 @@ def _padded(rows: Any, places: Tensor) -> tuple[dict[str, Tensor], Targets]:
 
 
 def _as_trees(rows: Any, places: Tensor, span: int) -> tuple[dict[str, Tensor], Targets, Tensor]:
-    """A CPU spends most of a rehearsal on prompts, so it reads once what a pass's rows share."""
+    """Lay rows out as trees, so that a CPU reads once the prompts that they share."""
     ids, starts = rows.values().tolist(), rows.offsets().tolist()
     # A run is one turn's tokens. A row's last token is no place, so none reaches into the next row.
     runs = [

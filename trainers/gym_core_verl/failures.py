@@ -39,7 +39,7 @@ class Failures:
         self._harmless: dict[Path, int] = {}
 
     def all_is_well(self) -> None:
-        """Whatever the logs hold so far is not the cause of a later failure."""
+        """Note that nothing in the logs so far is the cause of a later failure."""
         self._harmless = {log: log.stat().st_size for log in self._logs()}
 
     @contextmanager
@@ -61,7 +61,7 @@ class Failures:
             ) from None
 
     def _logs(self) -> list[Path]:
-        """This job's, on this node, from the one that fell silent first."""
+        """Return this job's logs on this node, from the one that fell silent first."""
         logs = self._folder.glob(f"worker-*-{self._job}-*.[eo][ru][rt]")
         return sorted(logs, key=lambda log: log.stat().st_mtime)
 
@@ -72,7 +72,7 @@ class Failures:
 
 
 def root_cause(reported: str, logs: list[str]) -> str:
-    """What was reported, unless that is second-hand and the logs know better."""
+    """Return what was reported, unless that is second-hand and the logs know better."""
     lines = reported.strip().splitlines() or ["no message"]
     said = (_FAILURE.findall(reported) or lines[:1])[-1]
     if _SECOND_HAND.search(said):

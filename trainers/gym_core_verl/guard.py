@@ -28,7 +28,7 @@ STOPPING = (signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1)
 
 @contextmanager
 def private_home() -> Iterator[dict[str, str]]:
-    """The variables for Ray's processes. Their home folder lasts as long as the block."""
+    """Give the variables for Ray's processes, with a home folder that lasts for the block."""
     cache = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     interface = next(name for _, name in if_nameindex() if name in ("lo", "lo0"))
     with TemporaryDirectory(prefix="gym-core-ray-") as home:
@@ -55,7 +55,7 @@ def private_home() -> Iterator[dict[str, str]]:
 
 @contextmanager
 def deaf_to_signals() -> Iterator[None]:
-    """Processes started in the block, and their children, never get the signals that stop a run.
+    """Block the signals that stop a run, in processes started in the block and their children.
 
     A scheduler sends those to every process of a job, and the run needs its workers to save.
     """
@@ -67,7 +67,7 @@ def deaf_to_signals() -> Iterator[None]:
 
 
 def stay_deaf() -> None:
-    """Runs in each Ray worker. Starting Python's resource tracker would unblock SIGTERM there."""
+    """Keep Python's resource tracker from unblocking SIGTERM in a Ray worker."""
     if signal.SIGTERM in signal.pthread_sigmask(signal.SIG_BLOCK, ()):
         resource_tracker._IGNORED_SIGNALS = (signal.SIGINT,)  # type: ignore[attr-defined]
 

@@ -29,7 +29,7 @@ class Hardware:
 
 
 def require_verl() -> None:
-    """The trainer overrides private methods of verl's, so it takes no other version."""
+    """Refuse any other version of verl, since the trainer overrides its private methods."""
     if sys.version_info >= (3, 13):
         raise InputError("verl needs Python 3.11 or 3.12", ("trainer", "kind"))
     for package, (major, minor, patch) in {"verl": (0, 9, 1), "TransferQueue": (0, 1, 11)}.items():
@@ -51,7 +51,7 @@ def choose(settings: VerlSettings) -> Hardware:
 
 
 def require(hardware: Hardware, settings: VerlSettings) -> None:
-    """What this machine must have. A cluster is checked once it is joined."""
+    """Refuse a machine that lacks what the run needs. A cluster is checked once joined."""
     require_cluster(hardware, settings)
     require_gpus(hardware, settings)
     require_vllm(hardware)

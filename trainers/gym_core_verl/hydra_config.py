@@ -94,7 +94,7 @@ def compose(
 
 
 def mini_batch_size(rows: int, settings: VerlSettings, ranks: int) -> int:
-    """In verl's unit, a group: room for that many rows, in equal parts for the ranks."""
+    """Return the groups that hold that many rows, in equal parts for the ranks."""
     unit = ranks // gcd(ranks, settings.rollouts)
     return -(-rows // (settings.rollouts * unit)) * unit
 
@@ -102,9 +102,11 @@ def mini_batch_size(rows: int, settings: VerlSettings, ranks: int) -> int:
 def _mapped(
     settings: VerlSettings, setup: Setup, hardware: Hardware
 ) -> Iterator[tuple[str | None, str, Any]]:
-    """The keys that no override may change: the gym-core key behind each, verl's, and the value."""
+    """Yield the keys that no override may change: gym-core's name, verl's, and the value."""
     yield "model", f"{_MODEL}.path", str(setup.model)
     yield "seed", f"{_ROLLOUT}.seed", setup.seed % 2**31
+    rows = -(-settings.prompts // settings.updates_per_step) * settings.rollouts
+    groups = mini_batch_size(rows, settings, hardware.ranks)
     for name, key, value in [
         ("prompts", "data.train_batch_size", settings.prompts),
         ("rollouts", f"{_ROLLOUT}.n", settings.rollouts),
@@ -115,15 +117,7 @@ def _mapped(
         ("weight_decay", f"{_ACTOR}.optim.weight_decay", settings.weight_decay),
         ("max_grad_norm", f"{_ACTOR}.optim.clip_grad", settings.max_grad_norm),
         ("max_grad_norm", f"{_ACTOR}.grad_clip", settings.max_grad_norm),
-        (
-            "updates_per_step",
-            f"{_ACTOR}.ppo_mini_batch_size",
-            mini_batch_size(
-                -(-settings.prompts // settings.updates_per_step) * settings.rollouts,
-                settings,
-                hardware.ranks,
-            ),
-        ),
+        ("updates_per_step", f"{_ACTOR}.ppo_mini_batch_size", groups),
         ("clip_low", f"{_ACTOR}.clip_ratio", settings.clip[0]),
         ("clip_low", f"{_ACTOR}.clip_ratio_low", settings.clip[0]),
         ("clip_high", f"{_ACTOR}.clip_ratio_high", settings.clip[1]),
@@ -220,7 +214,7 @@ def _check_override(config: Any, written: str, value: Any) -> None:
 
 
 def _open(known: Mapping[str, Any]) -> list[str]:
-    """The sections that pass any key on to another library."""
+    """Return the sections that pass any key on to another library."""
     passed_on = (f"{_MODEL}.override_config", f"{_ROLLOUT}.engine_kwargs.vllm")
     return [*passed_on, *(name for name, value in known.items() if value == {})]
 

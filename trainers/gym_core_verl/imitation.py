@@ -46,7 +46,7 @@ class Imitation(SFTTrainer):
         self.start_profile_step = self.end_profile_step = -1
 
     def set_epoch(self, epoch: int) -> None:
-        """A stage is one pass."""
+        """Do nothing, since a stage is one pass."""
 
     def train_batch(self, data: Any) -> Any:
         start = perf_counter()
@@ -62,7 +62,7 @@ class Imitation(SFTTrainer):
         return SimpleNamespace(get=lambda: output)
 
     def save_checkpoint(self, step: int) -> None:
-        """Called after every step. The run decides whether to save."""
+        """End the step. verl calls this after each, and the run decides whether to save."""
         self._end_step({**self._figures, "time": dict(self._seconds)})
 
     def _batches(self, stage: Imitate, done: int) -> Iterator[dict[str, Any]]:

@@ -101,8 +101,8 @@ class Job:
             self._workers.use_initial_weights(False)
 
     def reinforce(self, stage: Reinforce, run: Run) -> None:
-        terms = (self._trainer, run, rollouts.Sampler(self._loop, self.chat))
-        buffer = CarryingBuffer(*terms, stage.steps) if self._carries else CurriculumBuffer(*terms)
+        kind = partial(CarryingBuffer, steps=stage.steps) if self._carries else CurriculumBuffer
+        buffer = kind(self._trainer, run, rollouts.Sampler(self._loop, self.chat))
         with self._failures.explained():
             self._enter(stage, run, self._settings.learning_rate)
             self._loop.fit_stage(

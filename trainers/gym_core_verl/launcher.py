@@ -67,7 +67,7 @@ def local_ray(options: Mapping[str, Any]) -> Iterator[None]:
 
 
 def _started() -> list[psutil.Process]:
-    """The workers of the Ray that this process has started, with all their children."""
+    """Return the workers of the Ray that this process has started, with all their children."""
     node, found = ray._private.worker._global_node, []
     for infos in node.all_processes.values() if node else ():
         for info in infos:
@@ -122,7 +122,7 @@ def _cpus_per_rank(hardware: Hardware) -> int:
 
 
 def _cpus_needed(config: Any, hardware: Hardware) -> int:
-    """For the ranks, the queue's storage and controller, and one with which to schedule."""
+    """Count CPUs for the ranks, the queue's storage and controller, and the scheduler."""
     units: int = config.transfer_queue.backend.SimpleStorage.num_data_storage_units
     return hardware.ranks * _cpus_per_rank(hardware) + units + 2
 

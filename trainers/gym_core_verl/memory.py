@@ -54,7 +54,7 @@ def estimate(
 def _pass(
     shape: Shape, longest: int, settings: VerlSettings, hardware: Hardware, parts: Any, width: int
 ) -> float:
-    """A rank's gradients and activations, and the weights that it has gathered."""
+    """Return a rank's gradients and activations, and the weights that it has gathered."""
     rows = -(-settings.prompts * settings.rollouts // hardware.ranks)
     tokens = min(parts.actor.ppo_max_token_len_per_gpu, rows * longest)
     checkpointed = parts.model.enable_gradient_checkpointing

@@ -51,7 +51,7 @@ def _not_about_images(record: logging.LogRecord) -> bool:
 
 
 def hide_progress_bars() -> None:
-    """verl's loops have no setting for theirs."""
+    """Turn off the bars of verl's loops, which have no setting for that."""
     from tqdm import tqdm
     from verl.trainer import sft_trainer_ray
     from verl.trainer.ppo.v1 import trainer_base

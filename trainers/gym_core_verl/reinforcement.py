@@ -91,11 +91,11 @@ class Reinforcement(PPOTrainerSync):
             return tq.KVBatchMeta(partition_id=PARTITION, keys=[_SKIPPED], tags=[{}])
 
     def prepare_step(self) -> dict[str, Any]:
-        """The buffer submits the prompts, since only it knows how many it needs."""
+        """Submit no prompts. The buffer does, since only it knows how many it needs."""
         return {}
 
     def on_init_end(self) -> None:
-        """The rollout gets weights when it is first needed: a checkpoint may come before."""
+        """Send no weights yet, since a checkpoint may be loaded before the first rollout."""
 
     def on_sample_end(self) -> None:
         self._pause()
@@ -112,13 +112,13 @@ class Reinforcement(PPOTrainerSync):
             self.wake()
 
     def _pause(self) -> None:
-        """A response that is under way ends here. It is asked for again, and waits for `wake`."""
+        """End the responses under way. Each is asked for again, and waits for `wake`."""
         if self._carries:
             self.checkpoint_manager.abort_replicas()
             self._paused = True
 
     def _compute_old_log_prob(self, batch: Any, metrics: dict[str, Any]) -> Any:
-        """Also measures how far the sampler is from the trainer. verl compares probabilities."""
+        """Also measure the sampler's gap from the trainer, in log-probabilities."""
         batch = super()._compute_old_log_prob(batch, metrics)
         fields = ["response_mask", "old_log_probs", "rollout_log_probs", "entropy"]
         rows = tq.kv_batch_get(list(self.replay_buffer.rows), PARTITION, select_fields=fields)
@@ -146,7 +146,7 @@ class Reinforcement(PPOTrainerSync):
         return tq.kv_batch_put(batch.keys, PARTITION, fields)
 
     def _shared_by_rows(self, batch: Any) -> Any:
-        """GRPO averages over a rollout's tokens, and verl over a row's. The shares make it up."""
+        """Scale advantages by rows' shares: GRPO averages over a rollout, verl over a row."""
         shares = {key: row.share for key, row in self.replay_buffer.rows.items()}
         by_row = self.config.actor_rollout_ref.actor.loss_agg_mode == "seq-mean-token-mean"
         if by_row and min(shares.values()) < 1:
@@ -159,7 +159,7 @@ class Reinforcement(PPOTrainerSync):
         return batch
 
     def _get_required_batch_multiple(self, dp_size: int) -> int:
-        """verl pads the batch to this: every update as large as the largest."""
+        """Return the size that verl pads a batch to: each update as large as the largest."""
         size: int = self.config.actor_rollout_ref.actor.ppo_mini_batch_size
         return len(self.replay_buffer.updates) * size * self._settings.rollouts
 
@@ -175,7 +175,7 @@ class Reinforcement(PPOTrainerSync):
     def _compute_metrics(
         self, batch: Any, metrics: dict[str, Any], timing_raw: dict[str, float], **position: int
     ) -> None:
-        """verl's last call of a step that knows its metrics."""
+        """End the step here, in verl's last call that knows its metrics."""
         if batch.keys != [_SKIPPED]:
             super()._compute_metrics(batch, metrics, timing_raw, **position)
         own = self.replay_buffer.seconds
@@ -190,10 +190,10 @@ class Reinforcement(PPOTrainerSync):
             self.total_training_steps = self.global_steps  # as when the tokens are spent
 
     def _build_replay_buffer(self) -> None:
-        """Each stage brings its own."""
+        """Build none, since each stage brings its own buffer."""
 
     def _init_dataloader(self) -> None:
-        """There is no data set, and so no epoch to end the run."""
+        """Load no data set, so that no epoch ends the run."""
         self.steps_per_epoch = sys.maxsize
 
     def _init_resource_pool_mgr(self) -> None:
@@ -207,4 +207,4 @@ class Reinforcement(PPOTrainerSync):
 
 class _Pools(ResourcePoolManager):
     def _check_resource_available(self) -> None:
-        """The launcher has checked, and knows that CPU ranks need no GPU."""
+        """Check nothing. The launcher has, and knows that CPU ranks need no GPU."""

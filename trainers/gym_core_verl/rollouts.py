@@ -39,14 +39,14 @@ class Finished:
 
 
 def unfiltered(temperature: float) -> dict[str, Any]:
-    """Sampling outside training. As in verl's validation, overrides of top_p and top_k stay out."""
+    """Return the sampling outside training, in which overrides of top_p and top_k stay out."""
     return {"temperature": temperature, "top_p": 1.0, "top_k": -1, "logprobs": False}
 
 
 def order(
     chat: Chat, request: Request, params: Mapping[str, Any], *, one_turn: bool = False
 ) -> dict[str, Any]:
-    """All that the agent loop needs for a request."""
+    """Return all that the agent loop needs for a request."""
     # A one-shot problem stays behind, and its environment need not be on the workers.
     sent = replace(request, problem=None, episode=None if one_turn else request.episode)
     return {
@@ -72,7 +72,7 @@ class Sampler:
         *,
         one_turn: bool = False,
     ) -> Iterator[list[Finished]]:
-        """The replies, a few requests at a time as they finish. Allotments outrank `samples`."""
+        """Yield the replies, a few requests at a time. Allotments outrank `samples`."""
         orders = [order(self.chat, request, params, one_turn=one_turn) for request in requests]
         sizes = [request.rollouts(samples) for request in requests]
         places = {uid: place for place, uid in enumerate(self.submit(orders, sizes))}
@@ -95,7 +95,7 @@ class Sampler:
         return uids
 
     def polls(self, uids: Collection[str]) -> Iterator[tuple[list[str], dict[str, Any]]]:
-        """Until the caller has emptied `uids`: those that are done, and the queue's tags."""
+        """Yield the groups that are done and the queue's tags, until the caller empties `uids`."""
         pinged = time.monotonic()
         while uids:
             asked = time.monotonic()
@@ -129,7 +129,7 @@ def discard(finished: Iterable[Finished], but: Collection[str] = ()) -> None:
 def read(
     done: Mapping[str, int], sizes: Sequence[int], tags: Mapping[str, Any]
 ) -> Iterator[Finished]:
-    """`done` has each group's place among the `sizes`."""
+    """Read finished groups from the queue. `done` has each one's place among the `sizes`."""
     keys = {
         uid: [list(_turn_keys(uid, n, tags)) for n in range(sizes[place])]
         for uid, place in done.items()

@@ -39,7 +39,7 @@ class Shards:
         self.anchor(anchor)
 
     def anchor(self, wanted: bool) -> None:
-        """A branch may turn the KL term on or off within a stage."""
+        """Take or drop the KL reference, since a branch may switch that term within a stage."""
         if wanted != bool(self._reference):
             self._reference = self._copies() if wanted else {}
 
@@ -106,7 +106,7 @@ class Shards:
         state_dict_loader.load(self._state(), storage_reader=reader)
 
     def export(self, folder: str) -> None:
-        """Rank 0 writes a plain fp32 model, with any adapter merged in."""
+        """Write a plain fp32 model from rank 0, with any adapter merged in."""
         first, trained = torch.distributed.get_rank() == 0, {}
         for name, weight in self._weights.items():
             whole = weight.detach().to(get_device_id()).full_tensor()  # type: ignore[attr-defined]
@@ -122,7 +122,7 @@ class Shards:
         plain.save_pretrained(folder)
 
     def _pretrained(self) -> Any:
-        """The config's model in host memory, with a new adapter if one is being trained."""
+        """Return the config's model in host memory, with a new adapter if one is being trained."""
         config = self._engine.model_config
         loader = get_hf_auto_model_class(config.hf_config)
         model = loader.from_pretrained(config.local_path, dtype=torch.float32)
@@ -159,5 +159,5 @@ class Shards:
 
 
 def _settle() -> None:
-    """verl offloads without waiting, so the host may not read the copies yet."""
+    """Wait for the copies that verl offloads without waiting."""
     get_torch_device().synchronize()

@@ -16,7 +16,7 @@ _STAGED = "first-model.partial"
 
 
 def staged(model: Pretrained, chat: Chat, run: Path, stack: ExitStack, *, offline: bool) -> str:
-    """Where the workers find it. A copy in the run folder lasts as long as the stack."""
+    """Return where the workers find the model. A copy lasts as long as the stack."""
     if model.as_stored and not chat.mended:
         if Path(model.name).is_dir() or not offline:
             return model.name

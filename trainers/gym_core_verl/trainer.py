@@ -66,7 +66,7 @@ class Verl(Trainer):
 
     @classmethod
     def shrunk(cls, settings: VerlSettings) -> dict[str, Any]:
-        """A second rank doubles vLLM's start-up, so it comes only if `cpu_ranks` asks for it."""
+        """Shrink to one rank under vLLM, unless `cpu_ranks` asks for two, which double start-up."""
         rollout = hardware.choose(settings).rollout
         stated = "cpu_ranks" in settings.model_fields_set
         return {

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -50,10 +51,10 @@ class TransformersRollout(base.BaseRollout):
         self._version = 0
 
     async def resume(self, tags: list[str]) -> None:
-        """The copy never leaves its device."""
+        """Do nothing, since the copy never leaves its device."""
 
     async def release(self) -> None:
-        """The copy never leaves its device."""
+        """Do nothing, since the copy never leaves its device."""
 
     async def update_weights(
         self, weights: Iterable[tuple[str, torch.Tensor]], global_steps: int, **kwargs: Any
@@ -94,18 +95,13 @@ class TransformersRollout(base.BaseRollout):
     @torch.no_grad()
     def _decode(self, batch: Sequence[_Waiting], params: dict[str, Any]) -> list[TokenOutput]:
         limit, schema = params["max_tokens"], json.loads(params["schema"] or "null")
-        jobs = [
-            sampling.Job(
-                e.prompt,
-                sampling.stream(*e.stream),
-                limit,
-                schema,
-                params["top_p"],
-                top_k=params["top_k"],
-            )
-            for e in batch
-        ]
-        terms = (self.model_config.tokenizer, jobs, params["temperature"], params["stop_token_ids"])
+        job = partial(sampling.Job, max_tokens=limit, schema=schema)
+        job = partial(job, top_p=params["top_p"], top_k=params["top_k"])
+        jobs = [job(each.prompt, sampling.stream(*each.stream)) for each in batch]
+        sample = partial(sampling.sample, self._network, self.model_config.tokenizer, jobs)
+        responses = sample(
+            params["temperature"], params["stop_token_ids"], log_probs=params["logprobs"]
+        )
         return [
             TokenOutput(
                 token_ids=each.ids,
@@ -113,7 +109,7 @@ class TransformersRollout(base.BaseRollout):
                 stop_reason="completed",
                 extra_fields={"global_steps": self._version},
             )
-            for each in sampling.sample(self._network, *terms, log_probs=params["logprobs"])
+            for each in responses
         ]
 
 

@@ -20,7 +20,7 @@ _SPARE_TOKENS = 256  # vLLM keeps a block for itself
 def context(
     settings: VerlSettings, positions: int | None, chat: Chat | None, asked: Sequence[Request]
 ) -> int:
-    """vLLM's context: room for training and for the `asked` requests, within the model's own.
+    """Return vLLM's context: room for training and for the `asked` requests, in the model's.
 
     Left unset it would be the model's whole context, and vLLM will not start unless that fits.
     """
@@ -36,7 +36,7 @@ def context(
 
 
 def narrowed(chat: Chat, hardware: Hardware, asked: Sequence[Request]) -> ChatSpec:
-    """The chat's spec, held to vLLM's context, past which verl cuts a response without a word."""
+    """Hold the chat's spec to vLLM's context, past which verl cuts a response silently."""
     spec: Any = chat.spec
     length = context(spec.settings, spec.positions, chat, asked)
     if hardware.rollout != "vllm" or length >= (spec.positions or length + 1):
@@ -51,7 +51,7 @@ def limits(
     chat: Chat | None,
     asked: Sequence[Request],
 ) -> dict[str, Any]:
-    """With no model at hand, those that can be known."""
+    """Return vLLM's limits or, with no model at hand, those that can be known."""
     if hardware.rollout != "vllm":
         return {}
     positions = model.positions if model else None

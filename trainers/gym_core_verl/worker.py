@@ -47,7 +47,7 @@ class StageWorker(ActorRolloutRefWorker):
     def enter_stage(
         self, *, imitate: bool, rate: float, steps: int, fresh: bool, anchor: bool, loss: Any
     ) -> None:
-        """With no `loss`, RL has verl's own."""
+        """Set the loss, the optimiser and the reference. With no `loss`, RL has verl's own."""
         self.actor.set_loss_fn(partial(sft_loss, config=None) if imitate else loss or self.loss_fn)
         if fresh:
             self._shards.reset(anchor=anchor)
@@ -56,18 +56,18 @@ class StageWorker(ActorRolloutRefWorker):
 
     @register(**_ON_ALL)
     def set_rate(self, rate: float) -> None:
-        """For the next step."""
+        """Set the learning rate for the next step."""
         for group in self.actor.engine.optimizer.param_groups:
             group["lr"] = rate
 
     @register(**_SPLIT, blocking=False)
     def train_batch(self, data: Any) -> Any:
-        """The call that verl's supervised trainer makes."""
+        """Take one step for verl's supervised trainer."""
         return self.actor.train_batch(data)
 
     @register(**_SPLIT)
     def update_actor(self, data: Any) -> Any:
-        """verl's own mean over rollouts would count rows, and its padding too."""
+        """Update with a mean over rollouts. verl's own would count rows, and its padding too."""
         counts = cycle(json.loads(tensordict_utils.get(data, "rollouts_in_means")))
         train_batch = self.actor.train_batch
 
@@ -87,7 +87,7 @@ class StageWorker(ActorRolloutRefWorker):
 
     @register(**_SPLIT)
     def compute_ref_log_prob(self, data: Any) -> Any:
-        """Against the stage's first weights. verl's own reference is always the base model."""
+        """Score under the stage's first weights. verl's own reference is the base model."""
         with self._shards.as_reference():
             output = self.actor.infer_batch(data)
         return None if output is None else output.cpu()
@@ -114,5 +114,5 @@ class StageWorker(ActorRolloutRefWorker):
 
     @register(**_ON_ALL, blocking=False)
     async def generate(self, **request: Any) -> Any:
-        """A request to the transformers rollout, which has no server of its own."""
+        """Pass a request to the transformers rollout, which has no server of its own."""
         return await self.rollout.generate(**request)

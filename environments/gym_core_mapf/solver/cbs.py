@@ -14,8 +14,7 @@ from itertools import count
 
 import numpy as np
 
-from gym_core_mapf.solver import joint
-from gym_core_mapf.solver import paths as path_arrays
+from gym_core_mapf.solver import joint, paths as path_arrays
 from gym_core_mapf.solver.grid import UNREACHABLE, Ints, distances
 from gym_core_mapf.solver.pair_costs import PairCosts
 

@@ -5,8 +5,7 @@ from math import inf, isclose, nan
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gym_core import Reply
 from gym_core.plugins import loader

@@ -2,8 +2,7 @@ from collections import defaultdict
 
 import numpy
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gym_core_bridges import state
 

@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM
 import tiny_model
 from gym_core import Demonstration, Request, RunError
 from gym_core_models import head, memory
+from packed import log_probs
 
 PAIRS = [
     ((4, 11, 12, 5), (8, 11, 12, 9, 2)),
@@ -48,7 +49,7 @@ def kept_bytes(function):
 
 
 def assert_as_the_model_alone(trainer):
-    model, found = trainer.network.model, torch.cat(trainer.network.log_probs(PAIRS, 0.7))
+    model, found = trainer.network.model, torch.cat(log_probs(trainer.network, PAIRS, 0.7))
     expected = one_at_a_time(model)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
     ours, theirs = gradient(model, found), gradient(model, expected)
@@ -89,7 +90,7 @@ def test_a_long_pass_keeps_neither_its_logits_nor_its_layers_activations(local, 
 
     def kept(**settings):
         network = local(folder, **settings).network
-        return kept_bytes(lambda: network.log_probs(long))[0]
+        return kept_bytes(lambda: log_probs(network, long))[0]
 
     logits, hidden = 400 * 2000 * 4, 400 * 64 * 4
     whole = kept(gradient_checkpointing=False)

@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, Auto
 
 import tiny_model
 from gym_core import Demonstration, InputError, Request
+from packed import log_probs
 
 ASKED = Request(({"role": "system", "content": "Hi"}, {"role": "user", "content": "3 1"}))
 BATCH = [Demonstration(ASKED, "<answer>1 3</answer>")]
@@ -152,7 +153,7 @@ def test_across_longropes_switch_sampling_training_and_the_export_keep_one_scale
     assert len(prompt) < 12 < len(prompt + response)
     table = long_only(torch.tensor([prompt + response])).logits[0, len(prompt) - 1 : -1]
     assert list(response) == table.argmax(-1).tolist()
-    (alone,) = trainer.network.log_probs([(prompt, response[:2])])
+    (alone,) = log_probs(trainer.network, [(prompt, response[:2])])
     torch.testing.assert_close(alone, table.log_softmax(-1).amax(-1)[:2])
     trainer.export(Path("out"))
     exported = AutoModelForCausalLM.from_pretrained("out")

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from gym_core_models.packing import pack
+from packed import log_probs
 
 
 def random_pairs(rng, prompts=3, rollouts=4):
@@ -26,7 +27,7 @@ def alone(model, prompt, response):
 def both_ways(network):
     """The log-probabilities and a gradient of them: packed, and then one sequence at a time."""
     pairs = random_pairs(Random(0))
-    for rows in network.log_probs(pairs, 0.7), [alone(network.model, *pair) for pair in pairs]:
+    for rows in log_probs(network, pairs, 0.7), [alone(network.model, *pair) for pair in pairs]:
         values = torch.cat(rows)
         loss = values @ torch.arange(len(values)).cos() / len(values)
         gradients = torch.autograd.grad(loss, list(network.weights.values()))
@@ -77,7 +78,7 @@ def test_a_shared_token_is_computed_once_and_only_responses_get_logits(local):
     network, shapes = local().network, []
     for layer in network.model.get_input_embeddings(), network.model.get_output_embeddings():
         layer.register_forward_hook(lambda _, args, output: shapes.append(output.shape[:2]))
-    network.log_probs(pairs)
+    log_probs(network, pairs)
     # 4 11 12 5 13 14, then 15, then 5 16. The last token of a prompt predicts the response's first.
     assert shapes == [(1, 9), (1, 6)]
 

@@ -11,7 +11,7 @@ _CACHE_BYTES = 2**29
 class Rehearsal(CpuPlatform):
     @classmethod
     def import_kernels(cls) -> None:
-        """The wheel's libraries are built for CUDA."""
+        """Import none, since the wheel's libraries are built for CUDA."""
 
     @classmethod
     def check_and_update_config(cls, vllm_config: Any) -> None:

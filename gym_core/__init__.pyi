@@ -1,0 +1,65 @@
+from . import parse as parse
+from .cli.train import train as train
+from .config.levels import Mix as Mix, StartLevels as StartLevels
+from .config.trainer_settings import TrainerSettings as TrainerSettings
+from .contracts.curriculum import (
+    Context as Context,
+    Curriculum as Curriculum,
+    CurriculumSettings as CurriculumSettings,
+    Forecast as Forecast,
+    Imitate as Imitate,
+    Reinforce as Reinforce,
+)
+from .contracts.dataset import Dataset as Dataset, Row as Row
+from .contracts.dynamics import (
+    Dynamics as Dynamics,
+    Replayed as Replayed,
+    StepSettings as StepSettings,
+)
+from .contracts.environment import Environment as Environment
+from .contracts.objective import Advantage as Advantage, Loss as Loss
+from .contracts.policy import Demonstration as Demonstration, Policy as Policy
+from .contracts.rollout import (
+    Allotment as Allotment,
+    Group as Group,
+    Reply as Reply,
+    Request as Request,
+    Reward as Reward,
+    Rollout as Rollout,
+)
+from .contracts.settings import Params as Params, Settings as Settings
+from .contracts.simulator import Simulator as Simulator
+from .contracts.task import Levels as Levels, Task as Task
+from .contracts.trainer import (
+    Inspection as Inspection,
+    Run as Run,
+    Setup as Setup,
+    Trainer as Trainer,
+)
+from .contracts.verdict import Verdict as Verdict
+from .endpoint.policy import Endpoint as Endpoint
+from .endpoint.settings import EndpointSettings as EndpointSettings
+from .episodes.episode import Episode as Episode
+from .episodes.play import Play as Play
+from .episodes.tools import tool as tool
+from .errors import (
+    DeadEnd as DeadEnd,
+    Illegal as Illegal,
+    InputError as InputError,
+    Obstacles as Obstacles,
+    OutOfBudget as OutOfBudget,
+    OverLimit as OverLimit,
+    RunError as RunError,
+    Unreadable as Unreadable,
+    Unsolved as Unsolved,
+)
+from .extras import install_command as install_command
+from .integrations import to_gymnasium as to_gymnasium
+from .parse.calls import tool_call as tool_call
+from .plugins.graders import grader as grader, graders as graders
+from .plugins.loader import make as make
+from .plugins.registry import PluginSpec as PluginSpec, hookimpl as hookimpl
+from .training.outside import OutsideRun as OutsideRun, session as session
+from .training.session import Session as Session
+from .training.step import StepTrainer as StepTrainer
+from .workers.cores import usable_cores as usable_cores
