@@ -70,7 +70,7 @@ lint: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt tests/rlve-requirement.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-		--editable ".[bridges,datasets,mapf,math,parquet,reasoning-core,scienceworld,textworld-express,train,dev]"
+		--editable ".[bridges,datasets,mapf,math,mcp,parquet,reasoning-core,scienceworld,textworld-express,train,dev]"
 	$(BIN)/python -m pip install --quiet --no-deps bfcl-eval==2026.3.23
 	$(BIN)/python -m pip install --quiet --no-deps --require-hashes --upgrade \
 		--target .venv/rlve --requirement tests/rlve-requirement.txt
@@ -79,7 +79,7 @@ $(INSTALLED): pyproject.toml constraints.txt tests/rlve-requirement.txt
 $(VERL)/installed: pyproject.toml constraints-verl.txt trainers/gym_core_verl/vllm_cpu/__main__.py
 	$(PYTHON) -m venv $(VERL)
 	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
-		--editable ".[mapf,verl]" hypothesis jsonschema pytest scipy
+		--editable ".[mapf,mcp,verl]" hypothesis jsonschema pytest scipy
 	$(VERL)/bin/python -m gym_core_verl.vllm_cpu --quiet --constraint constraints-verl.txt
 	touch $@
 

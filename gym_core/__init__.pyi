@@ -1,4 +1,5 @@
 from . import parse as parse
+from .agents.commands import Command as Command, command_variables as command_variables
 from .cli.train import train as train
 from .config.levels import Mix as Mix, StartLevels as StartLevels
 from .config.trainer_settings import TrainerSettings as TrainerSettings
@@ -30,6 +31,7 @@ from .contracts.rollout import (
 from .contracts.settings import Params as Params, Settings as Settings
 from .contracts.simulator import Simulator as Simulator
 from .contracts.task import Levels as Levels, Task as Task
+from .contracts.tool import Tool as Tool
 from .contracts.trainer import (
     Inspection as Inspection,
     Run as Run,
@@ -37,8 +39,12 @@ from .contracts.trainer import (
     Trainer as Trainer,
 )
 from .contracts.verdict import Verdict as Verdict
+from .endpoint.judge import Judge as Judge
 from .endpoint.policy import Endpoint as Endpoint
+from .endpoint.rubric import Rubric as Rubric
+from .endpoint.service import ServiceSettings as ServiceSettings
 from .endpoint.settings import EndpointSettings as EndpointSettings
+from .endpoint.user import SimulatedUser as SimulatedUser
 from .episodes.episode import Episode as Episode
 from .episodes.play import Play as Play
 from .episodes.tools import tool as tool
@@ -63,3 +69,4 @@ from .training.outside import OutsideRun as OutsideRun, session as session
 from .training.session import Session as Session
 from .training.step import StepTrainer as StepTrainer
 from .workers.cores import usable_cores as usable_cores
+from .workers.waits import awaited as awaited, waiting as waiting

@@ -101,6 +101,10 @@ class Crashed(Stopped):
     """The call raised, exited, or was ended by a signal."""
 
 
+class Diverged(RunError):
+    """A simulator did not repeat what it had shown before."""
+
+
 class AlwaysRefused(RunError):
     """An endpoint has refused each request so far, and for one cause."""
 

@@ -91,7 +91,11 @@ def trl_reward(
         opened = opens_think if message.keys() <= {"role", "content"} else False
         return _grade(truth, message["content"], plugins, opened)[1]
 
-    return list(pool.each(value, zip(truths, completions, cut_off, strict=True)))
+    files = [plugins] if isinstance(plugins, str) else plugins
+    with _loading:
+        waits = any(_environment(*truth[:2], *files).waits_to_verify for truth in truths)
+    jobs = zip(truths, completions, cut_off, strict=True)
+    return list(pool.each(value, jobs, pool.WAITING_AT_ONCE if waits else None))
 
 
 def _truth(text: str) -> Truth:

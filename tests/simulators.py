@@ -133,6 +133,13 @@ class _Fragile(_Adding):
         return 1 / by
 
 
+class _Writing(_Counting):
+    @tool
+    def write(self, note: str | None, times: int = 1) -> str:
+        """Write a note."""
+        return "|".join([str(note)] * times)
+
+
 class Counter(Environment[Params, Target]):
     Settings = Logged
     simulator = _Counting
@@ -155,6 +162,10 @@ class SharedCounter(Counter):
 
 class Adder(Counter):
     simulator = _Adding
+
+
+class Notebook(Counter):
+    simulator = _Writing
 
 
 class FragileAdder(Counter):

@@ -49,17 +49,17 @@ def tokenizer(template=TEMPLATE):
     return _for_chat(words, template)
 
 
-def byte_tokenizer():
+def byte_tokenizer(special=SPECIAL, template=TEMPLATE):
     """One token for each byte, so that it can write any text."""
-    tokens = [*SPECIAL, *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokens = [*special, *sorted(pre_tokenizers.ByteLevel.alphabet())]
     every = Tokenizer(models.BPE({token: id for id, token in enumerate(tokens)}, []))
     every.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     every.decoder = decoders.ByteLevel()
-    return _for_chat(every, TEMPLATE)
+    return _for_chat(every, template, special)
 
 
-def _for_chat(core, template):
-    core.add_special_tokens(SPECIAL)
+def _for_chat(core, template, tokens=SPECIAL):
+    core.add_special_tokens(tokens)
     special = {"unk_token": "<unk>", "pad_token": "<unk>", "eos_token": "<eos>"}
     return PreTrainedTokenizerFast(tokenizer_object=core, chat_template=template, **special)
 

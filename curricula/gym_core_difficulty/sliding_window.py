@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from gym_core import Curriculum, CurriculumSettings, Environment, Group, StartLevels, Task
+from gym_core_difficulty.success import Follow, successes
 
 
 class WindowSettings(CurriculumSettings):
@@ -16,6 +17,7 @@ class WindowSettings(CurriculumSettings):
     start: StartLevels | None = Field(
         None, description="A level, a level for each id, or a file from `probe`."
     )
+    follow: Follow = "correct"
 
 
 class SlidingWindow(Curriculum):
@@ -41,7 +43,7 @@ class SlidingWindow(Curriculum):
         if group.task.level == top["high"]:
             top["groups"] += 1
             top["attempts"] += len(group.rollouts)
-            top["right"] += sum(rollout.correct for rollout in group.rollouts)
+            top["right"] += successes(group, self.settings.follow)
 
     def end_step(self) -> None:
         for id, top in self.state.items():
@@ -61,5 +63,5 @@ class SlidingWindow(Curriculum):
         return max(0, high - self.settings.window + 1), high
 
 
-def _uncounted(high: int) -> dict[str, int]:
+def _uncounted(high: int) -> dict[str, Any]:
     return {"high": high, "groups": 0, "attempts": 0, "right": 0}

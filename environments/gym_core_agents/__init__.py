@@ -26,5 +26,12 @@ def gym_core_plugins() -> list[PluginSpec]:
             extra="gym-core[alfworld]",
             named_only=True,
         ),
+        PluginSpec(
+            "mcp",
+            "tool",
+            f"{__name__}.mcp_tool:Mcp",
+            "The tools of an MCP server, from its command or its URL.",
+            extra="gym-core[mcp]",
+        ),
         *prefix_specs(__name__, _PREFIXES),
     ]

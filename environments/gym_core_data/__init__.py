@@ -23,6 +23,9 @@ def gym_core_plugins() -> list[PluginSpec]:
             for name, (target, text) in own.items()
         ),
         PluginSpec(
+            "python", "tool", f"{__name__}.code.python_tool:Python", "Run code in the sandbox."
+        ),
+        PluginSpec(
             "rlve/livecodebench",
             "environment",
             f"{__name__}.code.livecodebench:LiveCodeBench",

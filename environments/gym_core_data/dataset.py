@@ -8,8 +8,9 @@ from string import ascii_uppercase
 from typing import Any
 from unicodedata import normalize
 
-from gym_core import Dataset, InputError, Row, Verdict
+from gym_core import Dataset, InputError, Judge, Row, Unreadable, Verdict, parse
 from gym_core_data import columns, final_answers, graders, options
+from gym_core_data.graders import plugin
 from gym_core_data.questions import Item, QuestionFile, QuestionSettings
 
 _FOR_OPTIONS = "Put the letter of the right option in <answer></answer> tags."
@@ -26,6 +27,8 @@ class Questions(Dataset[Item]):
         super().__init__(*args, **kwargs)
         if self.settings.instruction is not None:
             self.instruction = self.settings.instruction
+        self._judge = self.settings.judge and Judge(self.settings.judge)
+        self.waits_to_verify = bool(self._judge) or plugin.waits(self.settings.grader)
 
     def read(self) -> Iterator[Row[Item] | InputError]:
         return QuestionFile(self.settings).rows()
@@ -44,7 +47,7 @@ class Questions(Dataset[Item]):
     def instruction_for(self, problem: Item) -> str:
         if self.settings.instruction is not None:
             return self.instruction
-        if final_answers.asks_for_a_form(self._told(problem)):
+        if problem.grader == "judge" or final_answers.asks_for_a_form(self._told(problem)):
             return ""
         return _FOR_OPTIONS if problem.options else self.instruction
 
@@ -57,16 +60,24 @@ class Questions(Dataset[Item]):
 
     def identity(self, data: Any) -> Any:
         """Give several gold answers as one text, which is what stored digests are made of."""
-        several = isinstance(data["answer"], list)
+        several = isinstance(data.get("answer"), list)
         return {**data, "answer": ", ".join(data["answer"])} if several else data
 
     def extract(self, response: str) -> str:
         return final_answers.answer_in(response, self.instruction)
 
     def answer_in(self, problem: Item, response: str) -> str:
-        return final_answers.answer_in(response, self._told(problem))
+        if problem.grader != "judge":
+            return final_answers.answer_in(response, self._told(problem))
+        if not (said := parse.outside_reasoning(response).strip()):
+            raise Unreadable("the reply says nothing outside its reasoning")
+        return said
 
     def verify(self, problem: Item, answer: str) -> Verdict:
+        if problem.grader == "judge":
+            if not self._judge:
+                raise InputError("this problem needs the settings `grader: judge` and `judge`")
+            return self._judge.verdict(problem.question, answer, problem.rubric, problem.answer)
         return graders.grade(
             _grader(problem),
             answer,
@@ -79,12 +90,14 @@ class Questions(Dataset[Item]):
     def seconds_to_verify(self, problem: Item) -> float:
         return graders.seconds_to_load(_grader(problem))
 
-    def solve(self, problem: Item) -> str:
-        return final_answers.final(problem.golds[0])
+    def solve(self, problem: Item) -> str | None:
+        return final_answers.final(problem.golds[0]) if problem.golds else None
 
     def worked(self, problem: Item) -> str | None:
+        if problem.grader == "judge":
+            return problem.solution or next(iter(problem.golds), None)
         gold, text, told = (
-            self.solve(problem),
+            final_answers.final(problem.golds[0]),
             problem.solution or problem.golds[0],
             self._told(problem),
         )

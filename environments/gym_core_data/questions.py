@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from random import Random
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import gym_core
-from gym_core import InputError, Row
-from gym_core_data import columns, final_answers, graders, options, tables
+from gym_core import InputError, Row, Rubric, ServiceSettings
+from gym_core_data import columns, final_answers, graders, options, rubrics, tables
 from gym_core_data.columns import Cells, ColumnSettings, Question
 from gym_core_data.decimals import DecimalMark
 from gym_core_data.options import Convention, GoldIs, Layout, Options
@@ -53,7 +53,9 @@ def _as_stored(value: Any) -> str | tuple[str, ...]:
 @dataclass(frozen=True)
 class Item:
     question: Question
-    answer: Annotated[str | tuple[str, ...], BeforeValidator(_as_stored)]
+    answer: Annotated[
+        str | tuple[str, ...], BeforeValidator(_as_stored), Field(exclude_if=lambda a: not a)
+    ] = ()
     """The gold answer, or a worked solution that ends in it, or several of which any will do."""
     grader: Annotated[str, Field(exclude_if=lambda name: name == "math")] = "math"
     tolerance: Annotated[float, Field(ge=0, lt=1, exclude_if=lambda share: not share)] = 0.0
@@ -62,6 +64,11 @@ class Item:
     """Shown under the question, from A. The answer is then a letter."""
     shuffle: Annotated[bool, Field(exclude_if=lambda wanted: not wanted)] = False
     """Whether each draw of the row has its options in a new order."""
+    rubric: Annotated[Rubric, Field(exclude_if=lambda rubric: not rubric)] = ()
+
+    def __post_init__(self) -> None:
+        if not (self.answer or self.rubric):
+            raise ValueError("an answer is required")
 
     @property
     def golds(self) -> tuple[str, ...]:
@@ -80,7 +87,15 @@ class QuestionSettings(ColumnSettings):
     gold_is: GoldIs | None = Field(
         None, description="How a gold answer names its option, where the file leaves it in doubt."
     )
-    grader: str = Field("math", description="math, number, exact, choice, or a plugin's function.")
+    grader: str = Field("math", description="math, number, exact, choice, judge, or your own.")
+    judge: ServiceSettings | None = Field(
+        None, exclude_if=lambda given: not given, description="The endpoint of `grader: judge`."
+    )
+    rubric: Rubric | None = Field(
+        None,
+        exclude_if=lambda given: not given,
+        description="For the judge: a column, a text to rate by, or a list of criteria.",
+    )
     tolerance: float = Field(
         0.0, ge=0, lt=1, description="The relative error that a number may have."
     )
@@ -95,15 +110,25 @@ class QuestionSettings(ColumnSettings):
     @classmethod
     def _known(cls, name: str) -> str:
         name = name.strip().lower().replace("-", "_")
-        if name not in (known := [*graders.BUILT_IN, *gym_core.graders()]):
+        if name not in (known := [*graders.BUILT_IN, "judge", *gym_core.graders()]):
             raise ValueError(
                 f"unknown grader {name[:40]!r} (one of: {', '.join(known)}). Mark your own with "
                 "@gym_core.grader, in a file under `plugins`"
             )
         return name
 
+    @model_validator(mode="after")
+    def _judge_with_its_grader(self) -> Self:
+        if self.grader == "judge" and not self.judge:
+            raise ValueError("`grader: judge` needs `judge: {url: …, model: …}`")
+        if self.grader != "judge" and (self.judge or self.rubric):
+            raise ValueError("`judge` and `rubric` go with `grader: judge`")
+        return self
+
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        if key[0] == "judge":
+            return ServiceSettings.may_change(key[1:])
         return key[0] in ("choices", "gold_is", "decimal") or super().may_change(key)
 
 
@@ -117,6 +142,8 @@ class QuestionFile:
             self._wanted += _QUESTIONS
         if settings.answer == "answer":
             self._wanted += [*_ANSWERS, *_WEAKER_ANSWERS]
+        if settings.judge:
+            self._wanted += rubrics.columns_for(settings.rubric)
         self._decimals = DecimalMark(
             settings.decimal or (None if self._is_table else "point"),
             partial(tables.separator, settings, self._wanted),
@@ -167,9 +194,11 @@ class QuestionFile:
     def _item(self, cells: Cells) -> Item:
         settings, (asked, answered) = self._settings, self._columns(cells)
         question = columns.question(cells.required(asked, "question"))
-        golds = self._stored_golds(cells, answered)
         solution = settings.solution and cells.required(settings.solution, "solution")
         worked = columns.text(solution, "solution") if solution else None
+        if settings.judge:
+            return self._judged(cells, question, answered, worked)
+        golds = self._stored_golds(cells, answered)
         layout = self._layout(cells, asked)
         if layout and layout.kind == "letters" and not self._letters_are_options(layout):
             layout = None
@@ -183,6 +212,20 @@ class QuestionFile:
                     raise InputError("the solution marks no final answer, as \\boxed{18} would")
         answer = _as_stored([self._open_gold(gold) for gold in golds])
         return Item(question, answer, settings.grader, settings.tolerance, worked)
+
+    def _judged(self, cells: Cells, question: Question, column: str, worked: str | None) -> Item:
+        """Return a question for a judge, which needs a rubric, a reference, or both."""
+        rubric = rubrics.of_row(cells, self._settings.rubric)
+        absent = column == "answer" or cells.names(column)  # and not a misspelt setting
+        if (
+            rubric
+            and absent
+            and not str(cells.get(column) or "").strip()
+            and cells.get(column) != 0
+        ):
+            return Item(question, (), "judge", solution=worked, rubric=rubric)
+        answer = _as_stored(cells.required(column, "answer"))
+        return Item(question, answer, "judge", solution=worked, rubric=rubric)
 
     def _stored_golds(self, cells: Cells, column: str) -> list[Any]:
         """Return a row's gold answers, where a number is still a number."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from gym_core.checking import episodes, inspections, rows
+from gym_core.checking import episodes, inspections, judges, rows
 from gym_core.checking.trial import (
     FAULTS,
     Fault,
@@ -39,6 +39,7 @@ _ROWS: list[Step] = [
     (rows.golds, {"duplicates", "conflicts", "reference", "guessable", "options"}),
 ]
 _COPYING: Step = (rows.copying, {"copied"})
+_JUDGING: Step = (judges.inspect, {"fooled", "reference", "raises"})
 _EPISODES: Step = (episodes.inspect, {"guessable", "credit", "nondeterministic", *_ANY_ANSWER})
 
 
@@ -75,6 +76,8 @@ class Checker:
         repeating: Step = (determinism, {"nondeterministic"})
         is_data = isinstance(trial.environment, Dataset)
         drawing = [] if is_data else [_DUPLICATES, _GROWTH]
+        if trial.environment.waits_to_verify:  # each of its verdicts costs a call
+            return [*(_ROWS[:1] if is_data else drawing), _JUDGING]
         if trial.environment.simulator:  # its plan is no answer to be spoiled
             return [*drawing, _REFERENCES, repeating, _EXECUTION, _EPISODES]
         if isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given

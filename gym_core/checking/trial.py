@@ -28,6 +28,7 @@ Fault = Literal[
     "shortcut",
     "credit",
     "hedging",
+    "fooled",
     "raises",
     "hangs",
     "executes",

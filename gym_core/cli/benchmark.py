@@ -76,7 +76,7 @@ def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None
         if missing := [name for name in environment.breakdown if name not in line["params"]]:
             raise InputError(f"params has no {missing[0]!r}")
         verdict = environment.score(problem, response_of(line))
-        tallies.append(Tally(Task(environment.id, None, params)).add(verdict.status))
+        tallies.append(Tally(Task(environment.id, None, params)).add(verdict.status, verdict.score))
         return verdict.message if verdict.status == "error" else ""
 
     for number, error in map_lines(file, work):

@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from gym_core.cli import terminal
-from gym_core.records.rates import with_interval
+from gym_core.records.rates import has_partial_credit, score_text, with_interval
 from gym_core.reporting.history import mix_table
 from gym_core.training.run import Observer
 
@@ -65,10 +65,12 @@ class Display(Observer):
             line = (
                 f"eval {event['step']:>4}  held-out {accuracy_text(event)} of {event['problems']}"
             )
-            differs = event["valid_rate"] != event["accuracy"]
-            self.say(f"{line}, valid {valid_text(event)}" if differs else line, "cyan")
+            if event["valid_rate"] != event["accuracy"]:
+                line += f", valid {valid_text(event)}"
+            self.say(line + _score(event), "cyan")
             for id, result in event.get("sets", {}).items():
-                self.say(f"{'':9}  {id} {accuracy_text(result)} of {result['problems']}", "cyan")
+                line = f"{'':9}  {id} {accuracy_text(result)} of {result['problems']}"
+                self.say(line + _score(result), "cyan")
         elif event["event"] == "round":
             self._show_round(event)
         elif event["event"] == "step" and self._bar:
@@ -124,6 +126,10 @@ class Display(Observer):
         then, before = self._first_tokens = self._first_tokens or (now, tokens)
         left = max(self._budget - tokens, 0)
         return (now - then) * left / (tokens - before) if tokens > before else inf
+
+
+def _score(result: Mapping[str, Any]) -> str:
+    return f", mean score {score_text(result)}" if has_partial_credit(result) else ""
 
 
 def counts_text(counts: Mapping[str, Any]) -> str:

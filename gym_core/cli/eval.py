@@ -28,7 +28,7 @@ from gym_core.plugins import loader, registry
 from gym_core.problems.held_out import HeldOut
 from gym_core.problems.requests import request_for
 from gym_core.records.files import field, map_lines
-from gym_core.records.rates import with_interval
+from gym_core.records.rates import has_partial_credit, score_text, with_interval
 
 Figures = Mapping[str, Any]
 _SAMPLING = ("samples", "temperature", "top_p", "max_tokens")
@@ -222,6 +222,8 @@ def _rates(title: str, rows: Sequence[tuple[str, Figures]], samples: int) -> Tab
     columns = {"problems": lambda row: str(row["problems"]), "accuracy": accuracy_text}
     if any(row["valid_rate"] != row["accuracy"] for _, row in rows):
         columns["valid"] = valid_text
+    if any(has_partial_credit(row) for _, row in rows):
+        columns["mean score"] = score_text
     if samples > 1:
         columns[f"pass@{samples}"] = lambda row: with_interval(
             *row["pass_at"][str(samples)].values()

@@ -86,13 +86,37 @@ def grader_of(
     environment: Environment[Any, Any], problem: Any, line: Line
 ) -> Callable[[], Verdict]:
     turns = line.get("turns")
-    if not ((environment.dynamics or environment.simulator) and isinstance(turns, list)):
+    if line.get("answered") is False:
+        return partial(_as_logged, line, "its tools or its agent gave no answer to grade")
+    in_steps = (environment.dynamics or environment.simulator) and "answered" not in line
+    if not (in_steps and isinstance(turns, list)):
         return partial(environment.score, problem, response_of(line))
     if not all(isinstance(turn, dict) for turn in turns):
         raise InputError("each of 'turns' must be a JSON object with a response")
+    return partial(_replayed, environment, problem, line, [*map(response_of, turns)])
+
+
+def _replayed(
+    environment: Environment[Any, Any], problem: Any, line: Line, responses: Sequence[str]
+) -> Verdict:
+    """Play the responses again, unless a simulator shows something other than it did."""
     # The log holds every turn that was played, under whatever limit the run had.
-    episode = replace(environment.episode(problem), limit=len(turns))
-    return partial(episode.replay, [*map(response_of, turns)])
+    episode = replace(environment.episode(problem), limit=len(responses))
+    for turn, response in zip(line["turns"], responses, strict=True):
+        seen = str(turn.get("observation", episode.observation))
+        # A run may have listed the admissible actions after what the simulator showed.
+        if environment.simulator and not (episode.refusal or episode.seen in seen):
+            return _as_logged(line, "the simulator does not repeat itself")
+        if (episode := episode.after(response)).over:
+            break
+    return episode.replay(())
+
+
+def _as_logged(line: Line, why: str) -> Verdict:
+    try:
+        return Verdict(line["status"], line["score"], line["failures"], f"as logged, since {why}")
+    except (KeyError, TypeError, ValueError):
+        return Verdict("error", message=f"the line has no verdict, and {why}")
 
 
 def solved(environment: Environment[Any, Any], problem: Any) -> Line:

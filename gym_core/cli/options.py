@@ -11,7 +11,7 @@ from gym_core.config.source import open_source
 from gym_core.config.yaml_text import assignment
 from gym_core.endpoint.settings import USUAL_KEY, EndpointSettings
 from gym_core.errors import InputError, under
-from gym_core.evaluation.checkpoint import config_of, fitted
+from gym_core.evaluation.checkpoint import config_of, fitted, refuse_stored_programs
 from gym_core.evaluation.subject import Subject
 from gym_core.records.checkpoints import Reference
 from gym_core.validation import explained
@@ -81,6 +81,8 @@ def open_subject(
     source = open_source(options["config"] or usual, overrides)
     if "environments" not in source.data:
         raise InputError("name the environments, or a config with --config")
+    if checkpoint and not options["config"]:
+        refuse_stored_programs(source.data, checkpoint)
     data = fitted(source.data, checkpoint) if checkpoint else source.data
     with source.located():
         scope = resolve_scope({**data, "curriculum": [{}]}, drawing=drawing)

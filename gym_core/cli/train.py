@@ -271,6 +271,8 @@ def _again(scope: Scope, line: dict[str, Any]) -> tuple[str, str]:
         return "made", ""
     environment = scope.all_environments[task.environment]
     problem = environment.load(line["problem"])
+    if line.get("answered") is False:
+        return "error", f"not tried again, since its tools or its agent failed: {line['message']}"
     if environment.in_steps:
         verdict = environment.episode(problem).replay(responses_in(line))
     else:

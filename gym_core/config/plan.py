@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gym_core.config.equipment import equip, resolved_tools
 from gym_core.config.schema import BenchmarkEntry, Block, Config, EnvironmentEntry, Eval
 from gym_core.config.source import REHEARSAL, template_text
 from gym_core.config.trainer_settings import TrainerSettings
@@ -307,7 +308,11 @@ def _benchmarks(
                 own = entry.model_dump(include=_SAMPLING, exclude_none=True)
                 sampling = _sampling(config.eval, getattr(made, "sampling", {}), own)
                 settings = made.settings.model_dump(mode="json")
-                entries.append(entry.model_copy(update={"settings": settings, **sampling}))
+                entries.append(
+                    entry.model_copy(
+                        update={"settings": settings, **sampling, **resolved_tools(made)}
+                    )
+                )
                 built[id] = made
     return entries, built
 
@@ -335,6 +340,7 @@ def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> En
     )
     if drawing:
         made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
+    equip(made, entry, limits, start=drawing)
     return made
 
 
@@ -351,6 +357,7 @@ def _benchmark(
     )
     if type(environment).benchmark is Environment.benchmark:
         raise InputError(f"{name} has no benchmark")
+    equip(environment, entry, limits, start=False)
     return name, environment
 
 
@@ -371,7 +378,9 @@ def _environments(
             for entry in _expand(written, trained) if written else ():
                 made = build_entry(entry, limits, drawing=drawing)
                 settings = made.settings.model_dump(mode="json")
-                entry = entry.model_copy(update={"id": made.id, "settings": settings})
+                entry = entry.model_copy(
+                    update={"id": made.id, "settings": settings, **resolved_tools(made)}
+                )
                 if made.id in built or trained.get(made.id, entry) != entry:
                     raise InputError(f"the id {made.id!r} is taken; give this entry its own `id`")
                 resolved[made.id], built[made.id] = entry, made

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
+from gym_core.agents.agent import AgentSettings
 from gym_core.contracts.settings import Settings
 from gym_core.contracts.task import Levels
 from gym_core.errors import canonical
@@ -49,6 +50,10 @@ class Chat(Settings):
     )
 
 
+def _unset(value: Any) -> bool:
+    return not value
+
+
 class EnvironmentEntry(Settings):
     name: str = Field(description="An environment's name, a suite or a glob.")
     id: str | None = Field(
@@ -66,6 +71,15 @@ class EnvironmentEntry(Settings):
         description="failing: a glob takes those that fail `check` too, and one that is known to "
         "pay wrong answers may be named. "
         "executing: those that run the model's text as Python may be used.",
+    )
+    tools: list[str | dict[str, Any]] | None = Field(
+        None, exclude_if=_unset, description="For the model to call, as in [python, {mcp: URL}]."
+    )
+    agent: AgentSettings | None = Field(
+        None, exclude_if=_unset, description="Your own program, which answers by calling the model."
+    )
+    max_turns: int | None = Field(
+        None, ge=1, le=1000, exclude_if=_unset, description="With tools or an agent; usually 16."
     )
 
 

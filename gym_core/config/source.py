@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gym_core.agents.commands import with_files_in
 from gym_core.config.schema import expand
 from gym_core.config.trainer_settings import PRESETS
 from gym_core.config.yaml_text import MAX_BYTES, Document, assign, read_yaml, split
@@ -120,7 +121,7 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
 
 
 def _with_files_beside(config: Path, data: dict[str, Any], typed: list[Key]) -> dict[str, Any]:
-    """Look for each environment's `path` beside the config, and then in the working folder."""
+    """Look for an entry's `path`, and its commands' files, beside the config first."""
     tested = data["eval"] if isinstance(data.get("eval"), Mapping) else {}
     lists: dict[Key, Any] = {("environments",): data.get("environments")}
     lists |= {("eval", name): tested.get(name) for name in ("environments", "benchmarks")}
@@ -133,7 +134,28 @@ def _with_files_beside(config: Path, data: dict[str, Any], typed: list[Key]) -> 
                 near = _beside(config, written)
                 if os.path.isfile(near) or (os.path.isdir(near) and not os.path.exists(written)):  # noqa: PTH110, PTH112, PTH113
                     data = assign(data, key, near)
+            for inner, command in _commands(entry):
+                key = (*above, place, *inner)
+                if not any(key[: len(each)] == each for each in typed):
+                    data = assign(data, key, with_files_in(config.parent, command))
     return data
+
+
+def _commands(entry: Any) -> Iterator[tuple[Key, Any]]:
+    """Yield each command of an entry's agent and MCP servers, after its key."""
+    if not isinstance(entry, Mapping):
+        return
+    blocks: dict[Key, Any] = {("agent",): entry.get("agent")}
+    if isinstance(tools := entry.get("tools"), Mapping):
+        blocks["tools", "mcp"] = tools.get("mcp")
+    for place, tool in enumerate(tools if isinstance(tools, list) else ()):
+        blocks["tools", place, "mcp"] = tool.get("mcp") if isinstance(tool, Mapping) else None
+    for key, block in blocks.items():
+        inner, command = (
+            (("command",), block.get("command")) if isinstance(block, Mapping) else ((), block)
+        )
+        if command:
+            yield (*key, *inner), command
 
 
 def _beside(config: Path, file: Any) -> Any:

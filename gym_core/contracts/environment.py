@@ -60,14 +60,17 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
     The answer is then verified with each layer of it and without, and the best verdict counts.
     """
 
+    waits_to_verify: bool = False
+    """`verify` asks a service, and bounds its own time. Many run at once, and in no worker."""
     instruction: str = answers.INSTRUCTION
     """The line that follows each prompt, and says how to mark the answer."""
 
     # The loader sets these: the part of the ladder that a run uses, the workers in which the hooks
-    # run, and the function that builds the environment again in another process.
+    # run, and the function that builds it again in another process. Then any tools or agent.
     span: tuple[int, int] = 0, MAX_LEVEL
     isolation: "InWorkers | None" = None
     _recipe: Callable[..., Callable[[], "Environment[Any, Any]"]] | None = None
+    _equip: Callable[[Any], Any] | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

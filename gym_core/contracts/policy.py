@@ -7,7 +7,8 @@ from itertools import islice
 from typing import final
 
 from gym_core.contracts.rollout import Reply, Request
-from gym_core.episodes.play import Play, play_all
+from gym_core.episodes.batches import play_all
+from gym_core.episodes.play import Play
 
 
 @dataclass(frozen=True)

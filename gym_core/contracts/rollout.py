@@ -13,6 +13,7 @@ from gym_core.errors import RunError
 
 if TYPE_CHECKING:
     from gym_core.episodes.episode import Episode
+    from gym_core.episodes.play import Agent
 
 REWARD_FLOOR = 1e-4
 """Rewards that differ by no more count as the same."""
@@ -65,6 +66,8 @@ class Request:
     """Its group's size and baseline, where the curriculum sets them."""
     episode: "Episode | None" = None
     """The game of which this is a turn."""
+    agent: "Agent | None" = None
+    """The program that is given the prompt. Its own calls are what the policy answers."""
     extends: "Reply | None" = field(default=None, compare=False, repr=False)
     """The last turn, where the messages go on from its own. Its ids need no tokenising again."""
 
@@ -118,6 +121,9 @@ class Rollout:
     """In an episode, what the model saw before each turn."""
     rewards: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
     """Where the reward is a sum, each part's own value."""
+    request: Request | None = field(default=None, compare=False, repr=False)
+    answer: str | None = field(default=None, compare=False, repr=False)
+    """The response that was graded, unless an episode gave the verdict."""
 
     @property
     def tokens(self) -> int:
@@ -165,6 +171,8 @@ class Reward(ABC):
     """Decides what a rollout is worth. The run holds the state, as JSON that starts as None."""
 
     Settings: ClassVar[type[BaseSettings]] = BaseSettings
+    waits: bool = False
+    """`value` asks a service. Many then run at once, and a `RunError` is the rollout's `error`."""
 
     def __init__(self, settings: BaseSettings) -> None:
         self.settings: Any = settings

@@ -1,28 +1,26 @@
 """The contract for an environment with state. The core plays every episode through it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Iterable
+from typing import Generic, Self, TypeVar
 
 from gym_core.contracts.verdict import Verdict
-from gym_core.episodes.tools import Schema, checked, schemas_of, tools_of
+from gym_core.episodes.tools import HasTools
 from gym_core.errors import Illegal, OutOfBudget
-from gym_core.parse.calls import FORM
+from gym_core.parse.call_forms import FORM
 
 ProblemT = TypeVar("ProblemT")
 
 
-class Simulator(ABC, Generic[ProblemT]):
+class Simulator(HasTools, ABC, Generic[ProblemT]):
     """One episode of anything stateful. Name the class as an environment's `simulator`.
 
-    Several may run at once in the threads of one process, so guard whatever they share.
+    Several may run at once in the threads of one process, so guard whatever they share. Like a
+    `Tool`, it has `settings` and `close`, and may have `@tool` methods, or `tools` and `call`.
     """
 
     done = False
     """Set this when the episode is over, won or lost."""
-
-    def __init__(self, settings: Any) -> None:
-        self.settings = settings
 
     @abstractmethod
     def reset(self, problem: ProblemT) -> str:
@@ -62,14 +60,3 @@ class Simulator(ABC, Generic[ProblemT]):
     def copy(self) -> Self | None:
         """Another in the same state, which shares nothing. Without it, branches replay."""
         return None
-
-    def close(self) -> None:
-        """Let go of whatever `reset` took, even if that failed halfway."""
-
-    def tools(self) -> Sequence[Schema]:
-        """The schemas of its `@tool` methods. Override this and `call` where tools vary."""
-        return list(schemas_of(type(self)))
-
-    def call(self, name: str, arguments: Mapping[str, Any]) -> Any:
-        """Run one of `tools`. A result that is not text is shown as JSON."""
-        return getattr(self, name)(**checked(tools_of(type(self))[name], arguments))

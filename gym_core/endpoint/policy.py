@@ -9,6 +9,7 @@ from typing import Any
 from gym_core.contracts.policy import Policy
 from gym_core.contracts.rollout import Reply, Request
 from gym_core.contracts.task import sample_seed
+from gym_core.endpoint import wire
 from gym_core.endpoint.settings import EndpointSettings
 
 
@@ -68,7 +69,7 @@ class Endpoint(Policy):
     def _body(self, request: Request, temperature: float) -> dict[str, Any]:
         body = {
             "model": self._settings.model,
-            "messages": [dict(message) for message in request.messages],
+            "messages": [wire.message(each) for each in request.messages],
             "tools": [dict(each) for each in request.tools] or None,
             "temperature": temperature,
             "top_p": request.top_p if request.top_p < 1 else None,

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from gym_core.contracts.rollout import Reply
 from gym_core.parse.calls import written
-from gym_core.parse.reasoning import outside_reasoning, reopened
+from gym_core.parse.reasoning import apart, outside_reasoning, reopened
 
 # The API has no field for it. vLLM, llama.cpp and OpenAI use the first words, and others the rest.
 _TOO_LONG = re.compile(
@@ -25,6 +25,11 @@ _TOO_LONG = re.compile(
 _AT_A_LIMIT = re.compile(r"length|max_\w*tokens|context_window", re.IGNORECASE)
 _BROKEN_OFF = re.compile(r"error|abort|cancel|insufficient|timeout", re.IGNORECASE)
 _FILTERED = re.compile(r"filter|safety|sensitive|recitation|prohibited", re.IGNORECASE)
+
+_CONTROL = re.compile(
+    r"<(?=[|\uff5c][\w\u2581]{2,40}+[|\uff5c]?>|\w{2,40}+\|>|(?:start|end)_of_\w{1,20}+>"
+    r"|(?:/s|bos|eos|/?tool_response)>)|\[(?=/?(?:INST|SYSTEM_PROMPT|\w{0,10}TOOL\w{1,10})\])"
+)
 
 
 class _Part(BaseModel):
@@ -81,6 +86,20 @@ def neutral_sampling(*, greedy: bool) -> dict[str, float]:
     """
     filters = {} if greedy else {"top_p": 1.0, "top_k": -1, "min_p": 0.0}
     return {**filters, "repetition_penalty": 1.0}
+
+
+def message(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a message as a server takes it: reasoning apart, and no control token in its text.
+
+    The server's tokenizer is unknown, so an invisible joiner breaks whatever looks like one.
+    """
+    sent = dict(given)
+    if isinstance(text := sent.get("content"), str):
+        thoughts, text = apart(text) if sent["role"] == "assistant" else ("", text)
+        sent["content"] = _CONTROL.sub("\\g<0>\u2060", text)
+        if thoughts := _CONTROL.sub("\\g<0>\u2060", thoughts):
+            sent |= {"reasoning": thoughts, "reasoning_content": thoughts}  # vLLM's, and DeepSeek's
+    return sent
 
 
 def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,7 @@
 """Every call that the core makes on a simulator. Each returns plain data, for workers' sake."""
 
-import json
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from random import Random
 from typing import Any, NamedTuple, Protocol, Self
@@ -12,7 +10,7 @@ from pydantic_core import to_json
 
 from gym_core.contracts.simulator import Simulator
 from gym_core.contracts.verdict import Verdict, required_text, required_verdict
-from gym_core.episodes.tools import Schema
+from gym_core.episodes.tools import Schema, in_openai_form
 from gym_core.errors import Illegal, OutOfBudget, OverLimit, Unreadable
 from gym_core.parse.calls import Call, calls_in
 
@@ -64,16 +62,20 @@ class Opening(NamedTuple):
 
 
 def reset(simulator: Simulator[Any], problem: Any, listing: int) -> Opening:
-    text, tools = required_text(simulator.reset(problem), "reset"), tuple(simulator.tools())
+    text = required_text(simulator.reset(problem), "reset")
     outcome, goal = _outcome(simulator, listing, text), required_text(simulator.goal(), "goal")
     copies = type(simulator).copy is not Simulator.copy
-    return Opening(outcome, goal, simulator.turns(), tools, copies)
+    return Opening(outcome, goal, simulator.turns(), tools(simulator), copies)
+
+
+def tools(simulator: Simulator[Any]) -> tuple[Schema, ...]:
+    return in_openai_form(simulator.tools())
 
 
 def step(simulator: Simulator[Any], action: str, listing: int, has_tools: bool) -> Outcome:
     """Run the action's tool calls or, if it has none, hand it to the simulator's `step`."""
     try:
-        calls = calls_in(action) if has_tools else ()
+        calls = calls_in(action, tools(simulator)) if has_tools else ()
     except Unreadable as error:
         return _outcome(simulator, listing, "", refusal=str(error))
     if not calls:
@@ -141,11 +143,9 @@ def _call(simulator: Simulator[Any], call: Call) -> tuple[str, str | None]:
     if simulator.done:
         return "Not run: the episode is over.", None
     try:
-        tools = {each["function"]["name"]: each["function"] for each in simulator.tools()}
-        if call.name not in tools:
-            raise Illegal(f"there is no such tool; the tools are {', '.join(tools)}")
-        given = _typed(call, tools[call.name]) if call.untyped else call.arguments
-        result = simulator.call(call.name, given)
+        if call.name not in (names := [each["function"]["name"] for each in tools(simulator)]):
+            raise Illegal(f"there is no such tool; the tools are {', '.join(names)}")
+        result = simulator.call(call.name, call.arguments)
     except (Illegal, Unreadable) as error:
         return f"Error: {_reason(error)}.", _reason(error)
     return result if isinstance(result, str) else to_json(result).decode(), None
@@ -156,13 +156,3 @@ def _reason(error: Illegal | Unreadable) -> str:
     if isinstance(error, OverLimit):
         raise error
     return str(error) if isinstance(error, Illegal) else "it does not read as an action"
-
-
-def _typed(call: Call, function: Schema) -> dict[str, Any]:
-    """Return the call's arguments, reading as JSON those that the schema does not want as text."""
-    wanted, arguments = function.get("parameters", {}).get("properties", {}), dict(call.arguments)
-    for name, text in call.arguments.items():
-        if wanted.get(name, {}).get("type") != "string":
-            with suppress(ValueError, RecursionError):
-                arguments[name] = json.loads(text.lower() if text in ("True", "False") else text)
-    return arguments

@@ -15,9 +15,8 @@ from gym_core.contracts.verdict import Verdict, verdict_of_error
 from gym_core.episodes import driving, transcript
 from gym_core.episodes.driving import Handle, Opening, Outcome
 from gym_core.episodes.transcript import Message, Turn
-from gym_core.errors import DeadEnd, OutOfBudget, OverLimit, Overrun, RunError, Unsolved
-from gym_core.parse import answers
-from gym_core.parse.reasoning import outside_reasoning
+from gym_core.errors import DeadEnd, Diverged, OutOfBudget, OverLimit, Overrun, RunError, Unsolved
+from gym_core.parse import answers, calls
 
 MAX_ACTION_CHARS, MAX_VERBATIM_CHARS = 500, 100_000
 
@@ -38,6 +37,8 @@ class Game(NamedTuple):
     """How many earlier turns a prompt holds; None for all."""
     identity: str = ""
     """The problem's data, where its first prompt does not tell it from others."""
+    ends_in_answer: bool = False
+    """It is a question with tools, so a reply with no call ends it, and is graded as an answer."""
 
 
 class _Standing(list[Handle]):
@@ -66,12 +67,21 @@ class Episode:
 
     @classmethod
     def start(cls, open: Callable[..., Handle], problem: Any, **rules: Any) -> Self:
-        """Reset a simulator. Close it again unless it is pure, since its turn may be far off."""
         opening = _run(handle := open(), driving.reset, problem, rules.get("listing", 0))
         game, first = Game(open, problem, opening, **rules), opening.outcome
-        if not game.pure:
-            handle.close()
-        return cls(game, opening.turns, first, first.text, [handle] if game.pure else _Standing())
+        handles = [handle] if game.pure else _Standing([handle])
+        return cls(game, opening.turns, first, first.text, handles)
+
+    @property
+    def may_open_otherwise(self) -> bool:
+        """Whether it is at its start, and another simulator might show something else there."""
+        return not (self.turns or self.game.pure or self.game.ends_in_answer)
+
+    def restarted(self) -> Self:
+        """Return the start of the same game, in a simulator of its own."""
+        rules = self.game._asdict()
+        del rules["opening"]
+        return replace(self.start(**rules), limit=self.limit)
 
     @property
     def tools(self) -> tuple[Message, ...]:
@@ -174,7 +184,7 @@ class Episode:
         if not self.tools:
             return (answers.verbatim if self.game.verbatim else answers.extract)(response)
         answers.check_length(response)
-        return outside_reasoning(response).strip()
+        return calls.said(response)
 
     def response_for(self, action: str) -> str:
         return action if self.tools else answers.wrap(action)
@@ -218,6 +228,10 @@ class Episode:
 
     def expert_actions(self) -> Iterator[str]:
         """Yield the expert's actions from here to the goal. Raise `DeadEnd` or `OutOfBudget`."""
+        return (action for action, _ in self.expert_turns())
+
+    def expert_turns(self) -> Iterator[tuple[str, Self]]:
+        """Yield each of `expert_actions`, with the state that it leads to."""
         episode = self
         while not episode.solved:
             if episode.stuck:
@@ -228,7 +242,7 @@ class Episode:
             episode = episode.act(action)
             if episode.refusal:
                 raise DeadEnd(f"the expert's action {action!r} is illegal: {episode.refusal}")
-            yield action
+            yield action, episode
 
     @cached_property
     def _verdict_so_far(self) -> Verdict:
@@ -267,7 +281,7 @@ class Episode:
             same = (same or not checked) and self._step(handle, action) == outcome
         if checked and not same:
             handle.close()
-            raise RunError("the simulator is not deterministic: a replay went another way")
+            raise Diverged("the simulator is not deterministic: a replay went another way")
         return handle
 
     def _stalled(self, action: str, overrun: Overrun) -> tuple[Outcome, list[Handle]]:
@@ -275,8 +289,13 @@ class Episode:
 
         It is the model's if a harmless action from the same state does not stall.
         """
-        with suppress(RunError), closing(self._replayed(alone=True)) as handle:
-            return self._step(handle, action), [handle.copy()] if self.game.pure else []
+        try:
+            with closing(self._replayed(alone=True)) as handle:
+                return self._step(handle, action), [handle.copy()] if self.game.pure else []
+        except Diverged as error:
+            raise RunError(f"{overrun}, and cannot be tried again, since {error}") from None
+        except RunError:
+            pass
         try:
             with closing(self._replayed(alone=True, checked=False)) as handle:
                 harmless = next(iter(handle.run(driving.actions, 1)), "0")

@@ -1,10 +1,10 @@
-"""Play rollouts, of one turn or many, in batches that no slow step holds up."""
+"""One rollout as it is played: a lone answer, an episode, or the calls of an agent's program."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import takewhile
+from typing import Protocol
 
 from gym_core.contracts.rollout import Refusal, Reply, Request
 from gym_core.contracts.task import derive_seed
@@ -12,20 +12,27 @@ from gym_core.contracts.verdict import Verdict, verdict_of_error
 from gym_core.episodes.episode import Episode
 from gym_core.episodes.transcript import whole_past
 from gym_core.errors import InputError, RunError
-from gym_core.parse import reasoning
-
-if TYPE_CHECKING:
-    from gym_core.contracts.policy import Policy
+from gym_core.parse import answers, calls, reasoning
 
 PROMPT_LIMIT = "prompt_limit"
 """The failure of an episode that ended because its next prompt did not fit."""
 FAILED_REQUEST = "request"
 """The failure of a rollout to which the policy gave no reply. Its status is `error`."""
-SIDE_BY_SIDE = 1024
-"""Episodes whose steps may be under way at once."""
-_PATIENCE_SECONDS = 1.0
-Ask = Callable[[Sequence[Request], int], Iterable[tuple[int, Sequence[Reply]]]]
-"""Gives that many replies to each request, with the request's place, in any order."""
+
+
+class Program(Protocol):
+    """An agent's program, running for one rollout."""
+
+    def next(self, reply: Reply | None) -> Request | str | Verdict:
+        """Answer its last call. Return its next one, its output, or the verdict on its failure."""
+
+    def close(self) -> None: ...
+
+
+class Agent(Protocol):
+    @property
+    def concurrency(self) -> int: ...
+    def start(self, request: Request, sample: int) -> Program: ...
 
 
 class Play:
@@ -36,12 +43,43 @@ class Play:
     """
 
     def __init__(self, request: Request, sample: int = 0) -> None:
-        self.request: Request | None = request
         self.turns: list[Reply] = []
         self.observations: list[str] = []
         self.verdict: Verdict | None = None
-        """Set for a finished episode or a failed request. A lone answer is verified later."""
+        """Set for a finished episode or a failed request. An `answer` is verified later."""
+        self.answer: str | None = None
+        """The response to grade: a lone reply, the last one after tools, or a program's output."""
+        episode = request.episode
+        self.waits = bool(request.agent or (episode and episode.game.remote))
+        """Whether `begin` and `take` wait for another process."""
+        self._request: Request | None = request
         self._sample = sample
+        self._begun = not (request.agent or (episode and episode.may_open_otherwise))
+        self._program: Program | None = None
+
+    @property
+    def request(self) -> Request | None:
+        if not self._begun:
+            self.begin()
+        return self._request
+
+    def begin(self) -> None:
+        """Start the rollout's own simulator or program, which decides its first prompt."""
+        request, begun, self._begun = self._request, self._begun, True
+        if begun or not request:
+            return
+        try:
+            if request.agent:
+                self._program = request.agent.start(request, self._sample)
+                self._follow(None)
+            elif request.episode:
+                episode = request.episode.restarted()
+                messages = (*request.messages[:-1], *episode.messages)
+                self._request = replace(
+                    request, messages=messages, tools=episode.tools, episode=episode
+                )
+        except Exception as error:
+            self._end(Verdict("error", message=verdict_of_error(error).message))
 
     def take(self, reply: Reply | str, refusal: Refusal | None = None) -> None:
         """Add a turn. An episode ends early if `refusal` says that its next prompt does not fit."""
@@ -49,120 +87,113 @@ class Play:
             reply = Reply(reply, 0)
         elif not isinstance(reply, Reply):
             raise InputError(f"a reply is text or a gym_core.Reply, not {type(reply).__name__}")
-        request, self.request = self.request, None
-        if request is None:
+        if (request := self._request) is None:
             raise InputError("this rollout is over, and takes no more replies")
+        if request.agent and not self._program:
+            raise InputError("an agent's program asks first; answer each `request` of a Play")
         if not (reply.template_known or reply.error):
             text = reasoning.marked(reply.text, request.opens_think, cut_off=reply.cut_off)
             reply = reply if text is reply.text else replace(reply, text=text)
+        self._begun, episode = True, request.episode
         self.turns.append(reply)
-        if request.episode:
-            self.observations.append(request.episode.observation)
+        if episode or request.agent:
+            self.observations.append(episode.observation if episode else _news(request))
         if reply.error:
-            self.verdict = Verdict("error", failures=(FAILED_REQUEST,), message=reply.error)
-            if request.episode:
-                with suppress(RunError):
-                    request.episode.close()
-        elif request.episode:
-            episode = request.episode.after(reply.text)
-            if episode.over:
-                self._end(episode)
-            else:
-                self.request, self._sample = next_turn(request, episode, self._sample), 0
-                if reply.prompt_ids and len(episode.past) == episode.turns:
-                    self.request = replace(self.request, extends=reply)
-                self._fit(refusal)
+            self._end(Verdict("error", failures=(FAILED_REQUEST,), message=reply.error))
+        elif request.agent:
+            self._follow(reply)
+        elif not episode or (episode.game.ends_in_answer and _is_answer(reply.text)):
+            self._end(reply.text)
+        elif (episode := episode.after(reply.text)).over:
+            self._end(_verdict_of(episode))
+        else:
+            whole = reply.prompt_ids and len(episode.past) == episode.turns
+            self._request = next_turn(request, episode, self._sample, reply if whole else None)
+            self._sample = 0
+        if refusal:
+            self.fit(refusal)
+
+    def fit(self, refusal: Refusal) -> None:
+        """Stop the rollout if its next prompt does not fit."""
+        if self._request and (reason := refusal(self._request)):
+            self.stop(reason)
 
     def stop(self, refused: str | None = None) -> None:
         """End an episode that has turns left, with the reason if its next prompt does not fit."""
-        if self.request and self.request.episode:
-            self._end(self.request.episode)
-            if refused and self.verdict and self.verdict.status not in ("error", "correct"):
-                self.verdict = replace(self.verdict, failures=(PROMPT_LIMIT,), message=refused)
-        self.request = None
+        if not (request := self._request):
+            return
+        if refused and not self.turns:
+            self._end(Verdict("error", message=refused))
+            return
+        unanswered = Verdict("malformed", failures=("parse",), message="it gave no answer")
+        verdict = _verdict_of(request.episode) if request.episode else unanswered
+        if refused and verdict.status not in ("error", "correct"):
+            failures = (*["parse"] * (verdict.status == "malformed"), PROMPT_LIMIT)
+            verdict = replace(verdict, failures=failures, message=refused)
+        self._end(verdict)
 
-    def _fit(self, refusal: Refusal | None) -> None:
-        if self.request and refusal and (reason := refusal(self.request)):
-            self.stop(reason)
+    def close(self) -> None:
+        """Let go of the simulator or the program now. A finished rollout has done so."""
+        program, self._program = self._program, None
+        if program:
+            program.close()
+        if self._request and self._request.episode:
+            with suppress(RunError):
+                self._request.episode.close()
 
-    def _end(self, episode: Episode) -> None:
-        try:
-            self.verdict = episode.verdict()
-        except Exception as error:
-            self.verdict = verdict_of_error(error)
+    def _follow(self, reply: Reply | None) -> None:
+        assert self._program
+        if isinstance(result := self._program.next(reply), Request):
+            self._request = result
+        else:
+            self._end(result)
+
+    def _end(self, result: Verdict | str) -> None:
+        self.close()
+        self._request, self._begun = None, True
+        if isinstance(result, str):
+            self.answer = result
+        else:
+            self.verdict = result
+        if not self.turns:  # every rollout has a last reply, which its readers count on
+            self.turns, self.observations = [Reply("", 0, template_known=True)], [""]
 
 
 Played = Sequence[str | Reply | Play]
 """A request's rollouts."""
-Slot = tuple[int, int, Play]
-"""A rollout, after its request's place and its number."""
 
 
-def next_turn(request: Request, episode: Episode, sample: int = 0) -> Request:
+def is_equipped(request: Request) -> bool:
+    """Whether it is a one-turn question that is answered with tools, or by an agent's program."""
+    return bool(request.agent or (request.episode and request.episode.game.ends_in_answer))
+
+
+def next_turn(
+    request: Request, episode: Episode, sample: int = 0, extends: Reply | None = None
+) -> Request:
     """Return the request for a later state of the same game."""
     earlier = whole_past(request.episode) if request.episode else ()
     own = 1 + sum(len(turn.messages) for turn in earlier)
     messages = (*request.messages[:-own], *episode.messages)
     seed = derive_seed(request.seed, "turn", sample)
     after = object.__new__(Request)  # `replace` would take a tenth of a turn's time
-    vars(after).update(vars(request), messages=messages, seed=seed, episode=episode, extends=None)
+    changes = {"messages": messages, "seed": seed, "episode": episode, "extends": extends}
+    vars(after).update(vars(request), **changes)
     return after
 
 
-def play_all(
-    policy: "Policy", requests: Sequence[Request], samples: int, temperature: float
-) -> list[list[Play]]:
-    def ask(asked: Sequence[Request], count: int) -> Iterable[tuple[int, list[Reply]]]:
-        return enumerate(policy.generate(asked, samples=count, temperature=temperature))
-
-    ended = {slot[:2]: slot[2] for slot in play(requests, samples, ask, policy.refusal)}
-    return [[ended[place, n] for n in range(samples)] for place in range(len(requests))]
+def _is_answer(response: str) -> bool:
+    return len(response) > answers.MAX_RESPONSE_CHARS or not calls.has_calls(calls.said(response))
 
 
-def play(requests: Sequence[Request], samples: int, ask: Ask, refusal: Refusal) -> Iterator[Slot]:
-    """Yield each rollout as it ends. All move in one batch, but for any whose step is slow."""
-    asked = [
-        (request, [(place, sample, Play(request, sample)) for sample in range(samples)])
-        for place, request in enumerate(requests)
-    ]
-    threads = ThreadPoolExecutor(SIDE_BY_SIDE, "gym-core")
-    stepping: dict[Future[None], Slot] = {}
-
-    def moved() -> Iterator[Slot]:
-        slow = set(stepping)
-        for row, replies in ask([request for request, _ in asked], samples) if asked else ():
-            request, slots = asked[row]
-            for slot, reply in zip(slots, replies, strict=True):
-                if request.episode and request.episode.game.remote:
-                    stepping[threads.submit(slot[2].take, reply)] = slot
-                else:
-                    slot[2].take(reply)
-                    yield slot
-        for step in _finished(stepping, slow, at_least_one=not asked):
-            step.result()
-            yield stepping.pop(step)
-
+def _verdict_of(episode: Episode) -> Verdict:
     try:
-        while asked or stepping:
-            going = []
-            for slot in moved():
-                slot[2]._fit(refusal)  # in this thread, since a tokenizer keeps to one
-                if slot[2].request:
-                    going.append((slot[2].request, [slot]))
-                else:
-                    yield slot
-            asked, samples = going, 1
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+        return episode.verdict()
+    except Exception as error:
+        return verdict_of_error(error)
 
 
-def _finished(
-    steps: Collection[Future[None]], slow: set[Future[None]], *, at_least_one: bool
-) -> list[Future[None]]:
-    """Return the finished steps. Wait while more keep finishing, so that batches seldom split."""
-    if steps and at_least_one:
-        wait(steps, return_when=FIRST_COMPLETED)
-    pending = set(steps) - slow
-    while pending and (progress := wait(pending, _PATIENCE_SECONDS)).done:
-        pending = progress.not_done
-    return [step for step in steps if step.done()]
+def _news(request: Request) -> str:
+    """Return what a program's call holds after the model's last reply in it."""
+    later = takewhile(lambda message: message["role"] != "assistant", reversed(request.messages))
+    return "\n".join(reversed([message["content"] for message in later]))

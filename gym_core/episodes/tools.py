@@ -1,25 +1,54 @@
 """A simulator's tools: typed methods, whose schemas come from their signatures."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from gym_core.errors import Illegal
+from gym_core.errors import Illegal, RunError
 
 MethodT = TypeVar("MethodT", bound=Callable[..., Any])
 Schema = Mapping[str, Any]
 _MARK = "_is_a_tool"
 _NAMED = 3
+_PARAMETERS = ("parameters", "inputSchema", "input_schema")
+_SCHEMA_KEYS = {"type", "properties", "$ref", "anyOf", "oneOf", "allOf"}
+_SHAPE = (
+    'of {"type": "function", "function": {"name": …, "description": …, '
+    '"parameters": {"type": "object", "properties": {…}}}}'
+)
 
 
 def tool(method: MethodT) -> MethodT:
-    """Offer a `Simulator`'s method to the model. Its docstring is the tool's description."""
+    """Offer a method of a `Simulator` or a `Tool` to the model. Its docstring describes it."""
     setattr(method, _MARK, True)
     return method
+
+
+class HasTools:
+    """What a `Simulator` and a `Tool` share."""
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    def close(self) -> None:
+        """Let go of whatever it holds, even after a failure halfway through its start."""
+
+    def tools(self) -> Sequence[Schema]:
+        """The schemas of its `@tool` methods. Override this and `call` where tools vary.
+
+        Each is OpenAI's `{"type": "function", "function": {name, description, parameters}}`.
+        """
+        owner: type = type(self)
+        return list(schemas_of(owner))
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> Any:
+        """Run one of `tools`. A result that is not text is shown as JSON."""
+        owner: type = type(self)
+        return getattr(self, name)(**checked(tools_of(owner)[name], arguments))
 
 
 @cache
@@ -40,6 +69,25 @@ def schemas_of(owner: type) -> list[Schema]:
         function = {"name": name, "description": description, "parameters": parameters}
         found.append({"type": "function", "function": function})
     return found
+
+
+def in_openai_form(tools: Any) -> tuple[Schema, ...]:
+    """Return tools' schemas in full. A bare function's schema will do, and so will MCP's."""
+    if not isinstance(tools, list | tuple):
+        raise RunError(f"tools() returned {type(tools).__name__}, and must return a list {_SHAPE}")
+    found: list[Schema] = []
+    for each in tools:
+        function = each.get("function", each) if isinstance(each, Mapping) else None
+        if not (isinstance(function, Mapping) and isinstance(function.get("name"), str)):
+            raise RunError(f"tools() returned {each!r:.80} in its list, which must be {_SHAPE}")
+        given = (function[key] for key in _PARAMETERS if function.get(key))
+        parameters = next(given, {"type": "object", "properties": {}})
+        if not (isinstance(parameters, Mapping) and _SCHEMA_KEYS & parameters.keys()):
+            fault = f"parameters for {function['name']} that are no JSON schema"
+            raise RunError(f"tools() returned {fault}; it must return a list {_SHAPE}")
+        whole = {"name": function["name"], "description": function.get("description") or ""}
+        found.append({"type": "function", "function": {**whole, "parameters": parameters}})
+    return tuple(found)
 
 
 def checked(model: type[BaseModel], arguments: Mapping[str, Any]) -> dict[str, Any]:

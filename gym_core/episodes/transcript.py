@@ -1,6 +1,5 @@
 """An episode as the model reads it: observations, prompts and chat messages."""
 
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,6 +40,8 @@ def view(episode: "Episode") -> str:
 
 
 def prompt(episode: "Episode") -> str:
+    if episode.game.ends_in_answer:
+        return episode.game.opening.goal
     text = _after_the_goal(episode, episode.past[0].before if episode.past else episode.observation)
     return text if episode.tools else f"{text}\n{INSTRUCTION}"
 
@@ -57,20 +58,12 @@ def _exchange(episode: "Episode", turn: Turn) -> tuple[Message, ...]:
     if not (results := episode.outcome.results):
         seen = {"role": "user", "content": episode.observation}
         return {"role": "assistant", "content": turn.response}, seen
-    made = [
-        {
-            "id": f"call{episode.turns:03}{place:02}",
-            "type": "function",
-            "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
-        }
-        for place, call in enumerate(calls.calls_in(turn.action))
-    ]
-    said = turn.response[: turn.response.rfind(turn.action)] + calls.before_calls(turn.action)
+    message = calls.as_message(turn.response, episode.tools, f"call{episode.turns:03}")
     return (
-        {"role": "assistant", "content": said.strip(), "tool_calls": made},
+        message,
         *(
             {"role": "tool", "tool_call_id": call["id"], "content": result}
-            for call, result in zip(made, results, strict=True)
+            for call, result in zip(message["tool_calls"], results, strict=True)
         ),
     )
 

@@ -15,6 +15,7 @@ from gym_core.plugins import loader, registry
 from gym_core.problems.trained import Trained
 from gym_core.records import files
 from gym_core.records.checkpoints import Checkpoint
+from gym_core.records.reader import CONFIG
 from gym_core.training.state import read_state
 from gym_core.validation import explained
 
@@ -29,6 +30,17 @@ def config_of(checkpoint: Checkpoint) -> dict[str, Any]:
     if tested := stored["eval"].get("environments"):
         config["eval"] = {**stored["eval"], "environments": _without_permits(tested)}
     return config
+
+
+def refuse_stored_programs(data: Mapping[str, Any], checkpoint: Checkpoint) -> None:
+    """Refuse the run's own tools and agents, since a run folder alone never starts a program."""
+    tested = data.get("eval", {})
+    lists = (data["environments"], tested.get("environments"), tested.get("benchmarks"))
+    if any(entry.get("tools") or entry.get("agent") for each in lists for entry in each or ()):
+        raise InputError(
+            "the run has tools or an agent, which run programs. To allow that, name its config: "
+            f"--config {checkpoint.run.path / CONFIG}"
+        )
 
 
 def fitted(data: Mapping[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:

@@ -139,7 +139,7 @@ class Evaluation:
         for line in lines(folder.responses):
             if line["sample"] < self.samples:
                 tally = tallies[line["index"]]
-                tally.add(line["status"], line["failures"], cut_off=line["cut_off"])
+                tally.add(line["status"], line["score"], line["failures"], cut_off=line["cut_off"])
         by_id: defaultdict[str, list[rates.Tally]] = defaultdict(list)
         for tally in tallies:
             by_id[tally.task.environment].append(tally)
@@ -188,10 +188,23 @@ class Evaluation:
             **self.subject.identity(),
             "temperature": scope.config.eval.temperature,
             **({"top_p": top_p} if (top_p := scope.config.eval.top_p) < 1 else {}),
+            **({"equipment": equipment} if (equipment := self._equipment()) else {}),
             "max_tokens": self._limit,
             "problems": len(self.requests),
             "problems_digest": digest.hexdigest(),
         }
+
+    def _equipment(self) -> dict[str, Any]:
+        """Return the tools, agents and judges, which decide a result as much as the model does."""
+        scope, found = self.subject.scope, {}
+        tested = scope.config.eval
+        for entry in (*scope.config.environments, *(tested.environments or ()), *tested.benchmarks):
+            own = entry.model_dump(mode="json", include={"tools", "agent", "max_turns"})
+            if judge := entry.settings.get("judge"):
+                own["judge"] = {k: v for k, v in judge.items() if k in ("model", "body")}
+            if own:
+                found[str(entry.id)] = own
+        return found
 
     def _tasks_digest(self) -> str:
         """Hash what was asked for, whatever a generator makes of it. Old folders may lack it."""

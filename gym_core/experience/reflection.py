@@ -61,8 +61,8 @@ def rationale_fault(request: Request, action: str, reply: Reply) -> str | None:
     episode = episode_of(request)
     with suppress(Unreadable):
         taken = episode.tidied(episode.action_in(reply.text))
-        if episode.tools and (wanted := calls.calls_in(action)):
-            same = [call[:2] for call in calls.calls_in(taken)] == [call[:2] for call in wanted]
+        if episode.tools and (wanted := calls.calls_in(action, episode.tools)):
+            same = calls.calls_in(taken, episode.tools) == wanted
         else:
             same = taken.casefold() == action.casefold()
         if same:

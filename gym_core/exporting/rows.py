@@ -176,6 +176,8 @@ def sources(
     for entry in entries:
         spec = registry.find("environment", entry.name)
         environment = scope.all_environments[entry.id or entry.name]
+        if entry.tools or entry.agent:
+            raise InputError(f"{environment.id} has tools or an agent, but a row is a single turn")
         if environment.in_steps:
             if environment.settings.mode == "steps":
                 raise InputError(f"{environment.id} has mode=steps, but a row is a single turn")
@@ -195,6 +197,10 @@ def grading_of(scope: Scope) -> dict[str, Any]:
     with under("reward"):
         plugin, settings, block = loader.configured("reward", scope.config.reward)
         reward = plugin(settings)
+        if reward.waits:
+            raise InputError(
+                "asks a judge about a transcript, which a stock trainer cannot give it"
+            )
         short, long = (Rollout((Reply("", tokens),), Verdict.correct()) for tokens in (1, 2**20))
         parts = reward.rewards.values() if isinstance(reward, Sum) else [reward]
         keeps_state = any(type(each).update is not Reward.update for each in parts)

@@ -80,8 +80,7 @@ class Grouper:
     def leave(self, member: Member) -> None:
         """End a rollout that has no result."""
         try:
-            if (request := member.play.request) and request.episode and member.play.turns:
-                request.episode.close()
+            member.play.close()
         finally:
             self._vacate(member.group, None)
 

@@ -12,7 +12,7 @@ from openenv.core.env_server import Action, Environment, Observation, State, cre
 from pydantic import BaseModel, Field
 
 from gym_core.contracts.rollout import Reply, task_of
-from gym_core.episodes.play import SIDE_BY_SIDE
+from gym_core.episodes.batches import SIDE_BY_SIDE
 from gym_core.errors import InputError, RunError
 from gym_core.integrations.grouping import Grouper, Member
 from gym_core.validation import explained
@@ -66,7 +66,7 @@ class Served(Environment):
             "environment": task.environment,
             "level": task.level,
         }
-        return _next_prompt(member)
+        return _next_prompt(member) if member.play.request else self._finish(member)
 
     def step(self, action: Response, **_: Any) -> Prompt:
         member = self._moved(action)

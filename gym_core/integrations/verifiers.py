@@ -13,8 +13,9 @@ import verifiers.v1 as vf
 
 from gym_core.contracts.rollout import Request, Rollout, prompt_of, task_of
 from gym_core.contracts.task import Task
-from gym_core.endpoint.wire import read_reply
-from gym_core.episodes.play import SIDE_BY_SIDE, Play
+from gym_core.endpoint.wire import message, read_reply
+from gym_core.episodes.batches import SIDE_BY_SIDE
+from gym_core.episodes.play import Play
 from gym_core.errors import InputError, RunError
 from gym_core.integrations.grouping import Grouper
 from gym_core.problems.requests import made
@@ -98,8 +99,7 @@ class GymHarness(vf.Harness[vf.HarnessConfig]):
         try:
             await _play(play, ctx.model, trace, endpoint, secret)
         except BaseException:
-            if member:
-                await apart(grouper.leave, member)
+            await (apart(grouper.leave, member) if member else apart(play.close))
             raise
         rollout: Rollout = await apart(
             lambda: (
@@ -128,8 +128,9 @@ async def _play(play: Play, model: str, trace: Any, endpoint: str, secret: str) 
     apart = partial(asyncio.get_running_loop().run_in_executor, _THREADS)
     headers = {"Authorization": f"Bearer {secret}"}
     async with httpx.AsyncClient(headers=headers, timeout=None, trust_env=False) as client:
+        await apart(play.begin)
         while request := play.request:
-            body = {"model": model, "messages": request.messages}
+            body = {"model": model, "messages": [*map(message, request.messages)]}
             body |= {"tools": request.tools} if request.tools else {}
             answer = await client.post(f"{endpoint}/chat/completions", json=body)
             if answer.is_error and trace.stop_condition and play.turns:  # a limit of the runner's

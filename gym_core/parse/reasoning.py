@@ -17,6 +17,10 @@ CLOSING = {
 
 _OPENING = {mark: pair[0] for pair in CLOSING.items() for mark in pair}
 _MARK = re.compile("|".join(map(re.escape, _OPENING)))
+_FRAME = re.compile(
+    r"<\|channel\|>\w+|<\|channel>thought|<\|start\|>assistant|<\|(?:message|end)\|>|"
+    + _MARK.pattern
+)
 _LEFT_OPEN = {**{mark: mark for mark in CLOSING}, "<|channel>thought": "<|channel>"}
 
 
@@ -32,6 +36,15 @@ def outside_reasoning(response: str) -> str:
             response = response.partition("<|message|>")[2]
         response = response.partition(opening)[0]
     return response
+
+
+def apart(response: str) -> tuple[str, str]:
+    """Return a response's reasoning, without its marks, and what it says outside that."""
+    if not has_marks(response):
+        return "", response
+    said = outside_reasoning(response)
+    before, _, after = response.rpartition(said) if said else (response, "", "")
+    return _FRAME.sub("", before + after).strip(), said.strip()
 
 
 def left_open(prompt: str) -> str:

@@ -6,14 +6,17 @@ from typing import Any, TypeVar
 from gym_core.errors import canonical
 from gym_core.plugins import registry
 
-Grader = Callable[[str, str], Any]
+Grader = Callable[..., Any]
 GraderT = TypeVar("GraderT", bound=Grader)
 
 declared: dict[str, Grader] = {}
 
 
 def grader(function: GraderT) -> GraderT:
-    """Offer `function(answer, gold)` under its name. It gives a bool, a score or a `Verdict`."""
+    """Offer `function(answer, gold)` under its name. It gives a bool, a score or a `Verdict`.
+
+    It may take a `question` too, and may be `async`.
+    """
     declared[canonical(function.__name__)] = function
     return function
 

@@ -54,8 +54,8 @@ def add_file(path: Path) -> Path:
     grading = set(map(id, graders.declared.values()))
     if not provided and grading.isdisjoint(map(id, vars(module).values())):
         raise InputError(
-            f"{path} defines no environment, curriculum, reward or trainer, nor a grader, an "
-            "advantage or a loss"
+            f"{path} defines no environment, curriculum, reward or trainer, nor a grader, a tool, "
+            "an advantage or a loss"
         )
     registry.claims().add(str(path), provided)
     return path
@@ -121,10 +121,7 @@ class Recipe:
     files: Mapping[str, Path] = field(default_factory=dict)
 
     def __call__(self) -> Environment[Any, Any]:
-        for name, path in self.files.items():
-            if name not in sys.modules and path.is_file():  # else Ray has put it on the path
-                _execute(name, path)
-                imported[name] = path
+        import_again(self.files)
         plugin: type[Environment[Any, Any]] = load(self.spec)
         with under("settings"), explained():
             settings = plugin.Settings.model_validate(self.settings)
@@ -145,6 +142,14 @@ class Recipe:
         settings = environment.settings.model_dump(mode="json", round_trip=True)
         pinned, id, span = dict(environment.pinned), environment.id, environment.span
         return type(self)(self.spec, settings, pinned, id, span, self.limits, dict(imported))
+
+
+def import_again(files: Mapping[str, Path]) -> None:
+    """Import the plugin files that another process has `imported`."""
+    for name, path in files.items():
+        if name not in sys.modules and path.is_file():  # else Ray has put it on the path
+            _execute(name, path)
+            imported[name] = path
 
 
 def _warmed_up(recipe: Recipe) -> Environment[Any, Any]:

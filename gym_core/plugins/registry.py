@@ -15,7 +15,7 @@ import pluggy
 from gym_core.errors import InputError, canonical, unknown
 
 API = 1
-Kind = Literal["environment", "curriculum", "reward", "trainer", "advantage", "loss"]
+Kind = Literal["environment", "curriculum", "reward", "trainer", "advantage", "loss", "tool"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Permit = Literal["failing", "executing"]
 Span = tuple[int, int]
@@ -27,6 +27,7 @@ _REWARDS = {
     "correct": "1 if right, else 0.",
     "readable": "1 for any readable answer.",
     "brevity": "A cost for each token.",
+    "judge": "A judge's score for the reply, or for an episode's transcript.",
     "sum": "A weighted sum of other rewards, each logged by itself.",
 }
 

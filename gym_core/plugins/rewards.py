@@ -3,11 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from gym_core.contracts.rollout import Group, Reward, Rollout
 from gym_core.contracts.settings import Settings
-from gym_core.errors import InputError, under
+from gym_core.endpoint import judge
+from gym_core.endpoint.rubric import Rubric
+from gym_core.endpoint.service import ServiceSettings
+from gym_core.errors import InputError, OverLimit, under
+from gym_core.parse import calls
 from gym_core.plugins import loader
 from gym_core.validation import explained
 
@@ -43,6 +47,48 @@ class Brevity(Reward):
         return -rollout.tokens / self.settings.tokens
 
 
+class JudgedBy(Settings):
+    judge: ServiceSettings = Field(description="The judge's endpoint.")
+    rubric: Rubric = Field(description="A text to rate by, or a list of criteria.")
+
+    @field_validator("rubric")
+    @classmethod
+    def _given(cls, rubric: Rubric) -> Rubric:
+        if not rubric:
+            raise ValueError("is empty")
+        return rubric
+
+    @classmethod
+    def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        return key[0] == "judge" and ServiceSettings.may_change(key[1:])
+
+
+class Judge(Reward):
+    """A judge's score for the reply or, after several turns, for the whole transcript."""
+
+    Settings = JudgedBy
+    settings: JudgedBy
+    waits = True
+
+    def __init__(self, settings: JudgedBy) -> None:
+        super().__init__(settings)
+        self._judge = judge.Judge(settings.judge)
+
+    def value(self, rollout: Rollout, state: Any) -> float:
+        said = [calls.said(turn.text) for turn in rollout.turns]
+        if not (rollout.request and any(said)):
+            return 0.0
+        turns = zip(rollout.observations, said, strict=False)
+        transcript = [{"seen": seen, "said": text} for seen, text in turns]
+        if rollout.request.agent and rollout.answer:
+            transcript.append({"output": rollout.answer})
+        try:
+            asked, rubric = rollout.request.messages, self.settings.rubric
+            return self._judge.verdict(asked, transcript or said[0], rubric).score
+        except OverLimit:
+            return 0.0
+
+
 class _Share(Settings):
     weight: float = 1.0
     id: str | None = Field(None, min_length=1)
@@ -52,6 +98,10 @@ class Parts(Settings):
     parts: list[str | dict[str, Any]] = Field(
         min_length=1, max_length=64, description="Rewards, each with any `weight` and `id`."
     )
+
+    @classmethod
+    def may_change(cls, key: tuple[str | int, ...]) -> bool:
+        return key[2:3] == ("judge",) and JudgedBy.may_change(key[2:])
 
 
 class Sum(Reward):
@@ -73,6 +123,7 @@ class Sum(Reward):
                     raise InputError(f"the id {id!r} is taken; give this part its own `id`")
                 self.rewards[id] = plugin(its_settings)
             self.blocks.append({**resolved, "id": id, "weight": share.weight})
+        self.waits = any(each.waits for each in self.rewards.values())
 
     def parts(self, rollout: Rollout, state: Any) -> dict[str, float]:
         states = state or {}

@@ -27,7 +27,7 @@ def reference(environment: "AnyEnvironment", problem: Any) -> str | None:
 def score(environment: "AnyEnvironment", problem: Any, response: str) -> Verdict:
     if not hasattr(problem, "__dataclass_fields__") and isinstance(problem, Mapping):
         problem = environment.load(problem)
-    verify = _in_workers if environment.isolation else verified
+    verify = _in_workers if environment.isolation and not environment.waits_to_verify else verified
     try:
         return graded(environment, problem, response, verify)
     except Exception as error:

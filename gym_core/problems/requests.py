@@ -44,7 +44,9 @@ def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) 
     episode = environment.episode(problem) if environment.in_steps else None
     question = episode.prompt if episode else environment.question(problem)
     messages = seeding.messages(environment, problem, question, scope.config.chat.system)
-    return Request(
+    if episode:  # its turn may be far off, and each rollout starts a simulator of its own
+        episode.close()
+    request = Request(
         tuple(messages),
         tools=episode.tools if episode else (),
         opens_think=scope.config.chat.opens_think,
@@ -53,6 +55,7 @@ def request_for(scope: Scope, task: Task, problem: Any, split: str, index: int) 
         problem=problem,
         episode=episode,
     )
+    return environment._equip(request) if environment._equip else request
 
 
 def as_stored(scope: Scope, line: Mapping[str, Any], index: int) -> Request:

@@ -50,8 +50,10 @@ class Trained:
 def key_of(environment: Environment[Any, Any], request: Request) -> int:
     """Return the key under which a problem is recorded when it is trained on."""
     if not isinstance(environment, Dataset):
-        hidden = request.episode.game.identity if request.episode else ""
-        return _exact_key(prompt_of(request), environment, hidden)
+        # A simulator's first prompt may hide its problem, and may differ at each start.
+        data = request.episode and request.episode.game.identity
+        text = f"{type(environment).__name__} {data}" if data else prompt_of(request)
+        return _exact_key(text, environment)
     if (row := task_of(request).params.get("row")) is None:
         return question_keys(environment, request.problem)[0]
     return int(environment.table.keys[row])
@@ -66,8 +68,8 @@ def aliases_of(environment: Environment[Any, Any], request: Request) -> tuple[in
     return key_of(environment, request), loose
 
 
-def _exact_key(prompt: str, environment: Environment[Any, Any], hidden: str = "") -> int:
+def _exact_key(prompt: str, environment: Environment[Any, Any]) -> int:
     """Hash a prompt with its spacing, since `1 23` and `12 3` are two generated problems."""
-    text = prompt.removesuffix(environment.instruction).rstrip() + hidden
+    text = prompt.removesuffix(environment.instruction).rstrip()
     digest = blake2b(text.encode(errors="surrogatepass"), digest_size=8, person=b"exact").digest()
     return int.from_bytes(digest, signed=True)

@@ -18,7 +18,7 @@ def responses_in(line: Line) -> list[str]:
 
 def answer_of(line: Line) -> str | None:
     """Return the answer, if one can be read. An episode's is its actions, one on each line."""
-    found = []
+    found, line = [], {"response": line["response"]} if "answered" in line else line
     with suppress(Unreadable):
         for response in responses_in(line):
             found.append(answers.extract(response))

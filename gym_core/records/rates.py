@@ -5,7 +5,7 @@ The statistics are written out, to spare the bare install a SciPy dependency.
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import comb, exp, fsum, lgamma, log, log1p, sqrt
@@ -29,13 +29,17 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
     cut_off: int = 0
+    scores: float = 0.0
 
-    def add(self, status: str, failures: Iterable[str] = (), *, cut_off: bool = False) -> Self:
+    def add(
+        self, status: str, score: float, failures: Iterable[str] = (), *, cut_off: bool = False
+    ) -> Self:
         """Count a response. An error is no verdict on the model, and so is in no rate."""
         self.statuses[status] += 1
         if status != "error":
             self.failures.update(dict.fromkeys(failures, 1))
             self.cut_off += cut_off
+            self.scores += score
         return self
 
     @property
@@ -57,6 +61,9 @@ def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
     graded = sum((details := _details(groups))["statuses"].values())
     return {
         "accuracy": details["statuses"].get("correct", 0) / graded if graded else None,
+        "score": _mean(
+            r.verdict.score for g in groups for r in g.rollouts if r.verdict.status != "error"
+        ),
         "reward": _mean(rollout.reward for rollout in rollouts),
         **({"rewards": parts} if parts else {}),
         "effective_prompt_ratio": _mean(group.informative for group in sound),
@@ -83,21 +90,33 @@ def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[s
 def set_measures(groups: Sequence[Group]) -> dict[str, Any]:
     """Return one benchmark's figures, as a run logs them."""
     measures, samples = eval_measures(groups, {}), len(groups[0].rollouts)
-    names = ("accuracy", "interval", "problems", "errors", "cut_off", "statuses")
+    names = (
+        "accuracy",
+        "interval",
+        "score",
+        "score_interval",
+        "problems",
+        "errors",
+        "cut_off",
+        "statuses",
+    )
     passes = {"samples": samples, "pass_at": _pass_rates(list(map(_tally, groups)), samples)}
     return {name: measures[name] for name in names} | passes
 
 
 def headline(tallies: Sequence[Tally]) -> dict[str, Any]:
-    """Return the accuracy and the valid rate: means over problems of their graded responses."""
+    """Return the accuracy, valid rate and score: means over problems of their graded responses."""
     graded = [tally for tally in tallies if tally.graded]
     right = _share([tally.statuses["correct"] / tally.graded for tally in graded])
     valid = _share([sum(t.statuses[each] for each in VALID) / t.graded for t in graded])
+    score = _share([tally.scores / tally.graded for tally in graded])
     return {
         "accuracy": right["rate"],
         "interval": right["interval"],
         "valid_rate": valid["rate"],
         "valid_interval": valid["interval"],
+        "score": score["rate"],
+        "score_interval": score["interval"],
         "problems": len(graded),
     }
 
@@ -114,7 +133,7 @@ def breakdown(tallies: Sequence[Tally], params: Sequence[str]) -> list[dict[str,
 def _tally(group: Group) -> Tally:
     tally = Tally(group.task)
     for rollout in group.rollouts:
-        tally.add(rollout.verdict.status)
+        tally.add(rollout.verdict.status, rollout.verdict.score)
     return tally
 
 
@@ -230,6 +249,17 @@ def with_interval(share: float | None, interval: Sequence[float]) -> str:
     if share is None:
         return "n/a"
     return f"{share:.1%} [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
+
+
+def has_partial_credit(result: Mapping[str, Any]) -> bool:
+    """Whether a result's mean score says more than its accuracy. Older results have none."""
+    return result.get("score") is not None and result["score"] != result["accuracy"]
+
+
+def score_text(result: Mapping[str, Any]) -> str:
+    if result.get("score") is None:
+        return "n/a"
+    return "{:.3f} [{:.3f}, {:.3f}]".format(result["score"], *result["score_interval"])
 
 
 def change_interval(

@@ -19,6 +19,7 @@ from gym_core.config.yaml_text import write_yaml
 from gym_core.contracts.rollout import Group, Request, Rollout, prompt_of, task_of
 from gym_core.contracts.task import Task
 from gym_core.contracts.verdict import plain_number
+from gym_core.episodes.play import is_equipped
 from gym_core.errors import InputError, RunError, dotted
 from gym_core.records import files, reader
 from gym_core.records.checkpoints import Checkpoint, kept_of, last_saved
@@ -323,6 +324,9 @@ def rollout_fields(rollout: Rollout) -> dict[str, Any]:
     turns = rollout.turns
     fields = {"response": turns[-1].text, **asdict(rollout.verdict)}
     fields |= {"tokens": rollout.tokens, "cut_off": rollout.cut_off}
+    if rollout.request and is_equipped(rollout.request):
+        fields["answered"] = rollout.answer is not None
+        fields["response"] = turns[-1].text if rollout.answer is None else rollout.answer
     if rollout.observations:
         pairs = zip(rollout.observations, turns, strict=False)
         fields["turns"] = [{"observation": seen, "response": turn.text} for seen, turn in pairs]

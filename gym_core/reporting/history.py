@@ -10,7 +10,10 @@ from gym_core.reporting.pages import Table
 MAX_BINS = 64
 _MAX_EVALS, _MAX_ROUNDS, _MAX_FAILURES = 200, 20, 1000
 _MEANS = ("accuracy", "reward", "effective_prompt_ratio", "cut_off")
-_EVAL = ("accuracy", "interval", "valid_rate", "valid_interval", "problems", "step")
+_EVAL = (
+    *("accuracy", "interval", "valid_rate", "valid_interval", "score", "score_interval"),
+    *("problems", "step"),
+)
 _LOST = {
     "eval": ("errors", "failed_requests"),
     "step": (

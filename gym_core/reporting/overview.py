@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from gym_core.contracts.verdict import STATUSES
-from gym_core.records.rates import share_interval, with_interval
+from gym_core.records.rates import has_partial_credit, share_interval, with_interval
+from gym_core.records.reader import Line
 from gym_core.reporting.charts import Chart, Series
 from gym_core.reporting.history import Bins, History
 from gym_core.reporting.pages import Table
@@ -27,6 +28,8 @@ def learning(history: History, branched: int = 0) -> list[Chart]:
     if history.tokens:
         label = "generated tokens, discarded groups included"
         charts.append(Chart("Held-out accuracy, by tokens", label, _held_out(history, "tokens")))
+    if any(map(has_partial_credit, history.evals)):
+        charts.append(Chart("Held-out mean score", "step", [_scores(history.evals)], False, marks))
     loss = _ratio(history.imitation, "loss", "steps")
     return _drawn([*charts, Chart("Imitation loss", "step", [loss], shares=False)])
 
@@ -46,6 +49,9 @@ def benchmarks(history: History) -> list[Chart]:
             for name, size in kinds.items()
         ]
         charts.append(Chart(id, "step", series))
+        if any(has_partial_credit(each) for _, each in results):
+            scores = _scores({"step": step, **each} for step, each in results)
+            charts.append(Chart(f"{id}, mean score", "step", [scores], shares=False))
     return _drawn(charts)
 
 
@@ -79,6 +85,12 @@ def _held_out(history: History, x: str) -> list[Series]:
         Series(name, [(e[x], e[rate]) for e in evals], [(e[x], *e[interval]) for e in evals])
         for name, rate, interval in kinds[: 1 + both]
     ]
+
+
+def _scores(results: Iterable[Line]) -> Series:
+    scored = [each for each in results if "score" in each]
+    band = [(each["step"], *each["score_interval"]) for each in scored]
+    return Series("", [(each["step"], each["score"]) for each in scored], band)
 
 
 def _ratio(bins: Bins, above: object, below: str, name: str = "") -> Series:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from gym_core.contracts.environment import Environments
 from gym_core.records.changes import Changes
 from gym_core.records.paths import write_own
-from gym_core.records.rates import with_interval
+from gym_core.records.rates import has_partial_credit, score_text, with_interval
 from gym_core.records.reader import CONFIG, StoredRun
 from gym_core.reporting import charts, findings, heat_maps, overview
 from gym_core.reporting.history import History, mix_table
@@ -49,6 +49,8 @@ class Page:
         logged |= {"held out": held_out, "benchmarks": sets}
         failures = {"logged in training": logs.training.failures, "last evaluation": tested}
         ids = [entry["id"] for entry in run.config["environments"]]
+        ends = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
+        partial = any(map(has_partial_credit, ends.values()))
         return render(
             "report.html",
             name=run.path.resolve().name,
@@ -57,6 +59,7 @@ class Page:
             finished=finished,
             history=history,
             with_interval=with_interval,
+            scores=[(e["step"], score_text(e)) for e in ends.values()] if partial else [],
             headline=findings.headline(run, history, changes),
             lost=findings.lost_work(history, state),
             checkpoints=run.checkpoints(),

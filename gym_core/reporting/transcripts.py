@@ -182,7 +182,10 @@ def _shown(source: str, group: Sequence[Placed]) -> Shown:
 
 
 def _rollout(line: Line, limit: int) -> dict[str, Any]:
-    turns = list(enumerate(line.get("turns") or [line], 1))
+    played = line.get("turns") or [line]
+    if line.get("answered") and line["response"].strip() != played[-1]["response"].strip():
+        played = [*played, {"observation": "The program's output:", "response": line["response"]}]
+    turns = list(enumerate(played, 1))
     if len(turns) > _MAX_TURNS:
         del turns[_MAX_TURNS // 2 : -_MAX_TURNS // 2]
     return {

@@ -102,6 +102,7 @@ def _graded_alike(earlier: StoredRun, scope: Scope, ids: Collection[str]) -> boo
     edited = {id for id in ids if before is not None and before.get(id) != after.get(id)}
     every = scope.all_environments
     simulated = {id for id in ids if every[id].in_steps and not is_pure(every[id])}
+    simulated |= {id for id in ids if every[id].waits_to_verify}  # nor is a judge asked again
     changed, suspects = edited & simulated, {*(ids if upgraded else edited)} - simulated
     logged = (line for file in earlier.every_result() for line in lines(file)) if suspects else ()
     graded = (line for line in logged if line["id"] in suspects and line["status"] != "error")
@@ -133,7 +134,8 @@ def _tested(config: Dump) -> dict[str, Dump]:
 def deciding(entry: Dump) -> dict[str, Any]:
     """Return what decides an entry's problems. A setting that is unset may be a newer one."""
     settings = {key: value for key, value in entry["settings"].items() if value is not None}
-    return {**{k: entry.get(k) or None for k in ("name", "params", "levels")}, "settings": settings}
+    keys = ("name", "params", "levels", "tools", "agent", "max_turns")
+    return {**{key: entry.get(key) or None for key in keys}, "settings": settings}
 
 
 def _alike(id: str, old: Dump | None, new: Dump, earlier: StoredRun, scope: Scope) -> bool:

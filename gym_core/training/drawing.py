@@ -10,7 +10,7 @@ from random import Random
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.rollout import Allotment, Group, Refusal, Request, task_of
 from gym_core.contracts.task import Task, derive_seed
-from gym_core.episodes.play import PROMPT_LIMIT, Play
+from gym_core.episodes.play import PROMPT_LIMIT, Play, is_equipped
 from gym_core.errors import InputError, RunError, Unsolved
 from gym_core.problems.held_out import HeldOut
 from gym_core.problems.requests import Unmade, made
@@ -184,9 +184,9 @@ class Drawing:
         """
         outgrown = (g for g in groups for r in g.rollouts if PROMPT_LIMIT in r.verdict.failures)
         for group in {(each.task.environment, each.task.level): each for each in outgrown}.values():
-            play = Play(group.request)
+            play, has_expert = Play(group.request), not is_equipped(group.request)
             with suppress(Unsolved, RunError):
-                while play.request and (episode := play.request.episode):
+                while has_expert and play.request and (episode := play.request.episode):
                     play.take(episode.response_for(episode.expert()), self.refusal)
             if play.verdict and PROMPT_LIMIT in play.verdict.failures:
                 self._cap(group.task, f"in a later turn, {play.verdict.message}")

@@ -10,10 +10,11 @@ from gym_core.config.plan import Scope
 from gym_core.config.schema import BenchmarkEntry, Eval
 from gym_core.contracts.policy import Policy
 from gym_core.contracts.rollout import Group, Refusal, Reply, Request, Rollout, task_of
-from gym_core.episodes.play import play
+from gym_core.episodes.batches import Slot, play
 from gym_core.errors import InputError, Obstacles, first_few
 from gym_core.problems.held_out import HeldOut
 from gym_core.training.scoring import score_all
+from gym_core.workers.pool import WAITING_AT_ONCE, each as in_threads
 
 _STREAMED = 1024  # episodes move a turn at a time, so an interruption may lose this many
 
@@ -94,8 +95,14 @@ def stream(
     def ask(asked: Sequence[Request], samples: int) -> Iterator[tuple[int, list[Reply]]]:
         return ((row, [reply]) for row, reply in policy.stream(asked, temperature=temperature))
 
+    def scored(slot: Slot) -> tuple[int, Rollout]:
+        return done + slot.place, score_all(scope, [batch[slot.place]], [[slot.play]])[0].rollouts[
+            0
+        ]
+
+    judged = any(environment.waits_to_verify for environment in scope.all_environments.values())
+    threads = WAITING_AT_ONCE if judged or (scope.reward and scope.reward.waits) else 1
     waiting, done = iter(requests), 0
     while batch := list(islice(waiting, _STREAMED)):
-        for place, _, turns in play(batch, 1, ask, refusal):
-            yield done + place, score_all(scope, [batch[place]], [[turns]])[0].rollouts[0]
+        yield from in_threads(scored, play(batch, 1, ask, refusal), threads)
         done += len(batch)

@@ -1,6 +1,9 @@
 """From a request's replies to a group of verdicts and rewards."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from math import isfinite
 from typing import Any
 
@@ -12,6 +15,7 @@ from gym_core.errors import InputError, RunError
 from gym_core.plugins.rewards import Sum
 from gym_core.records.logged import responses_in
 from gym_core.workers.isolation import spread
+from gym_core.workers.pool import WAITING_AT_ONCE, each
 
 
 def score_all(
@@ -22,41 +26,53 @@ def score_all(
     played = [_finished(*pair) for pair in zip(requests, replies, strict=True)]
     environments = [scope.all_environments[task_of(request).environment] for request in requests]
     # Each distinct answer is verified once. An episode brings its verdict with it.
-    answers = dict.fromkeys(
-        (place, p.turns[0].text)
-        for place, plays in enumerate(played)
-        for p in plays
-        if not p.verdict
-    )
+    answers = {(n, p.answer): 0 for n, plays in enumerate(played) for p in plays if not p.verdict}
     graded = spread(
-        lambda job: environments[job[0]].score(requests[job[0]].problem, job[1]),
+        lambda job: environments[job[0]].score(requests[job[0]].problem, job[1] or ""),
         list(answers),
         lambda job: environments[job[0]],
+        waiting=any(environment.waits_to_verify for environment in environments),
     )
-    verdicts, groups = dict(zip(answers, graded, strict=True)), []
+    verdicts = dict(zip(answers, graded, strict=True))
+    unrewarded = (
+        _rollout(requests[n], play, play.verdict or verdicts[n, play.answer])
+        for n, plays in enumerate(played)
+        for play in plays
+    )
+    threads = WAITING_AT_ONCE if scope.reward and scope.reward.waits else 1
+    rollouts = each(partial(_rewarded, scope.reward, reward_state), unrewarded, threads)
     floor = scope.config.trainer.get("reward_floor", REWARD_FLOOR)
-    for place, (request, plays) in enumerate(zip(requests, played, strict=True)):
-        judged = ((p, p.verdict or verdicts[place, p.turns[0].text]) for p in plays)
-        rollouts = tuple(_rewarded(*each, scope.reward, reward_state) for each in judged)
-        groups.append(Group(request, rollouts, floor))
-    return groups
+    return [
+        Group(request, tuple(islice(rollouts, len(plays))), floor)
+        for request, plays in zip(requests, played, strict=True)
+    ]
 
 
 def graded_again(
     scope: Scope, logged: Sequence[tuple[Request, dict[str, Any]]], *, template_known: bool = True
 ) -> list[Verdict | None]:
-    """Grade logged responses with today's verifiers. None where that would replay a simulator."""
+    """Grade logged responses with today's verifiers.
+
+    A verdict is None where that would replay a simulator or a program, or ask a judge twice.
+    """
     plays = {}
     for place, (request, line) in enumerate(logged):
-        pure = not request.episode or request.episode.game.pure
-        if pure and PROMPT_LIMIT not in line["failures"]:
-            plays[place], texts = (play := Play(request)), responses_in(line)
+        judged = scope.all_environments[task_of(request).environment].waits_to_verify
+        texts = responses_in(line)
+        if line.get("answered"):
+            request, texts = replace(request, episode=None, agent=None), [line["response"]]
+        pure = not request.agent and (not request.episode or request.episode.game.pure)
+        settled = PROMPT_LIMIT in line["failures"] or (judged and line["status"] != "error")
+        if pure and not settled:
+            plays[place] = play = Play(request)
             for turn, text in enumerate(texts, 1):
                 if play.request:
                     cut_off = line["cut_off"] and turn == len(texts)
-                    play.take(Reply(text, 0, cut_off, template_known=template_known))
+                    known = template_known or "answered" in line
+                    play.take(Reply(text, 0, cut_off, template_known=known))
             play.stop()
-    groups = score_all(scope, [logged[n][0] for n in plays], [[each] for each in plays.values()])
+    requests, unpaid = [logged[n][0] for n in plays], replace(scope, reward=None)
+    groups = score_all(unpaid, requests, [[play] for play in plays.values()])
     verdicts = {n: group.rollouts[0].verdict for n, group in zip(plays, groups, strict=True)}
     return [verdicts.get(place) for place in range(len(logged))]
 
@@ -65,10 +81,10 @@ def _finished(request: Request, replies: Played) -> list[Play]:
     if isinstance(replies, str) or not replies:
         raise InputError("a request is scored on a list of one reply or more, as in [text]")
     plays = []
-    for each in replies:
-        plays.append(play := each if isinstance(each, Play) else Play(request))
-        if not isinstance(each, Play):
-            play.take(each)
+    for given in replies:
+        plays.append(play := given if isinstance(given, Play) else Play(request))
+        if not isinstance(given, Play):
+            play.take(given)
         if not play.turns:
             raise InputError("a rollout has no reply")
         if play.request:
@@ -79,15 +95,31 @@ def _finished(request: Request, replies: Played) -> list[Play]:
     return plays
 
 
-def _rewarded(play: Play, verdict: Verdict, reward: Reward | None, state: Any) -> Rollout:
+def _rollout(request: Request, play: Play, verdict: Verdict) -> Rollout:
     turns, seen = tuple(play.turns), tuple(play.observations)
-    rollout = Rollout(turns, verdict, 0.0, seen)
-    if verdict.status == "error" or reward is None:
+    return Rollout(turns, verdict, 0.0, seen, request=request, answer=play.answer)
+
+
+def _rewarded(reward: Reward | None, state: Any, rollout: Rollout) -> Rollout:
+    if rollout.verdict.status == "error" or reward is None:
         return rollout
-    if isinstance(reward, Sum):
-        value = reward.total(parts := reward.parts(rollout, state))
-    else:
-        value, parts = float(reward.value(rollout, state)), {}
+    try:
+        if isinstance(reward, Sum):
+            value = reward.total(parts := reward.parts(rollout, state))
+        else:
+            value, parts = float(reward.value(rollout, state)), {}
+    except RunError as error:
+        if not reward.waits:
+            raise
+        return replace(rollout, verdict=Verdict("error", message=f"for the reward, {error}"))
     if not isfinite(value):
-        raise RunError(f"the reward gave {value} for {verdict}")
-    return Rollout(turns, verdict, value, seen, parts)
+        raise RunError(f"the reward gave {value} for {rollout.verdict}")
+    return Rollout(
+        rollout.turns,
+        rollout.verdict,
+        value,
+        rollout.observations,
+        parts,
+        rollout.request,
+        rollout.answer,
+    )

@@ -32,8 +32,7 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
     evals: list[dict[str, Any]] = []
     for stage, event in last_evals.items():
         row = {"after": kinds.get(stage), **{name: event[name] for name in _FIGURES}}
-        if "sets" in event:
-            row["sets"] = event["sets"]
+        row |= {name: event[name] for name in ("score", "score_interval", "sets") if name in event}
         if evals:
             row |= Changes(folder, evals[-1]["step"], event["step"]).fields()
         evals.append(row)

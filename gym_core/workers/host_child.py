@@ -5,11 +5,12 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 from gym_core.episodes import driving
-from gym_core.workers import child
+from gym_core.workers import child, waits
 
 LANE_BYTES = 8  # each message opens with its lane's number. One with nothing more ends the lane
 _STACK_BYTES = 2**20  # stacks count toward the limit on memory
@@ -38,13 +39,17 @@ def serve(descriptor: int, memory_mb: int) -> None:
     lanes: dict[bytes, SimpleQueue[bytes]] = {}
     host = os.getpid()
 
+    def send(lane: bytes, message: bytes) -> None:
+        with sending:
+            connection.send_bytes(lane + message)
+
     def work(lane: bytes, jobs: SimpleQueue[bytes]) -> None:
+        waits.lane.send = partial(send, lane)
         while job := jobs.get():
             answer = child.outcome(memory_mb, _run, job)
             if os.getpid() != host:  # the plugin forked, and both sides have returned
                 os._exit(0)
-            with sending:
-                connection.send_bytes(lane + answer)
+            send(lane, answer)
         close(lane)
 
     threading.stack_size(_STACK_BYTES)

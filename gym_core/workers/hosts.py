@@ -14,6 +14,7 @@ from time import monotonic
 from typing import Any
 
 from gym_core.errors import Crashed, NotStarted, Overrun, RunError, Stopped
+from gym_core.workers import waits
 from gym_core.workers.limits import usual_workers
 from gym_core.workers.pool import START_SECONDS, Remote, Worker
 
@@ -58,7 +59,7 @@ class Host:
         """Call a function in a lane. Calls share a core, so each is charged its share of time."""
         self._waiting[lane] = replies = SimpleQueue[bytes | None]()
         self._outbox.put(lane + pickle.dumps((function, given)))
-        left, reply = seconds, None
+        left, reply, free_until = seconds, None, 0.0
         try:
             while reply is None:
                 if self._death:
@@ -69,7 +70,10 @@ class Host:
                 start, sharing = monotonic(), len(self._waiting)
                 with suppress(Empty):
                     reply = replies.get(timeout=_TICK_SECONDS)
-                left -= (monotonic() - start) / sharing
+                left -= max(0, monotonic() - max(start, free_until)) / sharing
+                if reply and reply.startswith(waits.NOTICE):
+                    free_until = monotonic() + float(reply.removeprefix(waits.NOTICE))
+                    reply = None
         finally:
             del self._waiting[lane]
         result, fault = pickle.loads(reply)
@@ -139,7 +143,7 @@ class Hosted:
             self._end()
 
     def _ask(self, method: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        with limited(self._remote, method) as seconds:
+        with limited(self._remote, method, self._remote.limits.step_seconds) as seconds:
             try:
                 return self._host.ask(self._lane, seconds, function, self._lane, *arguments)
             except Overrun:
@@ -148,13 +152,13 @@ class Hosted:
 
 
 @contextmanager
-def limited(remote: Remote, method: str) -> Iterator[float]:
+def limited(remote: Remote, method: str, step_seconds: float) -> Iterator[float]:
     """Give the time limit of a simulator's method, and name the method in any failure.
 
     Only `step` reads model text, so only its `Overrun` stays one.
     """
     try:
-        yield remote.limits.verify_seconds if method == "step" else remote.limits.generate_seconds
+        yield step_seconds if method == "step" else remote.limits.generate_seconds
     except Stopped as error:
         kind = Overrun if method == "step" and isinstance(error, Overrun) else RunError
         raise kind(f"in {method}, the simulator of {remote.name} {error}") from None

@@ -1,14 +1,16 @@
 """An environment's generator, verifier and simulators, run in worker processes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.verdict import Verdict
 from gym_core.errors import OverLimit, Overrun, RunError, Stopped, Unsolved
 from gym_core.workers.hosts import Hosted, limited
-from gym_core.workers.pool import Remote, each
+from gym_core.workers.pool import WAITING_AT_ONCE, Remote, each
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,11 +49,13 @@ class InWorkers:
     def verify(
         self, judge: Callable[..., Verdict], problem: Any, answer: str, more: float
     ) -> Verdict:
-        """Grade an answer. An overrun is the answer's fault if the reference has none."""
+        """Grade an answer. It is blamed for an overrun that recurs, if the reference has none."""
         seconds = self.remote.limits.verify_seconds + more
+        attempt: Callable[[], Verdict] = partial(self.remote.call, seconds, judge, problem, answer)
         try:
-            verdict: Verdict = self.remote.call(seconds, judge, problem, answer)
-            return verdict
+            with suppress(Overrun):  # the machine, or a service that it asks, may have stalled
+                return attempt()
+            return attempt()
         except Overrun as overrun:
             try:
                 reference = self.solve(problem) or _STAND_IN
@@ -81,7 +85,7 @@ class _Carried:
     state: Any = None
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with limited(self.remote, function.__name__) as seconds:
+        with limited(self.remote, function.__name__, self.remote.limits.verify_seconds) as seconds:
             result, self.state = self.remote.call(
                 seconds, _on_state, self.new, self.state, function, *arguments, fresh=self.alone
             )
@@ -108,8 +112,15 @@ def spread(
     function: Callable[[T], R],
     items: Sequence[T],
     environment_of: Callable[[T], Environment[Any, Any] | None],
+    *,
+    waiting: bool = False,
 ) -> list[R]:
-    """Map, on threads for isolated environments. A bounded one's code stays in this thread."""
+    """Map, on threads for isolated environments. A bounded one's code stays in this thread.
+
+    With `waiting`, some wait on a service, so there are many more threads than workers.
+    """
+    if waiting:
+        return list(each(function, items, WAITING_AT_ONCE))
     isolations = [each.isolation if each else None for each in map(environment_of, items)]
     away = [item for item, isolation in zip(items, isolations, strict=True) if isolation]
     if len(away) < 2:

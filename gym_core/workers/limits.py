@@ -16,7 +16,10 @@ _USUAL_MOST_WORKERS = 32
 
 
 class Limits(Settings):
-    verify_seconds: float = Field(10, gt=0, le=_DAY, description="To grade one answer or action.")
+    verify_seconds: float = Field(10, gt=0, le=_DAY, description="To grade one answer or move.")
+    step_seconds: float = Field(
+        60, gt=0, le=_DAY, description="For a simulator's step; verify_seconds, if that is given."
+    )
     generate_seconds: float = Field(60, gt=0, le=_DAY, description="To make or solve one problem.")
     memory_mb: int = Field(2048, ge=128, le=2**24, description="For each worker, imports included.")
     workers: int | None = Field(None, ge=1, le=1024, description="By default one a core, up to 32.")
@@ -29,7 +32,11 @@ class Limits(Settings):
     def _under_variables(cls, data: Any) -> Any:
         names = {key: f"GYM_CORE_{key.upper()}" for key in cls.model_fields}
         given = {key: os.environ[name] for key, name in names.items() if os.environ.get(name)}
-        return {**given, **data} if isinstance(data, dict) else data
+        if not isinstance(data, dict):
+            return data
+        given |= data
+        usual = {"step_seconds": given["verify_seconds"]} if "verify_seconds" in given else {}
+        return given | {key: value for key, value in usual.items() if key not in given}
 
     @classmethod
     def usual(cls) -> "Limits":

@@ -14,7 +14,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
@@ -30,6 +30,8 @@ _SERVE = "from gym_core.workers.{} import serve; serve({}, {})"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 START_SECONDS = 300
+WAITING_AT_ONCE = 256
+"""Threads for work that waits on a service, which limits its own calls."""
 _AHEAD = 16  # jobs for each thread, so that one slow job does not leave the others idle at once
 
 
@@ -204,7 +206,11 @@ def each(
         yield from map(function, items)
         return
     executor = ThreadPoolExecutor(threads, "gym-core")
-    waiting: deque[Callable[[], R]] = deque()
+    waiting: deque[Future[R] | Callable[[], R]] = deque()
+
+    def first() -> R:
+        return job.result() if isinstance(job := waiting.popleft(), Future) else job()
+
     source, fault = iter(items), None
     try:
         while True:
@@ -216,19 +222,23 @@ def each(
                 fault = error
                 break
             if away(item):
-                waiting.append(executor.submit(function, item).result)
+                waiting.append(executor.submit(function, item))
             elif waiting:
                 waiting.append(partial(function, item))
             else:
                 yield function(item)
-            if len(waiting) >= _AHEAD * threads:
-                yield waiting.popleft()()
+            while len(waiting) >= _AHEAD * threads or (waiting and _is_done(waiting[0])):
+                yield first()
         while waiting:
-            yield waiting.popleft()()
+            yield first()
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
     if fault:
         raise fault
+
+
+def _is_done(job: object) -> bool:
+    return isinstance(job, Future) and job.done()
 
 
 _pools: dict[tuple[int, int], Pool] = {}

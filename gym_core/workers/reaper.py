@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+PREFIX = "GYM_CORE_OWNER_"
 _waiting: list["subprocess.Popen[bytes]"] = []
 
 
@@ -21,7 +22,7 @@ def variable() -> str:
     """Return the name of a variable. No process that starts with it outlives this one."""
     from gym_core.workers import signals  # as a script, this file can import none of ours
 
-    name = f"GYM_CORE_OWNER_{os.urandom(8).hex().upper()}"
+    name = f"{PREFIX}{os.urandom(8).hex().upper()}"
     with signals.blocked():  # and they stay so
         reaper = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, name],

@@ -87,7 +87,7 @@ def test_a_verifier_that_is_broken_from_the_start_costs_no_step():
     with pytest.raises(RunError, match="2 of an evaluation's 2 responses"):
         rehearse(**config(entry("verifier"), eval={"problems": 2}))
     assert len(read_lines("run/errors.jsonl")) == 2
-    assert not Path("run/metrics.jsonl").exists()
+    assert not Path("run/metrics.jsonl").read_text()
 
 
 def test_bad_luck_in_the_first_step_stops_nothing():

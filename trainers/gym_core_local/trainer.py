@@ -174,7 +174,7 @@ class Local(StepTrainer):
 def _grows(request: Request) -> bool:
     """Whether it is a turn of an episode whose next prompt will hold this one."""
     if not (episode := request.episode):
-        return False
+        return bool(request.agent)
     return episode.game.history is None or episode.game.history > episode.turns
 
 

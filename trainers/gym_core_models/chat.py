@@ -3,18 +3,31 @@
 import json
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Any, Self
 
-from gym_core import Demonstration, InputError, Reply, Request, RunError, Setup, TrainerSettings
-from gym_core.parse import reasoning
+from gym_core import (
+    Demonstration,
+    InputError,
+    Reply,
+    Request,
+    RunError,
+    Setup,
+    TrainerSettings,
+    Unreadable,
+)
+from gym_core.parse import calls, reasoning
 from gym_core_models import conversation
+from gym_core_models.controls import BREAK, Controls
+from gym_core_models.conversation import Messages
 from gym_core_models.loading import Pretrained
 from gym_core_models.tokenizer import load_tokenizer, tokenizer_source
+from gym_core_models.tool_template import ToolTemplate
 
 Ids = tuple[int, ...]
-Messages = Sequence[Mapping[str, Any]]
 
 _PROBE = "Probe reply"
 _REMEMBERED = 256
@@ -56,6 +69,8 @@ class Chat:
         # The prompts and replies of a group's episodes often agree.
         self._prompt = lru_cache(_REMEMBERED)(self._tokenise)
         self._text = lru_cache(_REMEMBERED)(self._decode)
+        self._taking = lru_cache(_REMEMBERED)(lambda tools: self._tools.taking(json.loads(tools)))
+        self._controls = Controls(self.tokenizer)
         self._header, self.end_of_turn = self._find_frame()
         self.stop_ids = {self.end_of_turn, self.tokenizer.eos_token_id, *spec.stop_ids} - {None}
 
@@ -84,23 +99,28 @@ class Chat:
     def pair(self, demonstration: Demonstration) -> tuple[Ids, Ids]:
         """Return the ids of a prompt, and of the response to imitate."""
         prompt, opening = self._fitted(demonstration.request, 0)
-        target = self.target(demonstration.response, opening)
+        target = self._native_call(demonstration, opening)
+        target = target or self.target(demonstration.response, opening)
         self._check_positions(len(prompt), len(target))
         return prompt, target
 
     def prompt(self, messages: Messages, tools: Messages = ()) -> tuple[Ids, str]:
         """Return the prompt's ids, and any mark of reasoning that the template leaves open."""
-        return self._prompt(json.dumps([messages, tools], default=dict))
+        return self._prompt_of(Request(tuple(messages), tools=tuple(tools)))
 
     def target(self, response: str, opening: str) -> Ids:
         """Return the ids that a model would sample to give `response` and stop."""
+        return (*self._encode(self._framed(response, opening)), self.end_of_turn)
+
+    def _framed(self, response: str, opening: str) -> str:
+        response = self._controls.broken(response, "assistant")
         if opening:
             closing = reasoning.CLOSING[opening]
             closed = closing in response
             response = response.removeprefix(opening) if closed else f"{closing}\n\n{response}"
         elif self._header not in response:
             response = self._header + response
-        return (*self._encode(response), self.end_of_turn)
+        return response
 
     def thinking_limit(self, request: Request) -> int | None:
         """Return the budget for reasoning. A request with a schema, or with no task, has none."""
@@ -136,7 +156,7 @@ class Chat:
     def prompt_of(self, request: Request) -> tuple[Ids, str]:
         """Return a request's `prompt`, whether or not it fits."""
         if (key := id(request)) not in self._of_request:
-            self._of_request[key] = self._continued(request)
+            self._of_request[key] = self._prompt_of(request)
             weakref.finalize(request, self._of_request.pop, key, None).atexit = False
         return self._of_request[key]
 
@@ -152,26 +172,64 @@ class Chat:
         self._check_positions(len(ids), response_tokens)
         return ids, opening
 
-    def _continued(self, request: Request) -> tuple[Ids, str]:
+    def _prompt_of(self, request: Request) -> tuple[Ids, str]:
         """Tokenise a request. Earlier turns keep their ids, unless the template rewrites them."""
-        messages, tools = conversation.messages_of(request), request.tools
-        if tools and not self._knows_tools:
-            messages, tools = conversation.spelt_out(messages, tools), ()
+        messages = [self._controls.message(each) for each in conversation.messages_of(request)]
+        tools = self._controls.broken(request.tools)
+        if request.agent:
+            self._tools  # noqa: B018  its program may bring tools, so the trial comes first
         if last := request.extends:
             said = last.response_ids if last.cut_off else last.response_ids[:-1]
-            turn = max(n for n, each in enumerate(messages) if each["role"] == "assistant")
-            before = self._render(messages[:turn], tools) + self._text(said)
-            if (text := self._render(messages, tools)).startswith(before):
-                rest = self._encode(text[len(before) :])
-                return (*last.prompt_ids, *said, *rest), reasoning.left_open(text)
-        return self.prompt(messages, tools)
+            if rest := self._after(said, messages, tools):
+                return (*last.prompt_ids, *said, *self._encode(rest)), reasoning.left_open(rest)
+        return self._prompt(json.dumps([messages, tools], default=dict))
+
+    def _after(self, said: Ids, messages: Messages, tools: Messages) -> str:
+        """Return the text that follows the last reply, or nothing if the template rewrites that.
+
+        A template would spell a call in its own way, so only its results are taken from there.
+        """
+        turn = max(n for n, each in enumerate(messages) if each["role"] == "assistant")
+        if messages[turn].get("tool_calls"):
+            return self._template_for(tools).after_calls(
+                messages[turn], messages[turn + 1 :], tools
+            )
+        before = self._conversation(messages[:turn], tools)
+        before += self._controls.broken(self._text(said), "assistant")
+        text = self._conversation(messages, tools)
+        return text[len(before) :] if text.startswith(before) else ""
+
+    def _conversation(self, messages: Messages, tools: Messages) -> str:
+        if self._header:  # gpt-oss's template refuses a reply that has channels in it
+            apart = conversation.reasoning_apart
+            messages = [apart(each) if each["role"] == "assistant" else each for each in messages]
+        if tools or any(each.get("tool_calls") for each in messages):
+            return self._template_for(tools).text(messages, tools)
+        return self._render(messages)
+
+    def _native_call(self, demonstration: Demonstration, opening: str) -> Ids:
+        """Return the ids of a response's calls as the template writes them, if it has any."""
+        if not (tools := self._controls.broken(demonstration.request.tools)):
+            return ()
+        template = self._template_for(tools)
+        with suppress(Unreadable, ValueError):
+            written = calls.as_message(demonstration.response, tools, "call001")
+            (reply,) = conversation.messages_of(Request((written,)))
+            if reply.get("tool_calls"):
+                reply[conversation.AS_WRITTEN] = demonstration.response
+                text, stop, whole = template.spoken(self._controls.message(reply), tools)
+                before = "" if whole else self._framed(reply["content"], opening)
+                read = calls.calls_in(calls.said(text.replace(BREAK, "")), tools)
+                if read == calls.calls_in(calls.said(demonstration.response), tools):
+                    return self._encode(before + text + stop)  # some templates escape no quotes
+        return ()
+
+    def _template_for(self, tools: Messages) -> ToolTemplate:
+        return self._taking(json.dumps(tools))
 
     @cached_property
-    def _knows_tools(self) -> bool:
-        parameters = {"type": "object", "properties": {}}
-        function = {"name": "probe_tool", "description": "?", "parameters": parameters}
-        tools = [{"type": "function", "function": function}]
-        return "probe_tool" in self._render([{"role": "user", "content": "?"}], tools)
+    def _tools(self) -> ToolTemplate:
+        return ToolTemplate.by_trial(self._render, [self._text((id,)) for id in self.stop_ids])
 
     def _check_positions(self, prompt: int, response: int) -> None:
         positions, set_by = self.spec.positions, self.spec.set_by
@@ -198,7 +256,7 @@ class Chat:
         return text
 
     def _tokenise(self, messages_and_tools: str) -> tuple[Ids, str]:
-        text = self._render(*json.loads(messages_and_tools))
+        text = self._conversation(*json.loads(messages_and_tools))
         return self._encode(text), reasoning.left_open(text)
 
     def _decode(self, ids: Ids) -> str:
@@ -207,7 +265,8 @@ class Chat:
         return text
 
     def _encode(self, text: str) -> Ids:
-        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+        encode = partial(self.tokenizer.encode, add_special_tokens=False)
+        return tuple(chain.from_iterable(map(encode, text.split(BREAK))))
 
     def _find_frame(self) -> tuple[str, int]:
         """Find the header that a reply must begin with, and its closing token: not always eos."""

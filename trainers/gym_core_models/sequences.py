@@ -18,19 +18,30 @@ class TokenSequence:
     turns: list[tuple[Reply, list[int]]] = field(default_factory=list)
     """Each turn, with the ids of the observation before it."""
 
+    @property
+    def ids(self) -> tuple[int, ...]:
+        last = self.turns[-1][0]
+        return last.prompt_ids + last.response_ids
+
 
 def sequences_of(turns: Iterable[Reply]) -> list[TokenSequence]:
-    """Join each turn to the sequence that its prompt goes on from, or start a new one with it."""
+    """Join each turn to the sequence that its prompt goes on from, or start a new one with it.
+
+    That may be any earlier one, as when an agent returns from a sub-agent. A rollout that failed
+    before its first reply gets a sequence with no sampled token.
+    """
     found: list[TokenSequence] = []
-    before: tuple[int, ...] = ()
     for turn in turns:
-        if not found or turn.prompt_ids[: len(before)] != before:
-            found.append(TokenSequence(list(before := turn.prompt_ids)))
-        seen, last = list(turn.prompt_ids[len(before) :]), found[-1]
+        if not turn.response_ids:
+            continue
+        prompt = turn.prompt_ids
+        last = next((each for each in reversed(found) if prompt[: len(each.ids)] == each.ids), None)
+        seen = list(prompt[len(last.ids) :]) if last else []
+        if not last:
+            found.append(last := TokenSequence(list(prompt)))
         last.response_ids += [*seen, *turn.response_ids]
         sampled = [int(n not in turn.forced) for n in range(len(turn.response_ids))]
         last.mask += [0] * len(seen) + sampled
         last.log_probs += [*[0.0] * len(seen), *turn.log_probs] if turn.log_probs else []
         last.turns.append((turn, seen))
-        before = turn.prompt_ids + turn.response_ids
-    return found
+    return found or [TokenSequence([0], [0], [0])]

@@ -34,13 +34,18 @@ def load_tokenizer(source: str, template: str | None) -> tuple[Any, bool]:
         # DeepSeek's Llama distils put that label on a byte-level one. The file itself is sound.
         stored = optional_file(source, "tokenizer.json")
         as_stored = PreTrainedTokenizerFast.from_pretrained(source) if stored else tokenizer
-        if mended := _round_trip(as_stored) == _SAMPLE:
-            tokenizer = as_stored
-        elif not (tokenizer.unk_token and tokenizer.unk_token in back):  # as a word list would
+        if _round_trip(as_stored) == _SAMPLE or not _is_a_word_list(tokenizer):
+            tokenizer, mended = as_stored, True
+        if _round_trip(tokenizer) != _SAMPLE and not _is_a_word_list(tokenizer):
             raise InputError(f"its tokenizer changes text: {_SAMPLE!r} comes back as {back!r}")
     if template:
         tokenizer.chat_template = PLAIN if template == "plain" else template
     return tokenizer, mended
+
+
+def _is_a_word_list(tokenizer: Any) -> bool:
+    """Whether it loses text openly, as unknown tokens."""
+    return bool(tokenizer.unk_token and tokenizer.unk_token in _round_trip(tokenizer))
 
 
 def _round_trip(tokenizer: Any) -> str:

@@ -137,7 +137,7 @@ class Simulated(StepTrainer):
         environment, chance = self.setup.environments[task.environment], self._chance(task)
         successes = [rng.random() < chance for _ in range(samples)]
         limit = self.settings.max_response_tokens
-        if request.episode:
+        if environment.in_steps and request.episode:
             # An episode's fate is drawn at its first turn, and a failure gives up for good.
             episode = request.episode
             if episode.tools and episode.steps and episode.steps[0][0] == _GIVING_UP:

@@ -69,9 +69,12 @@ class Gym(TrainerCallback):
         rows, figures = ranks.led(lambda: self._play(ranks))
         own = rows[trainer.accelerator.process_index * len(prompts) :][: len(prompts)]
         columns: dict[str, Any] = {name: [row[name] for row in own] for name in own[0]}
-        sampler = columns["logprobs"] if own[0]["logprobs"] else None
+        # A rollout that failed before its first reply has one token, which was not sampled.
+        sampler = (
+            [each or [0.0] for each in columns["logprobs"]] if any(columns["logprobs"]) else None
+        )
         masks = columns.pop("candidates")
-        columns[private.SAMPLING_MASK] = masks if own[0]["candidates"] else None
+        columns[private.SAMPLING_MASK] = [each or [[0]] for each in masks] if any(masks) else None
         return {**columns, "logprobs": sampler, "gym_figures": figures}
 
     def _open(self, ranks: Ranks) -> None:

@@ -23,7 +23,7 @@ def rows_of(group: Group) -> list[dict[str, Any]]:
     for rollout in group.rollouts:
         # Where its turns make several sequences, this one's mean loss estimates theirs.
         sequences = sequences_of(rollout.turns)
-        (chosen,) = rng.choices(sequences, [sum(each.mask) for each in sequences])
+        (chosen,) = rng.choices(sequences, [sum(each.mask) or 1 for each in sequences])
         candidates = [  # a token of an observation is its own only candidate
             each
             for turn, seen in chosen.turns

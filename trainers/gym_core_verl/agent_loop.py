@@ -3,8 +3,10 @@
 import asyncio
 import json
 import pickle
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from contextlib import AbstractAsyncContextManager, closing, nullcontext
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutput
@@ -27,22 +29,29 @@ class Turns(AgentLoopBase):
         self.server_manager = server_manager
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
-        order, sample, extras = row["order"], row["session_id"], []
+        order, sample, extras = row["order"], row["session_id"], {}
         try:
             chat = _chat(order["chat"])
-            play = Play(pickle.loads(order["request"]), sample)  # from the run's own process
-            while request := play.request:
-                prompt, opening = chat.ask(request) if play.turns else order["prompt"]
-                own = self._params(chat, request, 0 if play.turns else sample)
-                params = {**sampling_params, **order["params"], **own}
-                reply, extra = await self._reply(chat, request, prompt, opening, params, row)
-                extras.append(extra)
-                await _take(play, reply, chat)
+            drawn = pickle.loads(order["request"])  # from the run's own process
+            async with _places(drawn.agent):
+                with closing(play := Play(drawn, sample)):
+                    await _advance(play, play.begin, chat)
+                    while request := play.request:
+                        as_drawn = not play.turns and _reads_alike(request, drawn)
+                        prompt, opening = order["prompt"] if as_drawn else chat.ask(request)
+                        own = self._params(chat, request, 0 if play.turns else sample)
+                        params = {**sampling_params, **order["params"], **own}
+                        reply, extra = await self._reply(
+                            chat, request, prompt, opening, params, row
+                        )
+                        extras[id(reply)] = extra
+                        await _advance(play, partial(play.take, reply), chat)
             outputs = []
             for each in sequences_of(play.turns):
-                extra = {**extras[0], "sampled": [turn.tokens for turn, _ in each.turns]}
-                outputs.append(_output(each, extra))
-                del extras[: len(each.turns)]
+                extra = extras[id(each.turns[0][0])] if each.turns else {}
+                outputs.append(
+                    _output(each, {**extra, "sampled": [t.tokens for t, _ in each.turns]})
+                )
             play.turns = [
                 Reply(each.text, each.tokens, each.cut_off, template_known=True)
                 for each in play.turns
@@ -105,15 +114,24 @@ class Turns(AgentLoopBase):
         return reply, extra
 
 
-async def _take(play: Play, reply: Reply, chat: Chat) -> None:
-    """Take a turn. A game in a worker may hang until its limit, so it gets a thread."""
-    episode = play.request and play.request.episode
-    if episode and episode.game.remote:
-        await asyncio.get_running_loop().run_in_executor(_THREADS, play.take, reply)
+async def _advance(play: Play, move: Callable[[], None], chat: Chat) -> None:
+    """Begin, or take a turn. What waits for another process gets a thread."""
+    if play.waits:
+        await asyncio.get_running_loop().run_in_executor(_THREADS, move)
     else:
-        play.take(reply)
-    if play.request and (reason := chat.refusal(play.request)):  # a tokenizer keeps to one thread
-        play.stop(reason)
+        move()
+    if play.turns or play.waits:
+        play.fit(chat.refusal)  # here, since a tokenizer keeps to one thread
+
+
+def _reads_alike(request: Request, drawn: Request) -> bool:
+    return (request.messages, request.tools) == (drawn.messages, drawn.tools)
+
+
+@cache
+def _places(agent: Any) -> AbstractAsyncContextManager[None]:
+    """Bound the programs of an agent that run at once in this worker."""
+    return asyncio.Semaphore(agent.concurrency) if agent else nullcontext()
 
 
 def _described(error: Exception) -> str:

@@ -48,7 +48,8 @@ def order(
 ) -> dict[str, Any]:
     """Return all that the agent loop needs for a request."""
     # A one-shot problem stays behind, and its environment need not be on the workers.
-    sent = replace(request, problem=None, episode=None if one_turn else request.episode)
+    sent = replace(request, problem=None)
+    sent = replace(sent, episode=None, agent=None) if one_turn else sent
     return {
         "prompt": chat.ask(request),
         "request": cloudpickle.dumps(sent),

@@ -29,7 +29,7 @@ def context(
     needs = [settings.max_prompt_tokens + settings.max_response_tokens, _ROOMY_CONTEXT]
     for request in asked:
         prompt = len(chat.prompt_of(request)[0]) if chat else 0
-        if not request.task or request.episode:
+        if not request.task or request.episode or request.agent:
             prompt = max(prompt, _ROOMY_PROMPT, settings.max_prompt_tokens)
         needs.append(prompt + (request.max_tokens or 0))
     return min(max(needs), positions or max(needs))

@@ -19,6 +19,7 @@ from gym_core import (
     Task,
 )
 from gym_core_difficulty.frontier import baselines, curve
+from gym_core_difficulty.success import Follow, successes
 
 _EXPLORE = 0.03  # of an environment's prompts, one level above its band
 _REVISIT = 0.07  # of an environment's prompts, anywhere below its band
@@ -39,6 +40,7 @@ class FrontierSettings(CurriculumSettings):
     rollouts: Annotated[int, Field(ge=1, le=1024)] | Literal["auto"] | None = Field(
         None, description="In a group, each held against its level's baseline; auto to choose."
     )
+    follow: Follow = "correct"
 
 
 class Frontier(Curriculum):
@@ -85,7 +87,7 @@ class Frontier(Curriculum):
         return Allotment(1 if size == "auto" else size, baselines.of(sums, task.level or 0))
 
     def observe(self, group: Group) -> None:
-        right = sum(rollout.correct for rollout in group.rollouts)
+        right = successes(group, self.settings.follow)
         task = group.task
         self.state["seen"].append([task.environment, task.level, right, len(group.rollouts)])
         if group.baseline is not None:
@@ -130,7 +132,7 @@ class Frontier(Curriculum):
             before = cumulative
         return described
 
-    def _count_row(self, task: Task, right: int, total: int) -> None:
+    def _count_row(self, task: Task, right: float, total: int) -> None:
         """A row's streak is positive while it is always solved, and negative while it never is."""
         streaks = self.state.setdefault("rows", {}).setdefault(task.environment, {})
         before, sign = streaks.pop(row := str(task.params["row"]), 0), 1 if right else -1

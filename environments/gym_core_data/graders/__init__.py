@@ -3,13 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
-import gym_core
-from gym_core import InputError, OverLimit, Unreadable, Verdict, parse
+from gym_core import OverLimit, Unreadable, Verdict, parse
 from gym_core.parse import Node
 from gym_core_data import final_answers
-from gym_core_data.graders import choice, text
+from gym_core_data.graders import choice, plugin, text
 from gym_core_data.graders.text import plain
 from gym_core_data.maths import forms, prose, reading
 from gym_core_data.maths.equality import Comparison
@@ -42,7 +40,7 @@ def grade(
     def against(stored: str) -> Verdict:
         gold = final_answers.final(stored)
         if grader not in BUILT_IN:
-            return _of_plugin(grader, answer, gold)
+            return plugin.grade(grader, answer, gold, question)
         given, bare = parse.undecorated(answer), parse.undecorated(gold)
         if given.split() in (bare.split(), parse.undecorated(stored).split()):
             return Verdict.correct()
@@ -159,18 +157,3 @@ def _is_option(said: str, option: str) -> bool:
         return wanted is not None and wanted in reading.of_answer(said, in_prose=False)
     except Unreadable:
         return False
-
-
-def _of_plugin(grader: str, answer: str, gold: str) -> Verdict:
-    if not (function := gym_core.graders().get(grader)):
-        raise InputError(f"no plugin offers the grader {grader[:40]!r}")
-    result: Any = function(answer, gold)
-    if isinstance(result, Verdict):
-        return result
-    if isinstance(result, str) or not 0 <= (score := float(result)) <= 1:
-        raise ValueError(
-            f"a grader gives a bool, a score from 0 to 1 or a Verdict, not {result!r:.40}"
-        )
-    return (
-        Verdict.correct() if score == 1 else Verdict.wrong("value", "not the right answer", score)
-    )

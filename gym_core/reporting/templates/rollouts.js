@@ -6,12 +6,12 @@ const AT_ONCE = 5;
 let matching = [], passes = () => true;
 
 function turnsOf({ turns }) {
-  if (!turns[0][1]) return make("pre", { className: "response" }, turns[0][2]);
+  if (turns.length === 1 && !turns[0][1]) return make("pre", { className: "response" }, turns[0][2]);
   return make("div", { className: "turns" }, ...turns.flatMap(([number, seen, response], place) => {
     const skipped = place ? number - turns[place - 1][0] - 1 : 0;
     return [
       make("p", { className: "note" }, `${skipped ? `… ${skipped} more turns … ` : ""}turn ${number}`),
-      make("pre", { className: "prompt" }, seen),
+      seen && make("pre", { className: "prompt" }, seen),
       make("pre", { className: "response" }, response),
     ];
   }));

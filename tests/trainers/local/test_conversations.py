@@ -80,7 +80,7 @@ def test_a_prompt_goes_on_from_ids_that_tokenising_the_text_would_not_give(local
     chat = local(bytewise, max_prompt_tokens=4000).chat
     half_a_character = chat._encode("é")[:1]
     (request,) = session_of("counter", max_turns=3).draw(1)
-    first, second, third = played(chat, request, "<answer>up</answer>", half_a_character)
+    first, second, third = played(chat, request, "<answer>up</answer>", half_a_character).turns
     assert chat._encode(first.text) != first.response_ids[:-1]
     for last, turn, seen in ((first, second, "1"), (second, third, "2")):
         framed = chat._encode(f"<user>{seen}<end><assistant>")
@@ -99,7 +99,7 @@ def test_a_template_or_a_window_that_rewrites_the_past_is_obeyed(
 ):
     chat = local(bytewise, template=template, max_prompt_tokens=4000).chat
     (request,) = session_of("counter", max_turns=3, history=history).draw(1)
-    *_, last = played(chat, request, "<think>so</think><answer>up</answer>")
+    *_, last = played(chat, request, "<think>so</think><answer>up</answer>").turns
     assert expected in (text := chat.tokenizer.decode(last.prompt_ids))
     assert text.count("<think>") == (template is None)
 
@@ -121,7 +121,7 @@ def test_tools_reach_any_template_and_a_call_stays_as_it_was_sampled(
     chat = local(bytewise, template=template, max_prompt_tokens=4000).chat
     (request,) = session_of("adder", max_turns=2).draw(1)
     call = tool_call("add", by=1).replace(": ", ":  ")
-    first, second = played(chat, request, call)
+    first, second = played(chat, request, call).turns
     text = chat.tokenizer.decode(second.prompt_ids)
     assert text.startswith(opening)
     assert f"<assistant>{call}<end>{result}" in text

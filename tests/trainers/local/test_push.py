@@ -52,7 +52,9 @@ def hub(monkeypatch, tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    """Without the record of what was trained on, which stays at home."""
+    own = (path for path in Path(folder).iterdir() if path.name != "gym_core_trained.json")
+    return {path.name: path.read_bytes() for path in own}
 
 
 @pytest.mark.slow
