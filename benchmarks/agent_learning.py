@@ -1,7 +1,7 @@
 """Train SmolLM2-135M through examples/agent/agent.py, and score it on held-out questions.
 
-The warm start teaches only the form: it calls one of the two tools at random, on items that the
-shop lacks, and repeats the result. Which tool answers which question is left to RL.
+The model cannot call a tool as it comes. So a warm start, on items that the shop lacks, shows it
+both ways to answer, equally often: looking the number up, and guessing it. RL must find which pays.
 
     python benchmarks/agent_learning.py runs/agent 0 1 2
 """
@@ -24,7 +24,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EXAMPLE = Path(__file__).parents[1].absolute() / "examples/agent"
 WORDS = "big small old new tall soft".split(), "desk coin door ring sofa bell jar map".split()  # noqa: SIM905
 SHOP = {"plugins": [str(EXAMPLE / "shop.py")], "curriculum": "static"}
-TRAINER = {"kind": "local", "algorithm": "grpo", "steps": 8, "prompts": 4, "rollouts": 4}
+TRAINER = {"kind": "local", "algorithm": "grpo", "steps": 6, "prompts": 4, "rollouts": 4}
 TRAINER |= {"learning_rate": 2e-5, "max_response_tokens": 48, "save_every": 0}
 
 
@@ -45,7 +45,9 @@ def examples(request: Request, rng: Random) -> list[Demonstration]:
     item, number = " ".join(map(rng.choice, WORDS)), rng.randrange(10, 100)
     (question,) = request.messages
     asked = {"role": "user", "content": question["content"].replace(request.problem.item, item)}
-    call = tool_call(rng.choice(["stock", "price"]), item=item)
+    if rng.random() < 0.5:
+        return [Demonstration(Request((asked,), tools=request.tools), f"<answer>{number}</answer>")]
+    call = tool_call(request.problem.about, item=item)
     result = {"role": "user", "content": f"<tool_response>{number}</tool_response>"}
     later = (asked, {"role": "assistant", "content": call}, result)
     return [
@@ -58,7 +60,7 @@ def change(url: str, out: Path, seed: int) -> float:
     agent = {"command": ["python", str(EXAMPLE / "agent.py"), url], "concurrency": 16}
     config: dict[str, Any] = SHOP | {"model": str(out / "warm"), "seed": seed, "trainer": TRAINER}
     config["environments"] = [{"name": "shop", "agent": agent}]
-    config["eval"] = {"every": 0, "problems": 40, "levels": 0}
+    config["eval"] = {"every": 0, "problems": 40, "levels": 0, "temperature": 1}
     first, last = gym_core.train(config, out=out / f"seed-{seed}")["evals"]
     print(json.dumps({"seed": seed, "before": first["accuracy"], "after": last["accuracy"]}))
     return float(last["change"])

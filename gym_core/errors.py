@@ -129,6 +129,13 @@ def reworded(error: InputError, change: Callable[[InputError], InputError]) -> I
     return change(error)
 
 
+def required_text(returned: object, method: str) -> str:
+    """Raise `TypeError` unless a plugin's method returned text."""
+    if not isinstance(returned, str):
+        raise TypeError(f"{method} returned {type(returned).__name__}, not text")
+    return returned
+
+
 def first_few(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     more = [f"and {len(names) - most:,} more"] if names[most:] else []
     return separator.join([*names[:most], *more])

@@ -43,6 +43,14 @@ def delegating(question):
     print(post({"messages": messages})["content"])
 
 
+def doubting(question):
+    """It gives the first reply of three, of which the second is a sub-agent's."""
+    messages = [{"role": "user", "content": question}]
+    messages += [first := post({"messages": messages}), {"role": "user", "content": ask("1 2")}]
+    post({"messages": messages})
+    print(first["content"])
+
+
 def streaming(question):
     from openai import OpenAI
 

@@ -16,6 +16,7 @@ from typer.main import get_command
 
 from gym_core.cli.app import _app
 from gym_core.config.schema import Config
+from gym_core.episodes.tools import HasTools
 from gym_core.plugins import loader, registry
 
 MODULES = ("gym_core", "gym_core.experience", "gym_core.testing", "gym_core.rewards")
@@ -50,13 +51,15 @@ def _attributes(cls):
 
 
 def _members(path, cls):
-    own = {name for name, value in vars(cls).items() if isinstance(value, _METHODS)}
-    own |= {name for name in vars(cls) if inspect.isfunction(getattr(cls, name, None))}
-    own |= _attributes(cls) | set(inspect.get_annotations(cls))
+    owners = [cls, *[HasTools] * issubclass(cls, HasTools)]  # which has no public name itself
+    defined = {name: value for each in owners for name, value in vars(each).items()}
+    own = {name for name, value in defined.items() if isinstance(value, _METHODS)}
+    own |= {name for name in defined if inspect.isfunction(getattr(cls, name, None))}
+    own = own.union(*map(_attributes, owners), inspect.get_annotations(cls))
     called_or_extended = re.search(rf"\b{cls.__name__}[(\[]|\({cls.__name__}\)", _CODE)
     if issubclass(cls, BaseModel):
         yield from (f"{path}.{name}" for name in cls.model_fields)
-    elif (dataclasses.is_dataclass(cls) or "__init__" in vars(cls)) and called_or_extended:
+    elif (dataclasses.is_dataclass(cls) or "__init__" in defined) and called_or_extended:
         yield f"{path}{_signature(cls.__init__)}"
     for name in (each for each in own & SHOWN if not each.startswith("_")):
         member = getattr(cls, name, None)

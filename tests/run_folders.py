@@ -70,3 +70,10 @@ def after(request, reply):
     """The request for an episode's next turn."""
     (play := gym_core.Play(request)).take(reply)
     return play.request
+
+
+def as_released(figures):
+    """Without the mean scores, which the releases did not log."""
+    if isinstance(figures, dict):
+        return {k: as_released(v) for k, v in figures.items() if not k.startswith("score")}
+    return list(map(as_released, figures)) if isinstance(figures, list) else figures

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from gym_core.config.plan import resolve
 from gym_core.config.schema import Config, Eval, expand
 from gym_core.plugins import loader, registry
+from mock_endpoint import completion, serving
 from run_folders import ROOT
 
 PAGES = {path.stem: path.read_text() for path in ROOT.glob("docs/*.md")}
@@ -34,7 +36,7 @@ def test_the_check_example_runs():
     "code",
     [
         code
-        for page in ("session", "maths", "simulators", "objective")
+        for page in ("session", "maths", "simulators", "objective", "tools")
         for code in blocks(page, "python")
     ],
 )
@@ -58,6 +60,27 @@ def test_the_examples_with_files_are_valid_configs(page, tmp_path, monkeypatch):
     (tmp_path / "test.jsonl").write_text('{"question": "2 + 2?", "answer": 4}')
     base = {"environments": "sorting", "curriculum": "static", "trainer": "simulated"}
     assert "test" in resolve(expand(base | yaml.safe_load(*blocks(page, "text")))).benchmarks
+
+
+def test_the_judge_example_is_checked_and_trained_on(cli, tmp_path):
+    row = {"rubrics": [{"criterion": "It says rest.", "points": 2}], "answer": "Get rest."}
+    rows = (json.dumps({"question": f"Cure cold {n}.", **row}) for n in range(20))
+    (tmp_path / "questions.jsonl").write_text("\n".join(rows))
+
+    def judge(body, number):
+        key = re.search(r"verdict_\w+", body["messages"][0]["content"])[0]
+        reply = json.loads(body["messages"][1]["content"])["reply"]
+        return completion(json.dumps({key: ["rest" in reply]}))
+
+    with serving(judge) as server:
+        config, command = (
+            blocks("tools", kind)[1].replace("http://localhost:8000/v1", server.url)
+            for kind in ("text", "sh")
+        )
+        assert cli(*shlex.split(command)[1:]).code == 0
+        (tmp_path / "c.yaml").write_text(f"{config}curriculum: static\ntrainer: simulated\n")
+        (summary,) = cli("train", "c.yaml", "--set=trainer.steps=2", "--json").lines
+    assert (summary["errors"], summary["accuracy"] > 0) == ({}, True)
 
 
 def test_the_plugin_example_trains(cli, tmp_path):
@@ -86,7 +109,8 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 @pytest.mark.parametrize("text", [text for page in sorted(PAGES) for text in blocks(page, "yaml")])
-def test_each_yaml_example_is_a_valid_config(text):
+def test_each_yaml_example_is_a_valid_config(text, monkeypatch):
+    monkeypatch.chdir(ROOT)
     base = {"environments": "sorting", "curriculum": "static", "trainer": "simulated"}
     assert resolve(expand(base | yaml.safe_load(text))).curricula
 

@@ -1,4 +1,4 @@
-"""A user's plugin file: two environments that hang, a reward, a curriculum, and a verl loss."""
+"""A user's plugin file: environments that hang, a reward, a curriculum, a tool and a loss."""
 
 import json
 import os
@@ -19,8 +19,10 @@ from gym_core import (
     Reward,
     Simulator,
     Task,
+    Tool,
     Verdict,
     parse,
+    tool,
 )
 
 
@@ -178,3 +180,9 @@ if find_spec("verl") and "RANK" in os.environ:
     def _nan_at_first(**arguments):
         loss, metrics = core_algos.compute_policy_loss_vanilla(**arguments)
         return loss * (1 if next(_calls) else float("nan")), metrics
+
+
+class Double(Tool):
+    @tool
+    def double(self, number: int) -> int:
+        return 2 * number

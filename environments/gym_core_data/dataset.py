@@ -22,13 +22,15 @@ class Questions(Dataset[Item]):
 
     Settings = QuestionSettings
     settings: QuestionSettings
+    _judge: Judge | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.settings.instruction is not None:
             self.instruction = self.settings.instruction
-        self._judge = self.settings.judge and Judge(self.settings.judge)
-        self.waits_to_verify = bool(self._judge) or plugin.waits(self.settings.grader)
+        if isinstance(self.settings, QuestionSettings):  # a published set has its own
+            self._judge = Judge(self.settings.judge) if self.settings.judge else None
+            self.waits_to_verify = bool(self._judge) or plugin.waits(self.settings.grader)
 
     def read(self) -> Iterator[Row[Item] | InputError]:
         return QuestionFile(self.settings).rows()

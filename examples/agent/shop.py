@@ -8,7 +8,7 @@ from gym_core import Environment, Params, Verdict, parse
 
 COLOURS = "red blue green black white grey pink brown yellow purple".split()  # noqa: SIM905
 THINGS = "cup hat pen box bag lamp sock mat bowl fork rope drum kite vase tray comb".split()  # noqa: SIM905
-ASKED = {"stock": "How many are left of the item: {}?", "price": "What do I pay for the item: {}?"}
+ASKED = {"stock": "What is the stock of the {}?", "price": "What is the price of the {}?"}
 
 
 @dataclass(frozen=True)

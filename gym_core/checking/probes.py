@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.task import Task
-from gym_core.contracts.verdict import Verdict, required_text, verdict_of_error
-from gym_core.errors import Unreadable
+from gym_core.contracts.verdict import Verdict, verdict_of_error
+from gym_core.errors import Unreadable, required_text
 from gym_core.parse import answers
 from gym_core.problems.grading import graded, judge
 

@@ -105,13 +105,6 @@ def plain_number(value: Any) -> int | float:
     return int(value) if isinstance(value, Integral) else float(value)
 
 
-def required_text(returned: object, method: str) -> str:
-    """Raise `TypeError` unless a plugin's method returned text."""
-    if not isinstance(returned, str):
-        raise TypeError(f"{method} returned {type(returned).__name__}, not text")
-    return returned
-
-
 def required_verdict(returned: object) -> Verdict:
     """Raise `TypeError` unless a plugin returned a verdict."""
     if not isinstance(returned, Verdict):

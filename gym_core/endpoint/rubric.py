@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 MAX_CRITERIA = 100
 _TEXT, _WEIGHT = ("text", "criterion", "description"), ("weight", "points")
@@ -13,9 +13,8 @@ _TEXT, _WEIGHT = ("text", "criterion", "description"), ("weight", "points")
 
 @dataclass(frozen=True)
 class Criterion:
-    text: str
-    weight: float = 1.0
-    """A negative one marks a fault, which costs that much where the reply has it."""
+    text: Annotated[str, Field(description="A statement that is true of a reply, or false.")]
+    weight: Annotated[float, Field(description="A negative one marks a fault.")] = 1.0
 
 
 def read_rubric(written: Any) -> str | tuple[Criterion, ...]:

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 from gym_core.contracts.dynamics import Dynamics, Played, Replayed
 from gym_core.contracts.simulator import Simulator
-from gym_core.contracts.verdict import Verdict, required_text
+from gym_core.contracts.verdict import Verdict
 from gym_core.episodes import driving
 from gym_core.episodes.episode import MAX_ACTION_CHARS, MAX_VERBATIM_CHARS, Episode
-from gym_core.errors import DeadEnd, Illegal, OutOfBudget, OverLimit, Unreadable
+from gym_core.errors import DeadEnd, Illegal, OutOfBudget, OverLimit, Unreadable, required_text
 from gym_core.parse import decoration
 
 _DEAD_END = Verdict.wrong("dead_end", "no action is left, and the goal is not reached")

@@ -52,7 +52,7 @@ def play(requests: Sequence[Request], samples: int, ask: Ask, refusal: Refusal) 
                 if not (request := slot.play.request):
                     batch.make_room(slot)
                     yield slot
-                elif slot.play.turns:
+                elif slot.play.turns or request.agent:  # its seed is its own by now
                     going.append((request, [slot]))
                 else:
                     own = replace(request, seed=sample_seed(request.seed, slot.sample))

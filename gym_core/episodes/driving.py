@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Protocol, Self
 from pydantic_core import to_json
 
 from gym_core.contracts.simulator import Simulator
-from gym_core.contracts.verdict import Verdict, required_text, required_verdict
+from gym_core.contracts.verdict import Verdict, required_verdict
 from gym_core.episodes.tools import Schema, in_openai_form
-from gym_core.errors import Illegal, OutOfBudget, OverLimit, Unreadable
+from gym_core.errors import Illegal, OutOfBudget, OverLimit, Unreadable, required_text
 from gym_core.parse.calls import Call, calls_in
 
 MAX_OBSERVATION_CHARS = 1_000_000

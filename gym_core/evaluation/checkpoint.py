@@ -33,14 +33,15 @@ def config_of(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def refuse_stored_programs(data: Mapping[str, Any], checkpoint: Checkpoint) -> None:
-    """Refuse the run's own tools and agents, since a run folder alone never starts a program."""
+    """Refuse what a run folder alone must never do: start a program, or send a key somewhere."""
     tested = data.get("eval", {})
     lists = (data["environments"], tested.get("environments"), tested.get("benchmarks"))
-    if any(entry.get("tools") or entry.get("agent") for each in lists for entry in each or ()):
-        raise InputError(
-            "the run has tools or an agent, which run programs. To allow that, name its config: "
-            f"--config {checkpoint.run.path / CONFIG}"
-        )
+    for entry in (entry for each in lists for entry in each or ()):
+        if entry.get("tools") or entry.get("agent") or "api_key_env" in str(entry.get("settings")):
+            raise InputError(
+                f"{entry['name']} has tools, an agent or an endpoint of its own. To allow those, "
+                f"name the run's config: --config {checkpoint.run.path / CONFIG}"
+            )
 
 
 def fitted(data: Mapping[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:

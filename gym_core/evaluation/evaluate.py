@@ -199,7 +199,9 @@ class Evaluation:
         scope, found = self.subject.scope, {}
         tested = scope.config.eval
         for entry in (*scope.config.environments, *(tested.environments or ()), *tested.benchmarks):
-            own = entry.model_dump(mode="json", include={"tools", "agent", "max_turns"})
+            own = entry.model_dump(
+                mode="json", include={"tools": True, "agent": {"command"}, "max_turns": True}
+            )
             if judge := entry.settings.get("judge"):
                 own["judge"] = {k: v for k, v in judge.items() if k in ("model", "body")}
             if own:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from gym_core.contracts.task import MAX_LEVEL, Task, derive_seed
-from gym_core.contracts.verdict import required_text
-from gym_core.errors import InputError, RunError, under
+from gym_core.errors import InputError, RunError, required_text, under
 from gym_core.validation import explained
 
 if TYPE_CHECKING:

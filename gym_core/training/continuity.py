@@ -134,8 +134,9 @@ def _tested(config: Dump) -> dict[str, Dump]:
 def deciding(entry: Dump) -> dict[str, Any]:
     """Return what decides an entry's problems. A setting that is unset may be a newer one."""
     settings = {key: value for key, value in entry["settings"].items() if value is not None}
-    keys = ("name", "params", "levels", "tools", "agent", "max_turns")
-    return {**{key: entry.get(key) or None for key in keys}, "settings": settings}
+    keys = ("name", "params", "levels", "tools", "max_turns")
+    command = (entry.get("agent") or {}).get("command")
+    return {**{key: entry.get(key) or None for key in keys}, "agent": command, "settings": settings}
 
 
 def _alike(id: str, old: Dump | None, new: Dump, earlier: StoredRun, scope: Scope) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from gym_core.config.plan import Plan, Scope
 from gym_core.contracts.rollout import Group
-from gym_core.episodes.play import FAILED_REQUEST
+from gym_core.episodes.play import FAILED_REQUEST, is_equipped
 from gym_core.errors import RunError, commonest
 from gym_core.problems.requests import Unmade
 from gym_core.records.reader import ERRORS, GENERATOR_ERRORS
@@ -47,7 +47,7 @@ class Faults:
             errors = [each.verdict for each in group.rollouts if each.verdict.status == "error"]
             if own := [verdict for verdict in errors if FAILED_REQUEST not in verdict.failures]:
                 self._keep(group)
-                self._count(id, f"the verifier of {id} failed: {own[0].message}", self._hint)
+                self._count(id, f"{_culprit(group)} of {id} failed: {own[0].message}", self._hint)
             else:
                 self._count(id, f"a request to the model failed: {errors[0].message}", "")
         return failed
@@ -128,6 +128,13 @@ class Faults:
             f"{share} had an error, and limits.error_share is {self._limit:g}.{last} Mend it, or "
             f"raise that share, and the run can go on.{self._last_hint}"
         )
+
+
+def _culprit(group: Group) -> str:
+    unanswered = any(
+        each.verdict.status == "error" and each.answer is None for each in group.rollouts
+    )
+    return "a rollout" if unanswered and is_equipped(group.request) else "the verifier"
 
 
 def _tenfold(count: int, first: int) -> bool:

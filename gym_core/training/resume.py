@@ -81,7 +81,7 @@ def _may_change(plan: Plan, given: Mapping[str, Any], key: Key) -> bool:
 def _entry_may_change(plan: Plan, entry: Mapping[str, Any], key: list[str | int]) -> bool:
     if key[:1] == ["settings"] and key[1:]:
         return bool(plan.all_environments[entry["id"]].settings.may_change(tuple(key[1:])))
-    return key[:1] == ["allow"]
+    return key[:1] == ["allow"] or key in (["agent", "concurrency"], ["agent", "seconds"])
 
 
 def change_in_words(key: Key, old: Any, new: Any) -> str:

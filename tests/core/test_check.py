@@ -69,7 +69,7 @@ def test_each_broken_environment_has_its_own_fault_and_no_other(check, plugin, f
 
 
 def test_every_fault_has_a_broken_environment():
-    tested_elsewhere = {"load", "conflicts", "copied", "options", "unread"}
+    tested_elsewhere = {"load", "conflicts", "copied", "options", "unread", "fooled"}
     assert {faults.split()[0] for _, faults, _ in EXPECTED} == set(FAULTS) - tested_elsewhere
 
 

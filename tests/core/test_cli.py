@@ -25,6 +25,7 @@ def test_list_gives_each_plugins_fields(cli):
         "environment",
         "curriculum",
         "reward",
+        "tool",
         "trainer",
     }
     assert set(by_name["static"]) == {"name", "kind", "summary"}

@@ -11,7 +11,7 @@ import pytest
 
 import gym_core
 from gym_core import rewards
-from run_folders import ROOT, events, read_lines
+from run_folders import ROOT, as_released, events, read_lines
 
 CASES = ROOT / "tests/cases/released"
 
@@ -47,7 +47,7 @@ def test_a_finished_run_is_reported_compared_and_trained_on(cli):
 @pytest.mark.parametrize("folder", ["stopped", "new"])
 def test_a_stopped_run_and_a_new_one_end_as_that_releases_did(folder):
     gym_core.train("simulated.yaml", out=folder, quiet=True)
-    assert events(folder) == events("finished")
+    assert as_released(events(folder)) == events("finished")
     last = "evals/step-000007.jsonl"
     assert logged(f"{folder}/{last}") == read_lines(f"finished/{last}")
 
@@ -65,7 +65,7 @@ def test_plugins_of_each_kind_give_the_logs_that_they_gave(cli, trainer):
     shutil.copy("first_plugins.py", "old_plugins.py")
     command = ["train", "plugins.yaml", f"--set=trainer.kind={trainer}", "--out=run"]
     assert cli("--plugin=old_plugins.py", *command).code == 0
-    assert events() == events(trainer)
+    assert as_released(events()) == events(trainer)
     assert logged("run/rollouts.jsonl") == read_lines(f"{trainer}/rollouts.jsonl")
 
 
@@ -74,7 +74,7 @@ def test_an_eval_folder_keeps_its_responses_and_takes_more(cli):
     stored, lines = json.loads(Path("eval/summary.json").read_text()), Path("eval/responses.jsonl")
     whole = lines.read_text()
     lines.write_text("".join(whole.splitlines(keepends=True)[:-1]))
-    assert cli(*command, "--out=eval", "--json").lines == [stored]
+    assert as_released(cli(*command, "--out=eval", "--json").lines) == [stored]
     assert logged(lines) == read_lines(CASES / lines)
 
 

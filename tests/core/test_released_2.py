@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gym_core
-from run_folders import ROOT, events, read_lines
+from run_folders import ROOT, as_released, events, read_lines
 
 CASES = ROOT / "tests/cases/released_2"
 WRITER = runpy.run_path(str(CASES / "write.py"))
@@ -26,7 +26,7 @@ def questions(lines):
 @pytest.mark.parametrize("folder", ["run", "new"])
 def test_a_run_on_a_data_set_with_a_benchmark_ends_as_that_releases_did(folder, cli):
     gym_core.train("run.yaml", out=folder, overrides={"trainer.steps": 4}, quiet=True)
-    assert events(folder) == events("whole")
+    assert as_released(events(folder)) == events("whole")
     for name in ("evals/step-000004.jsonl", "evals/sets/step-000004.jsonl", "rollouts.jsonl"):
         assert read_lines(f"{folder}/{name}") == read_lines(f"whole/{name}")
     assert not Path(folder, "earlier").exists()
@@ -69,7 +69,7 @@ def test_an_eval_folder_of_a_data_set_opens_and_asks_for_what_it_lacks(cli):
     )
     Path("eval/responses.jsonl").write_text("".join(whole.splitlines(keepends=True)[:-1]))
     (summary,) = cli("eval", "--config=run.yaml", "--out=eval", "--json").lines
-    assert summary == {
+    assert as_released(summary) == {
         **stored,
         "sets": {"test": json.loads((CASES / "eval/sets/test/summary.json").read_text())},
     }
@@ -92,9 +92,9 @@ def test_an_outside_run_goes_on_from_its_state_with_its_curve():
     with gym_core.OutsideRun("session.yaml", "outside", state) as run:
         list(WRITER["steps"](run, 2))
         run.finish(WRITER["Half"]())
-    assert events("outside") == events(CASES / "outside")
+    assert as_released(events("outside")) == events(CASES / "outside")
     now, then = (
         json.loads((each / "outside/summary.json").read_text()) for each in (Path(), CASES)
     )
-    assert now["evals"] == then["evals"]
+    assert as_released(now["evals"]) == then["evals"]
     assert [event["step"] for event in events("outside/earlier/attempt-1")] == [3, 4, 4]

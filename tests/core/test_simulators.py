@@ -173,7 +173,7 @@ def test_an_outside_environment_keeps_its_reward_and_its_failure_is_no_verdict(l
     assert (verdict.failures, verdict.score) == (("turns",), 0.01)
     assert verdict.metrics == {"outside_reward": 1.0, "turns": 2, "illegal_actions": 0}
     assert start("corridor").after("<answer>drop</answer>").verdict().status == "error"
-    assert counted(log)["close"] == counted(log)["reset"] == 4
+    assert counted(log)["close"] == counted(log)["reset"] == 2
 
 
 def test_partial_credit_comes_from_the_simulator_when_the_turns_run_out():

@@ -30,6 +30,7 @@ from gym_core_models.tool_template import ToolTemplate
 Ids = tuple[int, ...]
 
 _PROBE = "Probe reply"
+_ANALYSIS = "<|channel|>analysis<|message|>{}<|end|><|start|>assistant"
 _REMEMBERED = 256
 
 
@@ -113,14 +114,14 @@ class Chat:
         return (*self._encode(self._framed(response, opening)), self.end_of_turn)
 
     def _framed(self, response: str, opening: str) -> str:
+        if self._header and not opening:
+            thoughts, said = (self._controls.broken(each) for each in reasoning.apart(response))
+            return (_ANALYSIS.format(thoughts) if thoughts else "") + self._header + said
         response = self._controls.broken(response, "assistant")
-        if opening:
-            closing = reasoning.CLOSING[opening]
-            closed = closing in response
-            response = response.removeprefix(opening) if closed else f"{closing}\n\n{response}"
-        elif self._header not in response:
-            response = self._header + response
-        return response
+        if not opening:
+            return response
+        closing = reasoning.CLOSING[opening]
+        return response.removeprefix(opening) if closing in response else f"{closing}\n\n{response}"
 
     def thinking_limit(self, request: Request) -> int | None:
         """Return the budget for reasoning. A request with a schema, or with no task, has none."""
@@ -174,7 +175,7 @@ class Chat:
 
     def _prompt_of(self, request: Request) -> tuple[Ids, str]:
         """Tokenise a request. Earlier turns keep their ids, unless the template rewrites them."""
-        messages = [self._controls.message(each) for each in conversation.messages_of(request)]
+        messages = list(map(self._renderable, conversation.messages_of(request)))
         tools = self._controls.broken(request.tools)
         if request.agent:
             self._tools  # noqa: B018  its program may bring tools, so the trial comes first
@@ -199,10 +200,12 @@ class Chat:
         text = self._conversation(messages, tools)
         return text[len(before) :] if text.startswith(before) else ""
 
+    def _renderable(self, message: Mapping[str, Any]) -> conversation.Message:
+        if self._header and message["role"] == "assistant":  # gpt-oss's template refuses channels
+            message = conversation.reasoning_apart(message)
+        return self._controls.message(message)
+
     def _conversation(self, messages: Messages, tools: Messages) -> str:
-        if self._header:  # gpt-oss's template refuses a reply that has channels in it
-            apart = conversation.reasoning_apart
-            messages = [apart(each) if each["role"] == "assistant" else each for each in messages]
         if tools or any(each.get("tool_calls") for each in messages):
             return self._template_for(tools).text(messages, tools)
         return self._render(messages)
@@ -217,7 +220,7 @@ class Chat:
             (reply,) = conversation.messages_of(Request((written,)))
             if reply.get("tool_calls"):
                 reply[conversation.AS_WRITTEN] = demonstration.response
-                text, stop, whole = template.spoken(self._controls.message(reply), tools)
+                text, stop, whole = template.spoken(self._renderable(reply), tools)
                 before = "" if whole else self._framed(reply["content"], opening)
                 read = calls.calls_in(calls.said(text.replace(BREAK, "")), tools)
                 if read == calls.calls_in(calls.said(demonstration.response), tools):

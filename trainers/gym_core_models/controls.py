@@ -7,7 +7,7 @@ either side of a break by itself, and never sees the break, so the model gets th
 import re
 from collections.abc import Collection, Mapping
 from itertools import groupby
-from typing import Any
+from typing import Any, overload
 
 from gym_core_models.conversation import AS_WRITTEN
 
@@ -33,6 +33,10 @@ class Controls:
         }
         self._strictest = _starts(every)
 
+    @overload
+    def broken(self, value: str, role: str = ...) -> str: ...
+    @overload
+    def broken(self, value: object, role: str = ...) -> Any: ...
     def broken(self, value: Any, role: str = "tool") -> Any:
         """Return text, or JSON that holds text, with a break in each of its control tokens."""
         if isinstance(value, str):

@@ -39,7 +39,9 @@ class Turns(AgentLoopBase):
                     while request := play.request:
                         as_drawn = not play.turns and _reads_alike(request, drawn)
                         prompt, opening = order["prompt"] if as_drawn else chat.ask(request)
-                        own = self._params(chat, request, 0 if play.turns else sample)
+                        own = self._params(
+                            chat, request, 0 if play.turns or request.agent else sample
+                        )
                         params = {**sampling_params, **order["params"], **own}
                         reply, extra = await self._reply(
                             chat, request, prompt, opening, params, row

@@ -154,6 +154,17 @@ def test_a_tiny_model_that_imitates_its_familys_calls_then_plays_the_episode(
     assert sampled == [id for turn in own.turns for id in turn.response_ids]
 
 
+def test_gpt_oss_keeps_its_channels_in_a_target_and_loses_its_reasoning_in_a_later_prompt():
+    chat = chat_for("gptoss")
+    reply = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>7"
+    assert chat.target(reply, "")[:-1] == tuple(chat.tokenizer.encode(reply))
+    turns = [("user", "?"), ("assistant", reply), ("user", "Again.")]
+    ids, _ = chat.prompt([{"role": role, "content": text} for role, text in turns])
+    assert "?<|end|><|start|>assistant<|channel|>final<|message|>7<|end|>" in chat.tokenizer.decode(
+        ids
+    )
+
+
 def long_stretches(chat, request, call):
     """The plain text of a prompt and of a call. As single tokens, they make training quick."""
     texts = map(chat.tokenizer.decode, chat.pair(Demonstration(request, call)))

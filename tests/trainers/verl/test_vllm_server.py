@@ -17,9 +17,10 @@ import torch
 import zmq
 from transformers import GenerationConfig
 
+import gym_core
 import learning
 import tiny_model
-from gym_core import Setup, TrainerSettings
+from gym_core import Demonstration, Play, Setup, TrainerSettings, tool_call
 from gym_core_local.trainer import Local
 from gym_core_verl import guard, hydra_config, launcher, vllm_cpu
 from gym_core_verl.hardware import Hardware
@@ -32,12 +33,12 @@ REHEARSING = {**os.environ, vllm_cpu.SWITCH: "1", "PYTHONPATH": str(ROOT / "test
 
 
 @contextmanager
-def serving(model, log):
+def serving(model, log, *options):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("vllm"), "serve", model, "--served-model-name", "m"]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32", *options]
     with (
         log.open("w") as file,
         subprocess.Popen(command, env=REHEARSING, stdout=file, stderr=file) as server,
@@ -96,6 +97,46 @@ def test_probe_finds_that_the_model_is_below_the_first_level(cli, endpoint):
 def test_a_limit_that_vllm_refuses_in_every_request_stops_the_job(cli, endpoint):
     result = cli("eval", "sorting", *endpoint, "--max-tokens", 4000)
     assert (result.code, "refused each of the first 8" in result.err) == (1, True)
+
+
+@pytest.mark.slow
+def test_eval_plays_tools_through_vllms_own_parser_and_template(cli):
+    """A tiny model learns one episode by heart, so it repeats that only from the same prompts."""
+    template = (
+        "{% for t in tools or [] %}[{{ t.function.name }}]{% endfor %}{% for m in messages %}"
+        "<{{ m.role }}>{{ m.content or '' }}{% for c in m.tool_calls or [] %}<tool_call>"
+        "{{ {'name': c.function.name, 'arguments': c.function.arguments} | tojson }}</tool_call>"
+        "{% endfor %}<end>{% endfor %}{% if add_generation_prompt %}<assistant>{% endif %}"
+    )
+    words = tiny_model.byte_tokenizer(template=template)
+    model = tiny_model.save("base", words=words, max_position_embeddings=512, eos_token_id=[1, 2])
+    Path("rows.csv").write_text("question,answer\nTwice 21?,42\n")
+    entry = {
+        "name": "dataset",
+        "settings": {"path": "rows.csv", "instruction": ""},
+        "tools": "double",
+    }
+    config = {"environments": "sorting", "plugins": [str(ROOT / "tests/verl_plugins.py")]}
+    config |= {"eval": {"environments": [entry], "levels": 0}, "trainer": "local"}
+    Path("c.yaml").write_text(json.dumps(config))
+    trainer = Local(TrainerSettings(gpus=0, max_response_tokens=90), Setup(model, {}, 0, {}))
+    with gym_core.session(config | {"curriculum": "static"}) as session:
+        play, taught = Play(session.held_out[0]), []
+        for response in (tool_call("double", number=21), "<answer>42</answer>"):
+            taught.append(Demonstration(play.request, response))
+            play.take(response)
+    trainer._learner.set_learning_rate(1e-2)
+    assert any(trainer.supervise(taught)["loss"] < 0.005 for _ in range(500))
+    trainer.export(Path("taught"))
+
+    parsing = ("--enable-auto-tool-choice", "--tool-call-parser", "hermes")
+    with serving("taught", Path("log"), *parsing) as endpoint:
+        assert (
+            cli("eval", "--config=c.yaml", *endpoint, "--max-tokens=90", "--out=served").code == 0
+        )
+    (line,) = read_lines("served/responses.jsonl")
+    assert [turn["observation"] for turn in line["turns"]] == ["", "42"]
+    assert line["status"] == "correct"
 
 
 def test_vllm_loads_every_weight_of_an_export_from_qwen3_5():
