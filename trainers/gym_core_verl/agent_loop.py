@@ -29,25 +29,11 @@ class Turns(AgentLoopBase):
         self.server_manager = server_manager
 
     async def run(self, sampling_params: dict[str, Any], **row: Any) -> list[AgentLoopOutput]:
-        order, sample, extras = row["order"], row["session_id"], {}
         try:
-            chat = _chat(order["chat"])
-            drawn = pickle.loads(order["request"])  # from the run's own process
+            drawn = pickle.loads(row["order"]["request"])  # from the run's own process
             async with _places(drawn.agent):
-                with closing(play := Play(drawn, sample)):
-                    await _advance(play, play.begin, chat)
-                    while request := play.request:
-                        as_drawn = not play.turns and _reads_alike(request, drawn)
-                        prompt, opening = order["prompt"] if as_drawn else chat.ask(request)
-                        own = self._params(
-                            chat, request, 0 if play.turns or request.agent else sample
-                        )
-                        params = {**sampling_params, **order["params"], **own}
-                        reply, extra = await self._reply(
-                            chat, request, prompt, opening, params, row
-                        )
-                        extras[id(reply)] = extra
-                        await _advance(play, partial(play.take, reply), chat)
+                with closing(play := Play(drawn, row["session_id"])):
+                    extras = await self._play(play, drawn, sampling_params, row)
             outputs = []
             for each in sequences_of(play.turns):
                 extra = extras[id(each.turns[0][0])] if each.turns else {}
@@ -62,6 +48,23 @@ class Turns(AgentLoopBase):
         except Exception as error:  # verl would log it here, and train on the rest
             return [_output(TokenSequence([0], [0], [1]), {"error": _described(error)})]
         return outputs
+
+    async def _play(
+        self, play: Play, drawn: Request, sampling: dict[str, Any], row: dict[str, Any]
+    ) -> dict[int, dict[str, Any]]:
+        """Play the rollout to its end. Return verl's notes on each reply, by the reply's id."""
+        order, extras = row["order"], {}
+        await _advance(play, play.begin, chat := _chat(order["chat"]))
+        while request := play.request:
+            first = not (play.turns or request.agent)  # any other request has a seed of its own
+            as_drawn = first and _reads_alike(request, drawn)
+            prompt, opening = order["prompt"] if as_drawn else chat.ask(request)
+            own = self._params(chat, request, row["session_id"] if first else 0)
+            params = {**sampling, **order["params"], **own}
+            reply, extra = await self._reply(chat, request, prompt, opening, params, row)
+            extras[id(reply)] = extra
+            await _advance(play, partial(play.take, reply), chat)
+        return extras
 
     def _params(self, chat: Chat, request: Request, sample: int) -> dict[str, Any]:
         params: dict[str, Any] = {
