@@ -79,7 +79,10 @@ class Questions(Dataset[Item]):
         if problem.grader == "judge":
             if not self._judge:
                 raise InputError("this problem needs the settings `grader: judge` and `judge`")
-            return self._judge.verdict(problem.question, answer, problem.rubric, problem.answer)
+            asked: Any = self.prompt(problem)
+            if earlier := self.context(problem):
+                asked = [*earlier, {"role": "user", "content": asked}]
+            return self._judge.verdict(asked, answer, problem.rubric, problem.answer)
         return graders.grade(
             _grader(problem),
             answer,

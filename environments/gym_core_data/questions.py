@@ -196,15 +196,18 @@ class QuestionFile:
         question = columns.question(cells.required(asked, "question"))
         solution = settings.solution and cells.required(settings.solution, "solution")
         worked = columns.text(solution, "solution") if solution else None
-        if settings.judge:
-            return self._judged(cells, question, answered, worked)
-        golds = self._stored_golds(cells, answered)
         layout = self._layout(cells, asked)
         if layout and layout.kind == "letters" and not self._letters_are_options(layout):
             layout = None
+        rubric = rubrics.of_row(cells, settings.rubric) if settings.judge else ()
         if layout and (found := options.stored(cells, layout)):
-            item = self._with_options(question, _golds(golds), found, layout)
-            return replace(item, solution=worked)
+            golds = _golds(self._stored_golds(cells, answered))
+            item = self._with_options(question, golds, found, layout)
+            return replace(item, solution=worked, rubric=rubric)
+        if settings.judge:
+            reference = _reference(cells, answered, needed=not rubric)
+            return Item(question, reference, "judge", solution=worked, rubric=rubric)
+        golds = self._stored_golds(cells, answered)
         if answered != settings.answer and answered.casefold() == "solution":
             for text in _golds(golds):
                 final = final_answers.final(text)
@@ -212,20 +215,6 @@ class QuestionFile:
                     raise InputError("the solution marks no final answer, as \\boxed{18} would")
         answer = _as_stored([self._open_gold(gold) for gold in golds])
         return Item(question, answer, settings.grader, settings.tolerance, worked)
-
-    def _judged(self, cells: Cells, question: Question, column: str, worked: str | None) -> Item:
-        """Return a question for a judge, which needs a rubric, a reference, or both."""
-        rubric = rubrics.of_row(cells, self._settings.rubric)
-        absent = column == "answer" or cells.names(column)  # and not a misspelt setting
-        if (
-            rubric
-            and absent
-            and not str(cells.get(column) or "").strip()
-            and cells.get(column) != 0
-        ):
-            return Item(question, (), "judge", solution=worked, rubric=rubric)
-        answer = _as_stored(cells.required(column, "answer"))
-        return Item(question, answer, "judge", solution=worked, rubric=rubric)
 
     def _stored_golds(self, cells: Cells, column: str) -> list[Any]:
         """Return a row's gold answers, where a number is still a number."""
@@ -294,6 +283,14 @@ class QuestionFile:
                         yield (str(gold) if self._is_table else gold), found
 
         return options.convention_of(rows(), self._settings.gold_is)
+
+
+def _reference(cells: Cells, column: str, *, needed: bool) -> str | tuple[str, ...]:
+    """Return a judge's gold answer. With a rubric it may be missing, but a named column may not."""
+    empty = cells.get(column) is None or not str(cells.get(column)).strip()
+    if empty and not needed and (column == "answer" or cells.names(column)):
+        return ()
+    return _as_stored(cells.required(column, "answer"))
 
 
 @lru_cache(maxsize=16)

@@ -24,7 +24,7 @@ from gym_core.errors import InputError, commonest, unknown
 from gym_core.integrations import trackers
 from gym_core.problems.requests import Unmade, made
 from gym_core.records.logged import responses_in
-from gym_core.records.rates import with_interval
+from gym_core.records.rates import has_partial_credit, score_text, with_interval
 from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
 from gym_core.reporting.report import LivePage
 from gym_core.training.order import Order, drafted, prepare
@@ -201,6 +201,13 @@ def _show(summary: Mapping[str, Any]) -> None:
         table = Table("", "step", title, "change, in points", box=box.SIMPLE_HEAD)
         for row in evals:
             table.add_row(_LABELS[row["after"]], str(row["step"]), text(row), _change(row, change))
+        console.print(table)
+    results = {"held out": evals}
+    results |= {id: [row["sets"][id] for row in evals] for id in evals[-1].get("sets", ())}
+    if scored := {id: rows for id, rows in results.items() if any(map(has_partial_credit, rows))}:
+        table = Table("mean score", *scored, box=box.SIMPLE_HEAD)
+        for row, *own in zip(evals, *scored.values(), strict=True):
+            table.add_row(_LABELS[row["after"]], *map(score_text, own))
         console.print(table)
     for id, last in evals[-1].get("sets", {}).items():
         sizes = [str(last["samples"])] * (last["samples"] > 1)

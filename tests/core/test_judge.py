@@ -79,6 +79,17 @@ def test_criteria_are_weighed_and_the_judge_sees_the_question_and_the_reply_with
     ]
 
 
+def test_the_judge_is_shown_a_questions_options():
+    with serving(lambda body, number: verdict(body, [True])) as server:
+        own = settings(server)
+        row = {"choices": ["rest", "run"], "answer": "A"}
+        rows = (json.dumps({"question": f"Cure {n}?", **row}) for n in range(20))
+        Path("rows.jsonl").write_text("\n".join(rows))
+        group = scored(own, ["To rest."])
+    assert group.rollouts[0].correct
+    assert "run" in case_of(server.seen[0])["question"] == group.request.messages[-1]["content"]
+
+
 def test_sixty_four_replies_are_with_the_judge_at_once_and_none_is_paid_for_twice():
     everyone = threading.Barrier(64, timeout=60)
     with serving(lambda body, number: (everyone.wait(), fair(body))[1]) as server:
