@@ -99,6 +99,18 @@ def test_episodes_with_tools_are_trained_on_whole_with_their_observations_masked
     assert '{"count":1}' in trl.processing_class.decode(row[trained & ~sampled])
 
 
+def test_an_agents_program_is_trained_on_beside_one_that_never_calls(sorter):
+    program, sorting = ["python", "-S", str(ROOT / "tests/programs.py")], learning.SORTING
+    (entry,) = sorting["environments"]
+    silent = {**entry, "id": "silent", "agent": [*program, "failing", "nothing", "0"]}
+    config = sorting | {"environments": [{**entry, "agent": [*program, "doubting"]}, silent]}
+    config |= {"limits": {"error_share": 1}, "eval": {"problems": 1, "levels": 0}}
+    trl = trainer(sorter, Gym(config, "run"), max_steps=1)
+    trl.train()
+    assert 0 < events("run", "step")[0]["errors"] < 8
+    assert 0 < trl.state.log_history[0]["grad_norm"] < float("inf")
+
+
 class TopK:
     """A stand-in for TRL's VLLMGeneration. As vLLM does, it normalises over the tokens kept."""
 
