@@ -86,7 +86,8 @@ def in_openai_form(tools: Any) -> tuple[Schema, ...]:
             fault = f"parameters for {function['name']} that are no JSON schema"
             raise RunError(f"tools() returned {fault}; it must return a list {_SHAPE}")
         whole = {"name": function["name"], "description": function.get("description") or ""}
-        found.append({"type": "function", "function": {**whole, "parameters": parameters}})
+        rest = {k: v for k, v in function.items() if k not in (*whole, *_PARAMETERS, "type")}
+        found.append({"type": "function", "function": {**whole, "parameters": parameters, **rest}})
     return tuple(found)
 
 

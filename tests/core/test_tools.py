@@ -180,3 +180,8 @@ def test_nothing_in_a_call_is_evaluated_and_none_is_too_deep(text):
 def test_tools_of_the_wrong_shape_are_blamed_on_tools(returned):
     with pytest.raises(RunError, match=r'tools\(\) returned .*"type": "function"'):
         in_openai_form(returned)
+
+
+def test_a_tool_keeps_the_keys_that_it_came_with():
+    function = {"name": "f", "description": "", "parameters": {"type": "object"}, "strict": True}
+    assert in_openai_form([function]) == ({"type": "function", "function": function},)

@@ -170,9 +170,9 @@ def test_a_failed_group_has_no_rewards_and_rewritten_turns_give_one_of_their_seq
     )
     rollouts = (Rollout(turns, Verdict("error")),) * 400
     rows = rows_of(Group(gym_core.Request((), 0), rollouts))
-    assert {row.gym_reward for row in rows} == {None}
-    assert {(*row.prompt_ids, *row.completion_ids) for row in rows} == {(1, 2), (5, 6, 7, 8)}
-    assert 270 < sum(row.prompt_ids == [5] for row in rows) < 330
+    assert {row["gym_reward"] for row in rows} == {None}
+    assert {(*row["prompt_ids"], *row["completion_ids"]) for row in rows} == {(1, 2), (5, 6, 7, 8)}
+    assert 270 < sum(row["prompt_ids"] == [5] for row in rows) < 330
 
 
 def test_a_run_under_trl_scores_as_train_and_eval_do_and_has_its_benchmarks(sorter, cli):
