@@ -91,9 +91,7 @@ def trl_reward(
         opened = opens_think if message.keys() <= {"role", "content"} else False
         return _grade(truth, message["content"], plugins, opened)[1]
 
-    files = [plugins] if isinstance(plugins, str) else plugins
-    with _loading:
-        waits = any(_environment(*truth[:2], *files).waits_to_verify for truth in truths)
+    waits = any(_environment_of(truth, plugins).waits_to_verify for truth in truths)
     jobs = zip(truths, completions, cut_off, strict=True)
     return list(pool.each(value, jobs, pool.WAITING_AT_ONCE if waits else None))
 
@@ -115,9 +113,8 @@ def _grade(
     *,
     cut_off: bool = False,
 ) -> tuple[Verdict, float]:
-    name, settings, problem, grading = truth
+    (name, _, problem, grading), environment = truth, _environment_of(truth, files)
     with _loading:
-        environment = _environment(name, settings, *([files] if isinstance(files, str) else files))
         reward = _reward(json.dumps(grading.get("reward", {"kind": "rlve"})))
     opens_think = grading.get("opens_think") if opens_think is None else opens_think
     response = _with_marks(response, opens_think, cut_off)
@@ -146,6 +143,11 @@ def _with_marks(response: str, opens_think: bool | None, cut_off: bool) -> str:
             _SUSPICIOUS,
         )
     return reasoning.marked(response, opens_think, cut_off=cut_off)
+
+
+def _environment_of(truth: Truth, files: str | Sequence[str]) -> Environment[Any, Any]:
+    with _loading:
+        return _environment(*truth[:2], *([files] if isinstance(files, str) else files))
 
 
 @lru_cache(maxsize=4096)

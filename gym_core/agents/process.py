@@ -48,8 +48,7 @@ class Process:
                 env=unmarked,
                 start_new_session=True,  # Ctrl-C is for the run, which may want to finish a step
             )
-        self._reader = threading.Thread(target=self._read, args=[on_exit], daemon=True)
-        self._reader.start()
+        threading.Thread(target=self._read, args=[on_exit], daemon=True).start()
 
     def kill(self) -> None:
         with suppress(OSError):

@@ -49,7 +49,8 @@ class Program:
 
     def _launch(self) -> None:
         self._events = events = SimpleQueue[Pending | Refused | Exit]()
-        self._left, self._refused = self._agent.settings.seconds, list[Refused]()
+        self._left = self._agent.settings.seconds
+        self._refused: Refused | None = None
         url, key = server.listen(events.put)
         direct = ",".join(
             filter(None, ("127.0.0.1", os.environ.get("no_proxy", os.getenv("NO_PROXY"))))
@@ -80,7 +81,7 @@ class Program:
             if isinstance(event, Exit):
                 return self._result(event)
             if isinstance(event, Refused):
-                self._refused = [event]
+                self._refused = event
             elif self._turns == self._agent.max_turns:
                 return self._failure("turns", f"made more than {self._turns} calls")
             elif not event.abandoned:
@@ -114,7 +115,7 @@ class Program:
     def _failure(self, name: str, what: str, *, blameless: bool = False) -> Verdict:
         """Blame the model only once it has replied, and if the endpoint served every call."""
         message = f"the agent's program {what}"
-        for refused in self._refused:
+        if refused := self._refused:
             message += f", after the endpoint refused a call: {refused.reason}"
             blameless |= not refused.too_large
         return Verdict("error" if blameless or not self._turns else "invalid", 0, (name,), message)

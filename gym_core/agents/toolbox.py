@@ -65,8 +65,10 @@ class Tools:
         tools, start = tuple(each for own in self.offered for each in own), Outcome("")
         opening = Opening(start, prompt_of(request), self._max_turns, tools, copies=False)
         open = partial(Hosted, self._remote, Toolbox)
-        rules: dict[str, Any] = {"remote": True, "history": None, "ends_in_answer": True}
-        game = Game(open, (opening, self.offered), opening, verbatim=True, **rules)
+        problem = opening, self.offered
+        game = Game(
+            open, problem, opening, verbatim=True, remote=True, history=None, ends_in_answer=True
+        )
         return replace(request, tools=tools, episode=Episode(game, opening.turns, start, ""))
 
 

@@ -307,12 +307,7 @@ def _benchmarks(
                     raise InputError(f"{name} has no benchmark; name it in eval.environments")
                 own = entry.model_dump(include=_SAMPLING, exclude_none=True)
                 sampling = _sampling(config.eval, getattr(made, "sampling", {}), own)
-                settings = made.settings.model_dump(mode="json")
-                entries.append(
-                    entry.model_copy(
-                        update={"settings": settings, **sampling, **resolved_tools(made)}
-                    )
-                )
+                entries.append(entry.model_copy(update=_written_out(made) | sampling))
                 built[id] = made
     return entries, built
 
@@ -342,6 +337,12 @@ def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> En
         made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
     equip(made, entry, limits, start=drawing)
     return made
+
+
+def _written_out(made: Environment[Any, Any]) -> dict[str, Any]:
+    """Return the keys of an environment's entry that have defaults, with those filled in."""
+    settings = made.settings.model_dump(mode="json")
+    return {"id": made.id, "settings": settings, **resolved_tools(made)}
 
 
 def _benchmark(
@@ -377,10 +378,7 @@ def _environments(
         with found.noting(*key, position):
             for entry in _expand(written, trained) if written else ():
                 made = build_entry(entry, limits, drawing=drawing)
-                settings = made.settings.model_dump(mode="json")
-                entry = entry.model_copy(
-                    update={"id": made.id, "settings": settings, **resolved_tools(made)}
-                )
+                entry = entry.model_copy(update=_written_out(made))
                 if made.id in built or trained.get(made.id, entry) != entry:
                     raise InputError(f"the id {made.id!r} is taken; give this entry its own `id`")
                 resolved[made.id], built[made.id] = entry, made

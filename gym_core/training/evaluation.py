@@ -96,9 +96,8 @@ def stream(
         return ((row, [reply]) for row, reply in policy.stream(asked, temperature=temperature))
 
     def scored(slot: Slot) -> tuple[int, Rollout]:
-        return done + slot.place, score_all(scope, [batch[slot.place]], [[slot.play]])[0].rollouts[
-            0
-        ]
+        (group,) = score_all(scope, [batch[slot.place]], [[slot.play]])
+        return done + slot.place, group.rollouts[0]
 
     judged = any(environment.waits_to_verify for environment in scope.all_environments.values())
     threads = WAITING_AT_ONCE if judged or (scope.reward and scope.reward.waits) else 1

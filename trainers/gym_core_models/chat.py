@@ -76,7 +76,7 @@ class Chat:
         self.stop_ids = {self.end_of_turn, self.tokenizer.eos_token_id, *spec.stop_ids} - {None}
 
     def ask(self, request: Request) -> tuple[Ids, str]:
-        """Return a request's `prompt`, once it is known to leave room for the longest response."""
+        """Return `prompt_of` a request, once that leaves room for the longest response."""
         return self._fitted(request, self.response_limit(request))
 
     def response_limit(self, request: Request) -> int:
@@ -104,10 +104,6 @@ class Chat:
         target = target or self.target(demonstration.response, opening)
         self._check_positions(len(prompt), len(target))
         return prompt, target
-
-    def prompt(self, messages: Messages, tools: Messages = ()) -> tuple[Ids, str]:
-        """Return the prompt's ids, and any mark of reasoning that the template leaves open."""
-        return self._prompt_of(Request(tuple(messages), tools=tuple(tools)))
 
     def target(self, response: str, opening: str) -> Ids:
         """Return the ids that a model would sample to give `response` and stop."""
@@ -155,9 +151,9 @@ class Chat:
         )
 
     def prompt_of(self, request: Request) -> tuple[Ids, str]:
-        """Return a request's `prompt`, whether or not it fits."""
+        """Return the prompt's ids, and any mark of reasoning that the template leaves open."""
         if (key := id(request)) not in self._of_request:
-            self._of_request[key] = self._prompt_of(request)
+            self._of_request[key] = self._continued(request)
             weakref.finalize(request, self._of_request.pop, key, None).atexit = False
         return self._of_request[key]
 
@@ -173,7 +169,7 @@ class Chat:
         self._check_positions(len(ids), response_tokens)
         return ids, opening
 
-    def _prompt_of(self, request: Request) -> tuple[Ids, str]:
+    def _continued(self, request: Request) -> tuple[Ids, str]:
         """Tokenise a request. Earlier turns keep their ids, unless the template rewrites them."""
         messages = list(map(self._renderable, conversation.messages_of(request)))
         tools = self._controls.broken(request.tools)

@@ -56,9 +56,8 @@ class Turns(AgentLoopBase):
         order, extras = row["order"], {}
         await _advance(play, play.begin, chat := _chat(order["chat"]))
         while request := play.request:
+            prompt, opening = order["prompt"] if request is drawn else chat.ask(request)
             first = not (play.turns or request.agent)  # any other request has a seed of its own
-            as_drawn = first and _reads_alike(request, drawn)
-            prompt, opening = order["prompt"] if as_drawn else chat.ask(request)
             own = self._params(chat, request, row["session_id"] if first else 0)
             params = {**sampling, **order["params"], **own}
             reply, extra = await self._reply(chat, request, prompt, opening, params, row)
@@ -127,10 +126,6 @@ async def _advance(play: Play, move: Callable[[], None], chat: Chat) -> None:
         move()
     if play.turns or play.waits:
         play.fit(chat.refusal)  # here, since a tokenizer keeps to one thread
-
-
-def _reads_alike(request: Request, drawn: Request) -> bool:
-    return (request.messages, request.tools) == (drawn.messages, drawn.tools)
 
 
 @cache

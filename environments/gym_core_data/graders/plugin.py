@@ -35,17 +35,21 @@ def grade(grader: str, answer: str, gold: str, question: str) -> Verdict:
 
 def _retried(grader: str, call: partial[Any]) -> Any:
     """Call it again after a failure, since it may depend on a service."""
-    is_async = waits(grader)
-    for attempt in range(_TRIES):
+    is_async = inspect.iscoroutinefunction(call.func)
+
+    def attempt() -> Any:
+        return gym_core.awaited(call(), _SECONDS) if is_async else call()
+
+    for failures in range(_TRIES - 1):
         try:
-            return gym_core.awaited(call(), _SECONDS) if is_async else call()
+            return attempt()
         except (Unreadable, MemoryError, RecursionError):
             raise
-        except Exception as error:
-            if attempt + 1 < _TRIES:
-                sleep(_PAUSE_SECONDS * 2**attempt * is_async)
-            elif is_async and isinstance(error, TimeoutError):
-                raise RunError(f"{grader} took more than {_SECONDS} s at its last try") from None
-            else:
-                raise
-    return None
+        except Exception:
+            sleep(_PAUSE_SECONDS * 2**failures * is_async)
+    try:
+        return attempt()
+    except TimeoutError:
+        if is_async:
+            raise RunError(f"{grader} took more than {_SECONDS} s at its last try") from None
+        raise

@@ -119,7 +119,7 @@ def test_a_think_tag_that_the_template_opens_is_put_back_and_closed_in_targets(l
     folder = tiny_model.save(tmp_path / "m", template=template)
     for think, target in [(True, ["</think>", "7", "<end>"]), (False, ["7", "<end>"])]:
         chat = local(folder, template_kwargs={"think": think}).chat
-        prompt = chat.prompt(REQUESTS[0].messages)
+        prompt = chat.prompt_of(REQUESTS[0])
         assert chat.reply(*prompt, [17, 2]).text == ("<think>7" if think else "7")
         assert [tiny_model.WORDS[id] for id in chat.target("7", prompt[1])] == target
 

@@ -159,7 +159,7 @@ def test_gpt_oss_keeps_its_channels_in_a_target_and_loses_its_reasoning_in_a_lat
     reply = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>7"
     assert chat.target(reply, "")[:-1] == tuple(chat.tokenizer.encode(reply))
     turns = [("user", "?"), ("assistant", reply), ("user", "Again.")]
-    ids, _ = chat.prompt([{"role": role, "content": text} for role, text in turns])
+    ids, _ = chat.prompt_of(Request(tuple({"role": role, "content": text} for role, text in turns)))
     assert "?<|end|><|start|>assistant<|channel|>final<|message|>7<|end|>" in chat.tokenizer.decode(
         ids
     )
