@@ -15,8 +15,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gym_core import InputError, Row
-from gym_core_data.sheets import column_key, column_names
-from gym_core_data.tables import FileSettings, records
+from gym_core_families.sheets import column_key, column_names
+from gym_core_families.tables import FileSettings, records
 
 T = TypeVar("T")
 _WORDS = {

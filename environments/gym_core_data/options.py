@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from gym_core import InputError
 from gym_core_data import columns
 from gym_core_data.columns import Cells
-from gym_core_data.sheets import column_names
+from gym_core_families.sheets import column_names
 
 GoldIs = Literal["label", "from_0", "text", "from_1"]
 _NUMBERED = re.compile(r"(option|choice|opt?)_?([a-z]|[0-9]{1,2})|()([a-z])")

@@ -13,11 +13,12 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import gym_core
 from gym_core import InputError, Row, Rubric, ServiceSettings
-from gym_core_data import columns, final_answers, graders, options, rubrics, tables
+from gym_core_data import columns, final_answers, graders, options, rubrics
 from gym_core_data.columns import Cells, ColumnSettings, Question
 from gym_core_data.decimals import DecimalMark
 from gym_core_data.options import Convention, GoldIs, Layout, Options
-from gym_core_data.sheets import Typed, column_names
+from gym_core_families import tables
+from gym_core_families.sheets import Typed, column_names
 
 _QUESTIONS = ("question", "problem", "prompt", "messages")
 _ANSWERS = ("answer", "final_answer", "answerkey", "correct_answer", "ground_truth", "answers")

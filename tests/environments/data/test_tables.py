@@ -13,7 +13,7 @@ import pytest
 
 import gym_core
 from gym_core import InputError
-from gym_core_data import tables
+from gym_core_families import tables
 
 ROWS = [
     {"question": 'Is "é", or 2;3\nthe answer?', "answer": "1,000"},

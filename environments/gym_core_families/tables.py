@@ -14,8 +14,8 @@ from typing import Any, TextIO
 from pydantic import Field, field_validator
 
 from gym_core import InputError, Settings, install_command
-from gym_core_data import sheets
-from gym_core_data.sheets import Record, column_key, column_names
+from gym_core_families import sheets
+from gym_core_families.sheets import Record, column_key, column_names
 
 MAX_RECORD_CHARS = 512_000_000
 _CHUNK = 1 << 18
@@ -129,7 +129,9 @@ def _of_file(path: Path, name: str, encoding: str, wanted: set[str]) -> Iterator
         with _opened(path, encoding) as file:
             yield from _OF_TEXT[suffix](file, name, wanted)
     elif suffix in _WORKBOOKS:
-        for sheet, rows in _library("gym_core_data.workbooks", "xlsx").of_workbook(path, wanted):
+        for sheet, rows in _library("gym_core_families.workbooks", "xlsx").of_workbook(
+            path, wanted
+        ):
             yield from _in_split(rows, sheet) if sheet else rows
     elif suffix == ".parquet":
         yield from _of_parquet(path)

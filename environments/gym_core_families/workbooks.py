@@ -20,7 +20,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 from gym_core import InputError
-from gym_core_data.sheets import Line, Record, Typed, top, under_header, wanted_in
+from gym_core_families.sheets import Line, Record, Typed, top, under_header, wanted_in
 
 
 class _Texts:
