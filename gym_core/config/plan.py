@@ -16,6 +16,7 @@ from gym_core.contracts.environment import Environment, Environments
 from gym_core.contracts.rollout import Reward
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.contracts.trainer import Setup, Trainer
+from gym_core.episodes.starting import history_of
 from gym_core.errors import InputError, Key, Obstacles, under
 from gym_core.plugins import loader, registry
 from gym_core.plugins.rewards import Sum
@@ -141,7 +142,19 @@ def draft(data: Mapping[str, Any], found: Obstacles) -> Plan | None:
             "`local` can, and so can `verl` unless an override hands it the objective"
         )
         found.add(InputError(reason, ("curriculum", plan.allotting[0])))
+    if settings.observation_loss:
+        with found.noting("trainer", "observation_loss"):
+            _require_observations(plan.environments)
     return plan
+
+
+def _require_observations(environments: Mapping[str, Environment[Any, Any]]) -> None:
+    """Refuse a loss on observations where some, or all, would be in no training sequence."""
+    for id, each in environments.items():
+        if each.in_steps and not each._equip and history_of(each) is not None:
+            raise InputError(f"needs whole conversations, so give {id} the setting `history: all`")
+    if not any(each.in_steps or each._equip for each in environments.values()):
+        raise InputError("is for episodes, and no environment here is played in steps")
 
 
 def _sound_part(

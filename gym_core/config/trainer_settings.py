@@ -110,6 +110,9 @@ class TrainerSettings(Settings):
     clip_high: float | None = Field(None, gt=0, description="How far the ratio may rise.")
     kl: float = Field(0.0, ge=0, description="The weight of the KL term.")
     entropy_bonus: float = Field(0.0, ge=0, description="The weight of the policy's entropy.")
+    observation_loss: float = Field(
+        0.0, ge=0, description="The weight of the cross-entropy of an episode's observations."
+    )
     mask_cut_off: bool = Field(False, description="Leave cut-off rollouts out of the loss.")
     importance_cap: float | None = Field(
         None, ge=1, description="Weigh tokens by the trainer's odds over the sampler's, up to this."

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from gym_core.contracts.verdict import Verdict
 from gym_core.episodes.tools import HasTools
@@ -21,6 +21,10 @@ class Simulator(HasTools, ABC, Generic[ProblemT]):
 
     done = False
     """Set this when the episode is over, won or lost."""
+    whole_replies: ClassVar[bool] = False
+    """`step` gets all of a reply but its reasoning, and `goal` says what form an action has."""
+    known_by_prompt: ClassVar[bool] = False
+    """Two problems with the same first prompt count as one, where problems are held out."""
 
     @abstractmethod
     def reset(self, problem: ProblemT) -> str:
@@ -56,6 +60,10 @@ class Simulator(HasTools, ABC, Generic[ProblemT]):
     def unseen(self) -> Iterable[tuple[str, ...]]:
         """True things that the agent has not seen, each as the words that would state it."""
         return ()
+
+    def summary(self) -> str | None:
+        """The last observation in a sentence or two, for a world model to predict."""
+        return None
 
     def copy(self) -> Self | None:
         """Another in the same state, which shares nothing. Without it, branches replay."""

@@ -105,6 +105,10 @@ def unseen(simulator: Simulator[Any]) -> list[tuple[str, ...]]:
     return list(simulator.unseen())
 
 
+def summary(simulator: Simulator[Any]) -> str | None:
+    return None if (text := simulator.summary()) is None else required_text(text, "summary")
+
+
 def random_action(simulator: Simulator[Any], rng: Random) -> tuple[str, Random]:
     """Return an admissible action, and the generator, of which a worker has only a copy."""
     if isinstance(simulator, Pure):

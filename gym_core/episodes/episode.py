@@ -39,6 +39,7 @@ class Game(NamedTuple):
     """The problem's data, where its first prompt does not tell it from others."""
     ends_in_answer: bool = False
     """It is a question with tools, so a reply with no call ends it, and is graded as an answer."""
+    whole_replies: bool = False
 
 
 class _Standing(list[Handle]):
@@ -88,6 +89,11 @@ class Episode:
         return self.game.opening.tools
 
     @property
+    def in_answer_tags(self) -> bool:
+        """Whether an action is a reply's answer. Otherwise it is the whole reply."""
+        return not (self.tools or self.game.whole_replies)
+
+    @property
     def refusal(self) -> str | None:
         """Why the last action was not taken."""
         return self.outcome.refusal
@@ -114,6 +120,12 @@ class Episode:
     @property
     def observation(self) -> str:
         return transcript.observation(self)
+
+    @cached_property
+    def summary(self) -> str:
+        """The simulator's own summary of the observation. A refusal or an ending is its own."""
+        own = None if self.refusal or self.outcome.done else self._ask(driving.summary)
+        return self.observation if own is None else str(own)
 
     @property
     def view(self) -> str:
@@ -181,13 +193,13 @@ class Episode:
 
     def action_in(self, response: str) -> str:
         """Return the response's answer or, with tools, all that follows its reasoning."""
-        if not self.tools:
+        if self.in_answer_tags:
             return (answers.verbatim if self.game.verbatim else answers.extract)(response)
         answers.check_length(response)
         return calls.said(response)
 
     def response_for(self, action: str) -> str:
-        return action if self.tools else answers.wrap(action)
+        return answers.wrap(action) if self.in_answer_tags else action
 
     def tidied(self, action: str) -> str:
         """Return the action as the game's `step` gets it."""

@@ -15,12 +15,12 @@ from gym_core.episodes.episode import MAX_ACTION_CHARS, MAX_VERBATIM_CHARS, Epis
 from gym_core.episodes.transcript import MAX_LISTED
 from gym_core.errors import InputError, OverLimit
 from gym_core.parse import answers
+from gym_core.parse.reasoning import outside_reasoning
 
 if TYPE_CHECKING:
     from gym_core.contracts.environment import Environment
 
 _PLAN = "Give all the actions, one on each line. Each must be legal, and the last reach the goal."
-_HISTORIES: dict[Any, Any] = {"none": 0, "all": None}
 
 
 def add_steps(cls: Any, contract: Any) -> None:
@@ -41,11 +41,15 @@ def add_steps(cls: Any, contract: Any) -> None:
 def is_played_in_steps(environment: "Environment[Any, Any]") -> bool:
     if not (environment.dynamics or environment.simulator):
         return False
-    mode, own_verifier = environment.settings.mode, type(environment).verify is not _verify
+    mode, own_verifier = environment.settings.mode, has_own_verifier(environment)
     if mode == "one_shot" and not own_verifier and is_partly_observed(environment):
         reason = f"{environment.id} is partly observed, so it is played in steps"
         raise InputError(reason, ("settings", "mode"))
     return mode == "steps" or not (mode or own_verifier)
+
+
+def has_own_verifier(environment: "Environment[Any, Any]") -> bool:
+    return type(environment).verify is not _verify
 
 
 def is_partly_observed(environment: "Environment[Any, Any]") -> bool:
@@ -57,12 +61,19 @@ def is_pure(environment: "Environment[Any, Any]") -> bool:
     return not environment.simulator and isinstance(environment.dynamics, Dynamics)
 
 
+def history_of(environment: "Environment[Any, Any]") -> int | None:
+    """Return how many earlier turns a prompt holds, or None for all."""
+    if (history := environment.settings.history) is None:
+        history = "all" if environment.simulator else "none"
+    return {"none": 0, "all": None}.get(history, history)
+
+
 def episode(environment: "Environment[Any, Any]", problem: Any) -> Episode:
     if not (environment.dynamics or environment.simulator):
         raise InputError(f"{environment.id} is not played step by step; see `gym-core list`")
     settings, workers, pure = environment.settings, environment.isolation, is_pure(environment)
-    if (history := settings.history) is None:
-        history = "all" if environment.simulator else "none"
+    simulator = environment.simulator or Simulator
+    hidden = is_partly_observed(environment) and not simulator.known_by_prompt
     start = Episode.start(
         partial(workers.simulator, new_simulator, pure=pure)
         if workers
@@ -72,8 +83,9 @@ def episode(environment: "Environment[Any, Any]", problem: Any) -> Episode:
         pure=pure,
         remote=bool(workers),
         listing=(MAX_LISTED + 1) * settings.list_actions,
-        history=_HISTORIES.get(history, history),
-        identity=json.dumps(environment.dump(problem)) if is_partly_observed(environment) else "",
+        history=history_of(environment),
+        identity=json.dumps(environment.dump(problem)) if hidden else "",
+        whole_replies=simulator.whole_replies,
     )
     return replace(start, limit=settings.max_turns) if settings.max_turns else start
 
@@ -99,6 +111,10 @@ def _prompt(environment: "Environment[Any, Any]", problem: Any) -> str:
 
 
 def _extract(environment: "Environment[Any, Any]", response: str) -> str:
+    if environment.simulator and environment.simulator.whole_replies:  # its actions may hold tags
+        answers.check_length(response)
+        inner = outside_reasoning(response).partition("<answer>")[2].rpartition("</answer>")[0]
+        return inner if inner.strip() else answers.verbatim(response)
     return answers.verbatim(response)
 
 

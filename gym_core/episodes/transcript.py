@@ -43,7 +43,7 @@ def prompt(episode: "Episode") -> str:
     if episode.game.ends_in_answer:
         return episode.game.opening.goal
     text = _after_the_goal(episode, episode.past[0].before if episode.past else episode.observation)
-    return text if episode.tools else f"{text}\n{INSTRUCTION}"
+    return f"{text}\n{INSTRUCTION}" if episode.in_answer_tags else text
 
 
 def whole_past(episode: "Episode") -> tuple[Turn, ...]:
@@ -71,4 +71,4 @@ def _exchange(episode: "Episode", turn: Turn) -> tuple[Message, ...]:
 def _after_the_goal(episode: "Episode", text: str) -> str:
     unit = "replies in all" if episode.tools else "actions in all, legal or not"
     opening = f"{episode.game.opening.goal}\nYou have {episode.limit} {unit}."
-    return f"{opening}\n{text}" if text or not episode.tools else opening
+    return f"{opening}\n{text}" if text or episode.in_answer_tags else opening

@@ -27,7 +27,7 @@ _FOR_RL = {
     *("algorithm", "advantage", "loss", "kl", "entropy_bonus", "mask_cut_off", "importance_cap"),
     *("tokens", "prompts", "rollouts", "temperature", "top_p", "top_k", "updates_per_step"),
     *("draw_prompts", "max_refills", "overlong_tokens", "overlong_penalty", "reward_floor"),
-    *("steps", "carry_steps"),
+    *("steps", "carry_steps", "observation_loss"),
 }
 
 

@@ -31,7 +31,10 @@ class StepTrainer(Trainer):
 
     @abstractmethod
     def update(self, groups: Sequence[Group]) -> dict[str, float]:
-        """Learn from groups of which at least one is informative, and return metrics."""
+        """Learn from these groups, and return metrics.
+
+        At least one is informative, unless the settings have an `observation_loss`.
+        """
 
     @abstractmethod
     def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
@@ -99,7 +102,11 @@ def fill_batch(settings: TrainerSettings, roll_out: RollOut) -> tuple[list[Group
         drawn += roll_out(settings.prompts)
         kept = [group for group in drawn if not group.failed]
     if not any(group.informative for group in kept):
-        return [], {"trained_groups": 0, "skipped": why_no_signal(drawn)}
+        # Observations teach something even where the rewards do not.
+        sound = (group for group in drawn if settings.observation_loss and not group.failed)
+        kept = [each for each in sound if any(r.turns[1:] for r in each.rollouts)]
+        if not (kept := kept[: settings.prompts]):
+            return [], {"trained_groups": 0, "skipped": why_no_signal(drawn)}
     return kept, {"trained_groups": len(kept)}
 
 

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from gym_core import Group, RunError, Setup, TrainerSettings
-from gym_core_local.terms import Batch, Term, batches, merged
+from gym_core_local.terms import Batch, Term, batches, merged, observations
 from gym_core_models import credit, objective
 from gym_core_models.network import Network
 from gym_core_models.writing import writing
@@ -48,7 +48,10 @@ class Learner:
     def reinforce(self, groups: Sequence[Group]) -> dict[str, float]:
         """Update on each share of the groups in turn, measured against the sampling policy."""
         shares = credit.updates(groups, self._settings, self._setup.advantage)
-        updates = [self._micro_batches(merged(groups, credits)) for credits in shares]
+        updates = [
+            self._micro_batches(merged(groups, each) + observations(groups, each, self._settings))
+            for each in shares
+        ]
         if not updates:
             return {"loss": 0.0, "grad_norm": 0.0}
         # The first update starts from the sampling policy itself, so it needs no pass of its own.
@@ -95,7 +98,7 @@ class Learner:
     def _update(
         self, batches: Sequence[Batch], before: Sequence[Tensor] | None
     ) -> dict[str, float]:
-        settings, loss, kl, entropy = self._settings, 0.0, 0.0, 0.0
+        settings, loss, kl, entropy, observed = self._settings, 0.0, 0.0, 0.0, 0.0
         for place, batch in enumerate(batches):
             with torch.no_grad():
                 reference = self._log_probs(batch, self._reference) if settings.kl else None
@@ -113,10 +116,15 @@ class Learner:
                 batch.sampler,
             )
             part, divergence = objective.loss(tokens, settings, self._setup.loss)
+            if batch.observed is not None:
+                surprise = -batch.observed.dot(scores[0])
+                part, observed = part + surprise, observed + surprise.item()
             entropy += batch.copies.dot(entropies.detach()).item()
             loss, kl = loss + _backward(part), kl + divergence
         entropy /= sum(batch.copies.sum().item() for batch in batches)
         figures = {"loss": loss, "grad_norm": self._step(), "entropy": entropy}
+        if settings.observation_loss:
+            figures["observation_loss"] = observed / settings.observation_loss
         return {**figures, "kl": kl} if settings.kl else figures
 
     def _log_probs(self, batch: Batch, weights: dict[str, Tensor] | None = None) -> Tensor:

@@ -1,16 +1,18 @@
 """From rollouts to passes: each distinct reply once, with what its tokens count for."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from gym_core import Group
+from gym_core import Group, TrainerSettings
 from gym_core_models.chat import Ids
-from gym_core_models.credit import Credit
+from gym_core_models.credit import Credit, observation_weight
 from gym_core_models.network import Network
 from gym_core_models.packing import Pass
+from gym_core_models.sequences import sequences_of
 
 
 @dataclass
@@ -24,6 +26,8 @@ class Term:
     forced: range = range(0)
     sampler: Sequence[float] = ()
     copies: int = 0
+    observed: float = 0.0
+    """For an observation, of which no token was sampled: the weight of each one's cross-entropy."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Batch:
     copies: Tensor
     replies: Tensor
     sampler: Tensor | None
+    observed: Tensor | None
+    """For every target, the weight of its cross-entropy as part of an observation."""
 
 
 def merged(groups: Sequence[Group], credits: Sequence[Credit]) -> list[Term]:
@@ -49,6 +55,27 @@ def merged(groups: Sequence[Group], credits: Sequence[Credit]) -> list[Term]:
             term.weight += weight
             term.copies += 1
     return list(terms.values())
+
+
+def observations(
+    groups: Sequence[Group], credits: Sequence[Credit], settings: TrainerSettings
+) -> list[Term]:
+    """Return a term for each distinct observation. The turn after it already reads its tokens."""
+    if not settings.observation_loss:
+        return []
+    rollouts = (groups[each.group].rollouts[each.sample] for each in credits)
+    found = Counter(
+        (turn.prompt_ids[: -len(seen)], tuple(seen), bool(turn.log_probs))
+        for rollout in rollouts
+        for sequence in sequences_of(rollout.turns)
+        for turn, seen in sequence.turns
+        if seen
+    )
+    weight = observation_weight(sum(len(key[1]) * n for key, n in found.items()), settings)
+    return [
+        Term(before, seen, 0, 0, range(len(seen)), [0.0] * len(seen) * logged, observed=weight * n)
+        for (before, seen, logged), n in found.items()
+    ]
 
 
 def batches(terms: Sequence[Term], network: Network, size: int) -> list[Batch]:
@@ -67,4 +94,7 @@ def _batch(layout: Pass, terms: Sequence[Term], device: torch.device) -> Batch:
     own = [value for term in terms for value in term.sampler]
     sampler = torch.tensor(own, device=device)[sampled] if own else None
     weights, advantages, copies, replies = by_token.unbind(1)
-    return Batch(layout, sampled, weights, advantages, copies, replies, sampler)
+    observed = None
+    if any(term.observed for term in terms):
+        observed = torch.tensor([t.observed for t in terms]).repeat_interleave(lengths).to(device)
+    return Batch(layout, sampled, weights, advantages, copies, replies, sampler, observed)

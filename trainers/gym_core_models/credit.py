@@ -1,6 +1,8 @@
 """What each rollout counts for in an update: its advantage, and the weight of each token."""
 
+import logging
 from collections.abc import Sequence
+from functools import cache
 from math import fsum, isfinite, sqrt
 from statistics import fmean
 from typing import NamedTuple
@@ -25,7 +27,7 @@ def updates(
     So is such a rollout, which still counts in the average: the loss is that of the whole share.
     """
     values, averaging = advantages(groups, settings, plugin), settings.objective.averaging
-    always = settings.kl or settings.entropy_bonus or settings.loss
+    always = settings.kl or settings.entropy_bonus or settings.loss or settings.observation_loss
     found = []
     for start in range(settings.updates_per_step):
         share = range(start, len(groups), settings.updates_per_step)
@@ -43,6 +45,21 @@ def updates(
             ]
         )
     return [credits for credits in found if credits]
+
+
+def observation_weight(tokens: int, settings: TrainerSettings) -> float:
+    """Return the weight of each of an update's observed tokens, given how many there are."""
+    if settings.observation_loss and not tokens:
+        _warn_of_no_observations()
+    return settings.observation_loss / max(1, tokens)
+
+
+@cache
+def _warn_of_no_observations() -> None:
+    logging.getLogger(__name__).warning(
+        "observation_loss found nothing to train on in an update: its episodes had one turn, or "
+        "the chat template rewrites earlier turns, as by dropping their reasoning"
+    )
 
 
 def advantages(

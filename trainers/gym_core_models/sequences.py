@@ -1,9 +1,18 @@
 """A rollout's turns as sequences of tokens, for the trainers that take whole sequences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gym_core import Reply
+
+
+class Layout(NamedTuple):
+    """What a trainer must know of a sequence whose tokens are held elsewhere."""
+
+    sampled: Sequence[int] = ()
+    """How many tokens each of its turns sampled."""
+    observed: Sequence[range] = ()
 
 
 @dataclass
@@ -17,6 +26,15 @@ class TokenSequence:
     """The sampler's own, where it gave any."""
     turns: list[tuple[Reply, list[int]]] = field(default_factory=list)
     """Each turn, with the ids of the observation before it."""
+
+    @property
+    def observed(self) -> list[range]:
+        """The places of each observation in `response_ids`, with the template's marks around it."""
+        spans, start = [], 0
+        for turn, seen in self.turns:
+            spans += [range(start, start + len(seen))] * bool(seen)
+            start += len(seen) + len(turn.response_ids)
+        return spans
 
     @property
     def ids(self) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutp
 from gym_core import Play, Reply, Request
 from gym_core_models.chat import Chat, Ids
 from gym_core_models.grammar import LAYOUT
-from gym_core_models.sequences import TokenSequence, sequences_of
+from gym_core_models.sequences import Layout, TokenSequence, sequences_of
 
 _OLDEST = "min_global_steps"
 _THREADS = ThreadPoolExecutor(1024, "gym-core")  # asyncio's own are too few for slow simulators
@@ -37,9 +37,8 @@ class Turns(AgentLoopBase):
             outputs = []
             for each in sequences_of(play.turns):
                 extra = extras[id(each.turns[0][0])] if each.turns else {}
-                outputs.append(
-                    _output(each, {**extra, "sampled": [t.tokens for t, _ in each.turns]})
-                )
+                layout = Layout([turn.tokens for turn, _ in each.turns], each.observed)
+                outputs.append(_output(each, {**extra, "layout": pickle.dumps(layout)}))
             play.turns = [
                 Reply(each.text, each.tokens, each.cut_off, template_known=True)
                 for each in play.turns

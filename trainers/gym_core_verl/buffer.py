@@ -13,6 +13,7 @@ import transfer_queue as tq
 from gym_core import Group, Request, Run, Trainer
 from gym_core_models import credit
 from gym_core_models.credit import Credit
+from gym_core_models.sequences import Layout
 from gym_core_verl.rollouts import PARTITION, Finished, Sampler, discard, write_rows
 
 
@@ -21,12 +22,13 @@ class NoSignal(Exception):
 
 
 class SequenceCredit(NamedTuple):
-    turns: Sequence[int] = ()
-    """How many tokens each of its turns sampled."""
+    layout: Layout = Layout()
     advantage: float = 0.0
     weight: float = 0.0
     share: float = 1.0
     """Of its rollout's tokens."""
+    observed: float = 0.0
+    """The weight of each token of an observation."""
 
 
 class Update(NamedTuple):
@@ -54,11 +56,14 @@ class CurriculumBuffer:
         tags, scores = {}, []
         for credits in self._credits(groups) if groups else ():
             self.updates.append(Update([], len(credits)))
+            rows = (self._finished[id(groups[each.group])].rows[each.sample] for each in credits)
+            spans = (span for row in rows for layout in row.values() for span in layout.observed)
+            observed = credit.observation_weight(sum(map(len, spans)), self._settings)
             for place, sample, advantage, weight in credits:
                 finished = self._finished[id(groups[place])]
-                for key, turns in finished.rows[sample].items():
-                    share = sum(turns) / groups[place].rollouts[sample].tokens
-                    self.rows[key] = SequenceCredit(turns, advantage, weight, share)
+                for key, layout in finished.rows[sample].items():
+                    share = sum(layout.sampled) / groups[place].rollouts[sample].tokens
+                    self.rows[key] = SequenceCredit(layout, advantage, weight, share, observed)
                     self.updates[-1].rows.append(key)
                     tags[key] = finished.tags[key]
                     scores.append(torch.zeros(tags[key]["response_len"]))

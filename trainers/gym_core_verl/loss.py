@@ -39,6 +39,14 @@ def policy_loss(
         stored("rollout_log_probs"),
     )
     loss, kl = objective.loss(tokens, settings, plugin)
+    figures = {"kl_loss": kl} if settings.kl else {}
+    if settings.observation_loss:
+        weights = data["observation_weights"].to_padded_tensor(0)
+        surprise = -(weights * no_padding_2_padding(model_output["log_probs"], data)).sum()
+        loss = loss + surprise
+        figures["observation_loss"] = surprise.item() / settings.observation_loss
     ranks = data["dp_size"]  # FSDP takes the mean of their gradients
-    divergence = Metric(value=torch.tensor(kl * ranks), aggregation=AggregationType.SUM)
-    return loss * ranks, {"kl_loss": divergence} if settings.kl else {}
+    return loss * ranks, {
+        name: Metric(value=torch.tensor(value * ranks), aggregation=AggregationType.SUM)
+        for name, value in figures.items()
+    }

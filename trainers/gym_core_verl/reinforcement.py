@@ -29,6 +29,7 @@ _METRICS = {
     "grad_norm": "actor/grad_norm",
     "kl": "actor/kl_loss",
     "entropy": "actor/entropy",
+    "observation_loss": "actor/observation_loss",
     "rollout_gap": "training/rollout_log_prob_gap",
 }
 _SKIPPED = "skipped"
@@ -138,10 +139,16 @@ class Reinforcement(PPOTrainerSync):
         columns: defaultdict[str, list[torch.Tensor]] = defaultdict(list)
         for key, mask in zip(batch.keys, masks["response_mask"].unbind(), strict=True):
             row = self.replay_buffer.rows.get(key, SequenceCredit())  # or else it is padding
-            numbers = torch.repeat_interleave(torch.tensor(row.turns, dtype=torch.long))
+            numbers = torch.repeat_interleave(torch.tensor(row.layout.sampled, dtype=torch.long))
             columns["reply_numbers"].append(mask.long().masked_scatter(mask.bool(), numbers))
             columns["loss_weights"].append(mask * float(row.weight))
             columns["advantages"].append(mask * float(row.advantage))
+            if self._settings.observation_loss:
+                weights = torch.zeros(len(mask))
+                for span in row.layout.observed:
+                    weights[span.start : span.stop] = row.observed
+                columns["observation_weights"].append(weights)
+                columns["loss_mask"].append(mask + (weights > 0))  # the tokens that are scored
         fields = as_fields({**columns, "returns": columns["advantages"]})
         return tq.kv_batch_put(batch.keys, PARTITION, fields)
 

@@ -17,6 +17,7 @@ from verl.utils import tensordict_utils
 
 from gym_core import Play, Request
 from gym_core_models.chat import Chat
+from gym_core_models.sequences import Layout
 
 PARTITION = "train"
 _POLL_SECONDS = 0.05
@@ -34,8 +35,8 @@ class Finished:
     place: int
     episodes: list[Play]
     tags: dict[str, dict[str, Any]]
-    rows: list[dict[str, list[int]]]
-    """For each rollout, its sequences' keys, with how many tokens each of their turns sampled."""
+    rows: list[dict[str, Layout]]
+    """For each rollout, its sequences, by their keys."""
 
 
 def unfiltered(temperature: float) -> dict[str, Any]:
@@ -145,7 +146,7 @@ def read(
     tq.kv_clear(list(done), PARTITION)
     for uid, place in done.items():
         episodes = [pickle.loads(extras[turns[-1]]["play"]) for turns in keys[uid]]
-        rows = [{key: extras[key]["sampled"] for key in turns} for turns in keys[uid]]
+        rows = [{key: pickle.loads(extras[key]["layout"]) for key in turns} for turns in keys[uid]]
         yield Finished(place, episodes, {key: tags[key] for row in rows for key in row}, rows)
 
 

@@ -46,6 +46,7 @@ _OWN_OBJECTIVE = (
     "advantage",
     "loss",
     "entropy_bonus",
+    "observation_loss",
     "mask_cut_off",
     "importance_cap",
     "carry_steps",

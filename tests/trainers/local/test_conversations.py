@@ -1,5 +1,7 @@
 """An episode with a history is one sequence of sampled ids, with the gradient of its turns."""
 
+from itertools import pairwise
+
 import pytest
 import torch
 
@@ -136,3 +138,45 @@ def test_a_demonstration_of_weight_three_counts_as_three(local):
     light, heavy = Demonstration(request, "3"), Demonstration(request, "4 5 6")
     weighted = local().supervise([light, Demonstration(request, "4 5 6", 3.0)])
     assert weighted == pytest.approx(local().supervise([light, heavy, heavy, heavy]))
+
+
+def test_the_observation_loss_is_the_mean_cross_entropy_of_what_stands_between_replies(
+    local, bytewise, monkeypatch
+):
+    """The rewards are equal, so the whole gradient is that loss's."""
+    trainer = local(bytewise, max_prompt_tokens=4000, algorithm="grpo", observation_loss=0.1)
+    session = session_of("counter", max_turns=4)
+    (request,) = session.draw(1)
+    texts = ("<answer>a</answer>", "<answer>a</answer>", "<answer>bb</answer>")
+    group = session.score(request, [played(trainer.chat, request, text) for text in texts])
+    assert not group.informative
+
+    model, losses = trainer.network.model, []
+    for rollout in group.rollouts:
+        ids = torch.tensor(rollout.turns[-1].prompt_ids)
+        each = torch.nn.functional.cross_entropy(
+            model(ids[None]).logits[0, :-1], ids[1:], reduction="none"
+        )
+        for turn, following in pairwise(rollout.turns):
+            losses += each[len(turn.prompt_ids + turn.response_ids) - 1 :][
+                : len(following.prompt_ids) - len(turn.prompt_ids + turn.response_ids)
+            ]
+    (0.1 * (mean := torch.stack(losses).mean())).backward()
+    expected = torch.cat([weight.grad.flatten() for weight in model.parameters()])
+    model.zero_grad()
+
+    monkeypatch.setattr(trainer._learner, "_step", lambda: 0.0)
+    kept, _ = trainer.fill_batch(lambda count: [group])
+    assert trainer.update(kept)["observation_loss"] == pytest.approx(mean.item(), rel=1e-4)
+    found = torch.cat([weight.grad.flatten() for weight in model.parameters()])
+    assert (found - expected).norm() < 1e-4 * expected.norm()
+
+
+@pytest.mark.parametrize(
+    ("environment", "said"), [("sorting", "no environment here"), ("household", "history: all")]
+)
+def test_an_observation_loss_with_no_observation_to_train_on_is_refused(environment, said):
+    trainer = {"kind": "simulated", "observation_loss": 0.1}
+    config = {"environments": [environment], "curriculum": "static", "trainer": trainer}
+    with pytest.raises(gym_core.InputError, match=said):
+        gym_core.train(config, out="run", quiet=True)

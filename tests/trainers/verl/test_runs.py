@@ -16,7 +16,7 @@ from verl_runs import COMMAND, WARM_START, config, on_local, saved_step, train, 
 
 def assert_same_as_local(files=("rollouts.jsonl", "checkpoint/live/answers.json")):
     for ours, theirs in zip(events("run"), events("local"), strict=True):
-        for name in {"loss", "grad_norm", "kl"} & set(theirs):
+        for name in {"loss", "grad_norm", "kl", "observation_loss"} & set(theirs):
             assert ours.pop(name) == pytest.approx(theirs.pop(name), rel=1e-3, abs=1e-5)
         # With several updates in a step, `local` measures it as they go.
         assert ours.pop("entropy", 0) == pytest.approx(theirs.pop("entropy", 0), rel=0.1)
@@ -77,7 +77,7 @@ def test_conversations_weighted_imitation_and_a_whole_recipe_equal_the_local_tra
     trainer |= {"learning_rate": 1e-4, "max_response_tokens": 10, "thinking_tokens": 2}
     trainer |= {"advantage": "median", "loss": "soft_gate", "ratio": "sequence", "kl": 0.1}
     trainer |= {"entropy_bonus": 0.1, "importance_cap": 2, "top_p": 0.95, "top_k": 8}
-    trainer |= {"warmup_steps": 3, "updates_per_step": 2}
+    trainer |= {"warmup_steps": 3, "updates_per_step": 2, "observation_loss": 0.2}
     written = config(warm, [mixed, {"kind": "uneven", "levels": 0}], trainer, **blocks)
     on_local(
         written | {"trainer": {k: v for k, v in written["trainer"].items() if k != "cpu_ranks"}},
@@ -86,6 +86,7 @@ def test_conversations_weighted_imitation_and_a_whole_recipe_equal_the_local_tra
     train()
     assert_same_as_local(["rollouts.jsonl", "evals/sets/step-000004.jsonl"])
     assert events("run", "step")[-1]["grad_norm"] > 0
+    assert events("run", "step")[-1]["observation_loss"] > 0
     lines = read_lines("run/rollouts.jsonl")
     assert max(len(line["turns"]) for line in lines) > 1
     replies = (turn["response"].split() for line in lines for turn in line["turns"])
