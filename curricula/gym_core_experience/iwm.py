@@ -1,5 +1,6 @@
 """Implicit world modelling (arXiv 2510.08558)."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
@@ -10,6 +11,7 @@ from pydantic import Field, model_validator
 from gym_core import (
     Context,
     Demonstration,
+    Environment,
     Forecast,
     Imitate,
     InputError,
@@ -18,11 +20,11 @@ from gym_core import (
     TrainerSettings,
     parse,
 )
-from gym_core.experience import Recipe, Trajectory, transition
-from gym_core_experience.early import BranchingSettings, EarlyExperience
+from gym_core.experience import Recipe, Trajectory, has_summaries, transition
+from gym_core_experience.early import BranchingSettings, EarlyExperience, WriterSettings
 
 
-class WorldModelSettings(BranchingSettings):
+class WorldModelSettings(WriterSettings, BranchingSettings):
     steps: int = Field(200, ge=2, le=10**9, description="Of both stages together.")
     validation: int = Field(16, ge=0, le=10_000, description="Episodes for next-state accuracy.")
     share: float | None = Field(
@@ -32,6 +34,9 @@ class WorldModelSettings(BranchingSettings):
     target: Literal["next", "copy"] = Field(
         "next", description="`copy` is a control: it repeats the present observation."
     )
+    summaries: Literal["environment", "model"] | None = Field(
+        None, description="Predict a summary of the observation, which this one writes."
+    )
 
     @model_validator(mode="after")
     def _can_mix(self) -> Self:
@@ -39,6 +44,8 @@ class WorldModelSettings(BranchingSettings):
             raise ValueError("`weight` is for mixing, so give a `share` too")
         if self.share and not 0 < round(self.share * self.batch) < self.batch:
             raise ValueError("a batch needs room for both kinds; change `share`, or raise `batch`")
+        if self.endpoint and self.summaries != "model":
+            raise ValueError("an `endpoint` writes summaries, so give `summaries: model` too")
         return self
 
     def shrunk(self) -> dict[str, Any]:
@@ -51,16 +58,29 @@ class WorldModelling(EarlyExperience):
     Settings = WorldModelSettings
     settings: WorldModelSettings
 
+    def __init__(
+        self, settings: WorldModelSettings, environments: Mapping[str, Environment[Any, Any]]
+    ) -> None:
+        super().__init__(settings, environments)
+        for id, each in environments.items() if settings.summaries == "environment" else ():
+            if not has_summaries(each):
+                raise InputError(f"{id} writes none, so give `model`", ("summaries",))
+
     def validation_tasks(self, seed: int) -> list[Task]:
         rng = Random(f"{seed}:validation")
-        ids = rng.choices(self.ids, k=0 if self._recorded else self.settings.validation)
+        # A model's summary has no one right wording to be matched with.
+        unmeasured = self._recorded or self.settings.summaries == "model"
+        ids = rng.choices(self.ids, k=0 if unmeasured else self.settings.validation)
         return [Task(id, rng.choice(self._levels[id])) for id in ids]
 
     def forecast(self, steps: int, trainer: TrainerSettings, turns: int) -> Forecast:
         """A predicted state is taken to be no longer than a prompt."""
         usual, stages = super().forecast(steps, trainer, turns), 1 if self.settings.share else 2
         predicted = stages * self.settings.validation * turns * trainer.max_prompt_tokens
-        return replace(usual, stages=stages, tokens=usual.tokens + predicted)
+        whole = replace(usual, stages=stages, tokens=usual.tokens + predicted)
+        if self.settings.summaries != "model":
+            return whole
+        return self.with_writing(whole, self.most_states(turns) * (1 + self.settings.alternatives))
 
     def next_stage(self, context: Context) -> Imitate | None:
         if context.round > self.state.setdefault("measured", 0):
@@ -68,8 +88,12 @@ class WorldModelling(EarlyExperience):
             self._measure(context)
         if context.round > (0 if self.settings.share else 1):
             return None
-        recipe = Recipe(copy=self.settings.target == "copy")
+        who = self.settings.summaries
+        summaries = self.writer(context) if who == "model" else who
+        recipe = Recipe(copy=self.settings.target == "copy", summaries=summaries)
         transitions = self.examples(context, recipe, "iwm")
+        if context.rehearsal and not transitions:  # a stand-in's summaries are all dropped
+            transitions = self.examples(context, recipe, "expert")
         if self.settings.share:
             return self._mixed(context, transitions, self.examples(context, recipe, "expert"))
         epoch = -(-len(transitions) // self.settings.batch)
@@ -101,13 +125,13 @@ class WorldModelling(EarlyExperience):
 
     def _measure(self, context: Context) -> None:
         """Exact matches on new problems, after a random admissible action at each expert state."""
-        cases = []
+        cases, summarised = [], self.settings.summaries == "environment"
         for first in context.validation_requests(self.validation_tasks(context.seed)):
             for request, _ in Trajectory.of_expert(first).turns():
                 assert request.episode
                 with suppress(OutOfBudget):  # a simulator need not list its actions
                     action = request.episode.random_action(Random(request.seed))
-                    cases.append(transition(request, action))
+                    cases.append(transition(request, action, summarised=summarised))
         if context.simulated or not cases:
             return
         # A token has at least one byte, so this leaves room for the right reply.

@@ -16,6 +16,7 @@ from gym_core.checking.trial import (
     solved,
 )
 from gym_core.contracts.dataset import Dataset
+from gym_core.episodes.starting import has_own_verifier
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
@@ -78,12 +79,14 @@ class Checker:
         drawing = [] if is_data else [_DUPLICATES, _GROWTH]
         if trial.environment.waits_to_verify:  # each of its verdicts costs a call
             return [*(_ROWS[:1] if is_data else drawing), _JUDGING]
-        if trial.environment.simulator:  # its plan is no answer to be spoiled
-            return [*drawing, _REFERENCES, repeating, _EXECUTION, _EPISODES]
+        playing = [_EPISODES] if trial.environment.simulator else []
+        if playing and not has_own_verifier(trial.environment):  # its plan is no answer to spoil
+            return [*drawing, _REFERENCES, repeating, _EXECUTION, *playing]
         if isinstance(trial.environment, Dataset):  # it has no generator, and its golds are given
             of_text = [_COPYING, _EXECUTION, _HEDGING, _ROBUSTNESS]
             return _ROWS if trial.environment.answers_are_programs else [*_ROWS, *of_text]
-        return [*drawing, _REFERENCES, repeating, _EXECUTION, *_ANSWERS, _HEDGING, _ROBUSTNESS]
+        answering = [*_ANSWERS, _HEDGING, _ROBUSTNESS]
+        return [*drawing, _REFERENCES, repeating, _EXECUTION, *answering, *playing]
 
     def _new_pool(self, hash_seed: int = 0) -> Pool:
         return Pool(1, self._limits.memory_mb, hash_seed)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -52,7 +52,7 @@ def command(
     model: options.Model = None,
     changes: options.Changes = None,
     max_tokens: Annotated[
-        int, typer.Option(min=1, max=2**24, help="In a reflection or a proposal.")
+        int, typer.Option(min=1, max=2**24, help="In a reflection, a summary or a proposal.")
     ] = 256,
     temperature: Annotated[float, typer.Option(min=0, help="For the reflections.")] = 0.7,
     url: options.Url = None,
@@ -65,11 +65,22 @@ def command(
     admissible: Annotated[
         bool, typer.Option("--admissible", help="Draw them evenly from the admissible actions.")
     ] = False,
+    summaries: Annotated[
+        Literal["environment", "model"] | None,
+        typer.Option(help="Predict a summary of each observation, which this one writes."),
+    ] = None,
+    hide_tool: Annotated[
+        bool, typer.Option("--hide-tool", help="The model proposes without the expert's tool.")
+    ] = False,
 ) -> None:
     """Write expert, world-model and, given a model, reflection data. Run it again to resume."""
     spec = registry.find("environment", env)
     if not ((plugin := loader.load(spec)).dynamics or plugin.simulator):
         raise InputError(f"{spec.name} is not played step by step; see `gym-core list`")
+    if summaries == "model" and not model:
+        raise InputError("--summaries model needs a --model to write them")
+    if summaries == "environment" and not data.has_summaries(plugin):
+        raise InputError(f"{spec.name} writes no summaries; give --summaries model")
     given = {**locals(), "names": [spec.name], "knobs": [*(knobs or ()), "mode=steps"]}
     keys = {"eval.levels": level_range(levels), "eval.problems": 1}
     subject = options.open_subject({**given, "config": None}, keys)
@@ -87,7 +98,8 @@ def command(
         "trajectories_digest": source,
     }
     identity |= {"alternatives": alternatives, "max_illegal": max_illegal}
-    identity |= {"admissible": True} if admissible else {}
+    choices = {"admissible": admissible, "summaries": summaries, "hide_tool": hide_tool}
+    identity |= {name: choice for name, choice in choices.items() if choice}
     if model:
         identity |= {**subject.identity(), "max_tokens": max_tokens, "temperature": temperature}
     recipe = data.Recipe(alternatives, max_illegal, None, None, temperature, max_tokens, min_kept)
@@ -99,7 +111,12 @@ def command(
             shown("episodes") as progress,
         ):
             recipe = replace(
-                recipe, proposer=None if admissible else policy, writer=policy, uniform=admissible
+                recipe,
+                proposer=None if admissible else policy,
+                writer=policy,
+                uniform=admissible,
+                summaries=policy if summaries == "model" else summaries,
+                hide_tool=hide_tool,
             )
             report = data.build(out, trajectory, episodes or count, recipe, progress)
     if as_json:
@@ -139,6 +156,6 @@ def _show(report: Mapping[str, Any], out: Path) -> None:
     console.print(f"{report['episodes']:,} episodes", style="bold")
     for name, count in report["lines"].items():
         console.say(f"{out / name}.jsonl: {count:,} lines")
-    for name in ("alternatives", "reflections"):
-        if report[name]:
+    for name in ("alternatives", "reflections", "summaries"):
+        if report.get(name):
             console.say(f"{name}: {counts_text(report[name])}")

@@ -2,6 +2,7 @@
 
 from gym_core.experience.data_sets import Recipe, Recorded, build, read_examples, read_trajectories
 from gym_core.experience.forks import transition
+from gym_core.experience.summaries import has_summaries
 from gym_core.problems.demonstrations import Trajectory
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "Recorded",
     "Trajectory",
     "build",
+    "has_summaries",
     "read_examples",
     "read_trajectories",
     "transition",

@@ -1,24 +1,27 @@
 """The data sets and their files. They are built a few episodes at a time, so a build resumes."""
 
 import json
+import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gym_core.contracts.environment import Environment
 from gym_core.contracts.policy import Demonstration, Policy
 from gym_core.contracts.rollout import Reply, Request
 from gym_core.errors import InputError, RunError
-from gym_core.experience import reflection
+from gym_core.experience import reflection, summaries
 from gym_core.experience.forks import Brancher, Fork, transition
+from gym_core.parse.calls import calls_in
 from gym_core.problems.demonstrations import Trajectory, episode_of, imitated
 from gym_core.records import files
 from gym_core.records.files import field, map_lines
 
+log = logging.getLogger(__name__)
 FORMAT = 1
 PROGRESS = "progress.json"
 _CHUNK = 8
@@ -40,13 +43,17 @@ class Recipe:
     temperature: float = 0.7
     max_tokens: int = 256
     min_kept: float | None = 0.2
-    """The share of reflections that must pass the filters. With None, not even one need pass."""
+    """The share of a model's texts that must pass the filters. With None, not one need pass."""
     uniform: bool = False
     """With no proposer, the alternatives are drawn evenly from the admissible actions."""
     star: bool = False
     """The writer reasons from the state alone, and no other action is tried."""
     copy: bool = False
     """A control: each transition's target is the observation that its prompt already holds."""
+    summaries: Policy | Literal["environment"] | None = None
+    """Who sums each observation up. With None, a transition's target is the whole of it."""
+    hide_tool: bool = False
+    """The proposer is not offered the tool that the expert called."""
 
 
 def build(
@@ -63,9 +70,8 @@ def build(
     stored = folder / PROGRESS
     report: dict[str, Any] = {"format": FORMAT, "episodes": 0, "bytes": {}}
     report |= json.loads(stored.read_bytes()) if stored.exists() else {}
-    tallies = {
-        key: Counter(report.get(key, {})) for key in ("lines", "alternatives", "reflections")
-    }
+    counted = ["lines", "alternatives", "reflections", *["summaries"] * _is_written(recipe)]
+    tallies = {key: Counter(report.get(key, {})) for key in counted}
     if recipe.writer:
         tallies["reflections"].update(dict.fromkeys(["kept", *reflection.FILTERS], 0))
     for name, path in paths.items():
@@ -84,9 +90,13 @@ def build(
         report["bytes"] = {name: path.stat().st_size for name, path in paths.items()}
         report["episodes"] += len(chunk)
         files.write_json(stored, report)
-        if tallies["reflections"].total() >= _ENOUGH_TO_JUDGE:
-            _check_survivors(tallies["reflections"], recipe)
-    _check_survivors(tallies["reflections"], recipe)
+        _check_survivors(tallies, recipe, least=_ENOUGH_TO_JUDGE)
+    _check_survivors(tallies, recipe)
+    if lone := tallies["alternatives"]["states_with_none"]:
+        log.warning(
+            "no other action was found at %d of %d states; a model could propose some",
+            *(lone, tallies["lines"]["expert"]),
+        )
     return {key: report.get(key, {}) for key in ("episodes", *tallies)}
 
 
@@ -141,11 +151,7 @@ def _lines(
     turns = [(*turn, each.actions) for each in chunk for turn in each.turns(branching=branching)]
     made = {"expert": [imitated(request, action) for request, action, _ in turns]}
     forks = _forks(turns, recipe, tallies["alternatives"]) if branching else []
-    made["iwm"] = [
-        transition(fork.request, action, fork.request.episode if recipe.copy else after)
-        for fork in forks
-        for action, after in fork.outcomes.items()
-    ]
+    made["iwm"] = _transitions(forks, recipe, tallies)
     if writer := recipe.writer:
         made["reflection"] = _reflections(turns, forks, writer, recipe, tallies["reflections"])
     for request, _, _ in turns:
@@ -156,13 +162,40 @@ def _lines(
 def _forks(turns: Turns, recipe: Recipe, counts: Counter[str]) -> list[Fork]:
     proposals: Sequence[Any] = [None] * len(turns)
     if recipe.proposer:
-        requests = [request for request, _, _ in turns]
+        requests = [_without_its_tool(r, a) if recipe.hide_tool else r for r, a, _ in turns]
         proposals = recipe.proposer.generate(requests, samples=recipe.alternatives, temperature=1.0)
-    brancher = Brancher(recipe.alternatives, recipe.max_illegal, counts, recipe.uniform)
-    return [
+    summarised = recipe.summaries == "environment" and not recipe.copy
+    brancher = Brancher(recipe.alternatives, recipe.max_illegal, counts, recipe.uniform, summarised)
+    forks = [
         brancher.fork(request, action, proposed, list(dict.fromkeys(others)))
         for (request, action, others), proposed in zip(turns, proposals, strict=True)
     ]
+    counts.update("states_with_none" for fork in forks if len(fork.outcomes) == 1)
+    return forks
+
+
+def _without_its_tool(request: Request, action: str) -> Request:
+    called = {call.name for call in calls_in(action, request.tools)} if request.tools else ()
+    rest = tuple(each for each in request.tools if each["function"]["name"] not in called)
+    return replace(request, tools=rest or request.tools)
+
+
+def _transitions(
+    forks: Sequence[Fork], recipe: Recipe, tallies: Mapping[str, Counter[str]]
+) -> list[Demonstration]:
+    cases, summarised = [], recipe.summaries == "environment"
+    for fork in forks:
+        for action, after in fork.outcomes.items():
+            shown = episode_of(fork.request) if recipe.copy else after
+            example = transition(fork.request, action, shown, summarised=summarised)
+            cases.append((example, action, shown))
+    if not isinstance(recipe.summaries, Policy):
+        return [example for example, _, _ in cases]
+    return summaries.written(cases, recipe.summaries, recipe.max_tokens, tallies["summaries"])
+
+
+def _is_written(recipe: Recipe) -> bool:
+    return isinstance(recipe.summaries, Policy)
 
 
 def _reflections(
@@ -191,14 +224,16 @@ def _chat(example: Demonstration) -> dict[str, Any]:
     return {"messages": [*map(dict, example.request.messages), reply], **tools}
 
 
-def _check_survivors(counts: Counter[str], recipe: Recipe) -> None:
-    if not recipe.writer or recipe.min_kept is None:
-        return
-    if counts["kept"] < max(1, recipe.min_kept * counts.total()):
-        fallen = ", ".join(
-            f"{n} {name}" for name, n in counts.most_common() if n and name != "kept"
-        )
-        raise RunError(
-            f"only {counts['kept']} of {counts.total()} reflections passed the filters ({fallen}). "
-            "Use a stronger writer, give it more tokens, or lower min_kept"
-        )
+def _check_survivors(tallies: Mapping[str, Counter[str]], recipe: Recipe, least: int = 0) -> None:
+    """Stop if too few of the texts that a model wrote are kept, once there are `least` of them."""
+    for kind in [*["reflections"] * bool(recipe.writer), *["summaries"] * _is_written(recipe)]:
+        counts = tallies[kind]
+        if recipe.min_kept is None or counts.total() < least:
+            continue
+        if counts["kept"] < max(1, recipe.min_kept * counts.total()):
+            fallen = (f"{n} {name}" for name, n in counts.most_common() if n and name != "kept")
+            raise RunError(
+                f"only {counts['kept']} of {counts.total()} {kind} passed the filters "
+                f"({', '.join(fallen)}). Use a stronger writer, give it more tokens, or lower "
+                "min_kept"
+            )

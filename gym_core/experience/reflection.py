@@ -26,7 +26,7 @@ _HINDSIGHT = re.compile(
     r"|(?:outcome|result)s? (?:shows?|showed|was|were|above))\b"
 )
 _HEDGES = {"may", "might", "could", "maybe", "perhaps", "if", "whether", "check", "search", "look"}
-_TAGGED = re.compile(r"</?answer>|</?think>|\\boxed|<\|")
+_TAGGED = re.compile(r"</\w+>|<answer>|<think>|\\boxed|<\|")
 
 
 def ask(fork: Fork, max_tokens: int) -> Request:
@@ -81,15 +81,16 @@ def fault(fork: Fork, reply: Reply) -> str | None:
     return next((name for name, found in FILTERS.items() if found(fork, reply)), None)
 
 
-def _unusable(fork: Fork, reply: Reply) -> bool:
-    text = explanation(reply)
-    return len(text) > _MAX_CHARS or len(_words(text)) < _MIN_WORDS or bool(_TAGGED.search(text))
+def unusable(text: str, least_words: int = _MIN_WORDS) -> bool:
+    """Whether a writer's text is too long or too short to train on, or holds tags."""
+    return len(text) > _MAX_CHARS or len(_words(text)) < least_words or bool(_TAGGED.search(text))
 
 
 def _other_action(fork: Fork, reply: Reply) -> bool:
     """Whether the reflection gives another answer, or ends in a plan of other actions."""
     with suppress(Unreadable):
-        taken = tried(episode_of(fork.request), answers.extract(reply.text))
+        episode, answer = episode_of(fork.request), answers.extract(reply.text)
+        taken = tried(episode, answers.wrap(answer) if episode.game.whole_replies else answer)
         return bool(taken.refusal) or taken.state != fork.outcomes[fork.action].state
     last = f" {' '.join(_words([*_sentences(explanation(reply))][-1]))} "
     named = {action for action in fork.outcomes if f" {' '.join(_words(action))} " in last}
@@ -126,7 +127,7 @@ def _repeats(fork: Fork, reply: Reply) -> bool:
 FILTERS: dict[str, Callable[[Fork, Reply], bool]] = {
     "failed_request": lambda fork, reply: bool(reply.error),
     "cut_off": lambda fork, reply: reply.cut_off,
-    "no_explanation": _unusable,
+    "no_explanation": lambda fork, reply: unusable(explanation(reply)),
     "other_action": _other_action,
     "mentions_expert": lambda fork, reply: bool(_LABELS.search(explanation(reply).lower())),
     "unseen_outcome": _unseen,

@@ -7,6 +7,7 @@ from gym_core.parse.answers import extract, undecorated
 from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import Formula, formula
 from gym_core.parse.grammar import Node, tree
+from gym_core.parse.literals import literal
 from gym_core.parse.numbers import coordinates, grid, integer, integers, number, values
 from gym_core.parse.reasoning import outside_reasoning
 
@@ -20,6 +21,7 @@ __all__ = [
     "grid",
     "integer",
     "integers",
+    "literal",
     "number",
     "outside_reasoning",
     "tree",

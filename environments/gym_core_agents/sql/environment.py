@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 from typing import Literal, Self
@@ -67,6 +68,15 @@ class Analyst(Simulator[Inquiry]):
             return Verdict.exact(parse.number(given) == wanted)
         except Unreadable:
             return Verdict.exact(False)
+
+    def actions(self) -> Iterator[str]:
+        """List queries that explore the tables, whatever the question. Any other may be sent."""
+        for table in self._problem.tables:
+            yield gym_core.tool_call("query", sql=f"SELECT * FROM {table.name} LIMIT 5")
+            yield gym_core.tool_call("query", sql=f"SELECT count(*) FROM {table.name}")
+            for column in table.columns:
+                for chosen in (f"max({column})", f"count(DISTINCT {column})"):
+                    yield gym_core.tool_call("query", sql=f"SELECT {chosen} FROM {table.name}")
 
     def expert(self) -> str:
         if self._has_looked:
