@@ -70,7 +70,7 @@ lint: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt tests/rlve-requirement.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-		--editable ".[bridges,datasets,mapf,math,mcp,parquet,reasoning-core,scienceworld,textworld-express,train,dev]"
+		--editable ".[bridges,datasets,mapf,math,mcp,miniwob,parquet,reasoning-core,scienceworld,search,textworld-express,train,dev]"
 	$(BIN)/python -m pip install --quiet --no-deps bfcl-eval==2026.3.23
 	$(BIN)/python -m pip install --quiet --no-deps --require-hashes --upgrade \
 		--target .venv/rlve --requirement tests/rlve-requirement.txt
@@ -90,7 +90,7 @@ $(VERL)/published/installed: $(VERL)/installed tests/recipes-requirement.txt tes
 
 $(VERL)/every-extra: $(VERL)/installed
 	$(VERL)/bin/python -m pip install --quiet --constraint constraints-verl.txt \
-		--editable ".[alfworld,bridges,scienceworld]"
+		--editable ".[alfworld,bridges,miniwob,scienceworld,search]"
 	$(VERL)/bin/python -m pip install --quiet --no-deps bfcl-eval==2026.3.23
 	touch $@
 

@@ -1,0 +1,1 @@
+"""tau-bench's retail domain (Yao et al., 2024): serve a customer, with tools and by rules."""
