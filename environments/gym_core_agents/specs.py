@@ -1,5 +1,8 @@
 """The names under each prefix."""
 
+from importlib.util import find_spec
+from pathlib import Path
+
 from gym_core import PluginSpec
 
 GAMES = {
@@ -36,11 +39,24 @@ def bfcl() -> list[PluginSpec]:
     return [_spec("bfcl", name, None, None) for name in CATEGORIES]
 
 
-def _spec(prefix: str, name: str, extra: str | None, top: int | None) -> PluginSpec:
+def miniwob() -> list[PluginSpec]:
+    """List the installed package's pages. Without it, the one name says what to install."""
+    pages = miniwob_pages()
+    names = sorted(each.stem for each in pages.glob("*.html")) if pages else ["click-button"]
+    return [_spec("miniwob", name, "miniwob", 3, ".environment") for name in names]
+
+
+def miniwob_pages() -> Path | None:
+    """Find the pages without importing their package, which would load Selenium."""
+    found = find_spec("miniwob")
+    return Path(found.origin).parent / "html/miniwob" if found and found.origin else None
+
+
+def _spec(prefix: str, name: str, extra: str | None, top: int | None, part: str = "") -> PluginSpec:
     return PluginSpec(
         f"{prefix}/{name}",
         "environment",
-        f"{__package__}.{prefix}:{name.replace('-', '_')}",
+        f"{__package__}.{prefix}{part}:{name.replace('-', '_')}",
         f"{name}, of {prefix}.",
         family=prefix,
         interactive=True,

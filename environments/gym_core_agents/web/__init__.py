@@ -1,0 +1,1 @@
+"""The browser that `miniwob/*` and `webarena` share."""
