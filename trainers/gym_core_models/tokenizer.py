@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tokenizers.models import WordLevel
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from gym_core import InputError
@@ -44,7 +45,9 @@ def load_tokenizer(source: str, template: str | None) -> tuple[Any, bool]:
 
 
 def _is_a_word_list(tokenizer: Any) -> bool:
-    """Whether it loses text openly, as unknown tokens."""
+    """Whether it loses text by design: it has whole words, or it gives unknown tokens."""
+    if tokenizer.is_fast and isinstance(tokenizer.backend_tokenizer.model, WordLevel):
+        return True
     return bool(tokenizer.unk_token and tokenizer.unk_token in _round_trip(tokenizer))
 
 
