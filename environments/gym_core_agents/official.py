@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from gym_core import Environment, InputError, Params, Settings, Task
+from gym_core import Environment, InputError, Params, Settings, Task, Unreadable
 from gym_core_families.paths import AbsolutePath
 
 ParamsT = TypeVar("ParamsT", bound=Params)
@@ -75,7 +75,14 @@ class WithOfficial(Environment[ParamsT, ProblemT]):
             path = Path(self.settings.path)
             try:
                 problems = self.read(path, split)
-            except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+            except (
+                KeyError,
+                IndexError,
+                TypeError,
+                ValueError,
+                AttributeError,
+                Unreadable,
+            ) as error:
                 reason = f"{path} is not in the official format: {error!r:.200}"
                 raise InputError(reason, PATH) from None
             if not problems:

@@ -111,7 +111,7 @@ def _typed(name: str, given: Mapping[str, Any], tools: Sequence[Schema]) -> dict
             kinds = _kinds(whole.get("properties", {}).get(key), whole)
             arguments[key] = str(text)
             if "string" not in kinds or ("null" in kinds and text in ("null", "None")):
-                with suppress(ValueError):
+                with suppress(Unreadable):
                     arguments[key] = literal(text)
     return arguments
 

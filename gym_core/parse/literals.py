@@ -7,6 +7,8 @@ import json
 import re
 from typing import Any
 
+from gym_core.errors import Unreadable
+
 _DEEPEST = 50
 _SPACE = re.compile(r"\s*+")
 _GEMMA_QUOTE = '<|"|>'
@@ -110,9 +112,12 @@ class Reader:
 
 def literal(text: str) -> Any:
     """Read a text that is one value and nothing more."""
-    value = (reader := Reader(text)).value()
+    try:
+        value = (reader := Reader(text)).value()
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
     if text[reader.at :].strip():
-        raise ValueError("more follows the value")
+        raise Unreadable("more follows the value")
     return value
 
 

@@ -19,8 +19,7 @@ def written(trip: Trip, labels: Sequence[str]) -> str:
     """Return a label for each slot of the route as a whole plan."""
     slots = iter(labels)
     days = (
-        {"days": number, "current_city": str(day), **{slot: next(slots) for slot in SLOTS}}
-        for number, day in enumerate(trip.route, 1)
+        {"current_city": str(day), **{slot: next(slots) for slot in SLOTS}} for day in trip.route
     )
     return json.dumps([*days], ensure_ascii=False)
 
@@ -28,7 +27,7 @@ def written(trip: Trip, labels: Sequence[str]) -> str:
 def read(trip: Trip, text: str) -> list[Planned]:
     try:
         days = parse.literal(text)
-    except ValueError:
+    except Unreadable:
         raise Unreadable(_FORM) from None
     if not (isinstance(days, list) and all(isinstance(each, dict) for each in days)):
         raise Unreadable(_FORM)

@@ -93,7 +93,8 @@ async def _browser(program: str, hosts: frozenset[str]) -> Browser:
         if key not in _browsers or not _browsers[key].is_connected():
             if process not in _drivers:
                 _drivers[process] = await async_playwright().start()
-            rules = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {each}" for each in sorted(hosts))])
+            # With the older mark, ~NOTFOUND, Chromium still looks for a route to a public address.
+            rules = ", ".join(["MAP * ^NOTFOUND", *(f"EXCLUDE {each}" for each in sorted(hosts))])
             _browsers[key] = await _drivers[process].chromium.launch(
                 executable_path=program,
                 args=[*_FLAGS, f"--host-resolver-rules={rules}"],
