@@ -1,42 +1,100 @@
-"""Play the expert of each outside environment through the product, and name any that loses.
+"""Play the expert of each environment for agents through the product, and name any that loses.
 
-python benchmarks/experts.py 'textworld_express/*' -n 10
+    python benchmarks/experts.py 'textworld_express/*' -n 10
+    python benchmarks/experts.py webshop search_qa -n 200 --rivals
+
+With --rivals, idling, random play and each of the environment's cheap rules play the problems from
+level 2 up. The speed is that of the expert's episodes, replayed with no worker.
 """
 
 import argparse
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+from time import process_time
+from typing import Any, NamedTuple
 
 import gym_core
 from gym_core.plugins import registry
 
+_IDLE_WORDS = "Let me think."
 
-def losses(name: str, count: int) -> tuple[int, list[str]]:
-    """A data set is played whole. The rest are spread over their levels and both distributions."""
+
+class Game(NamedTuple):
+    environment: gym_core.Environment[Any, Any]
+    problem: Any
+    level: int
+
+
+def games(name: str, count: int) -> list[Game]:
+    """A data set is played whole. The rest are spread over their levels and distributions."""
     environment = gym_core.make(name)
-    games: list[tuple[Any, Any]]
     if isinstance(environment, gym_core.Dataset):
-        games = [(environment, problem) for _, problem in environment.benchmark()]
-    else:
-        both, levels = (
-            (environment, gym_core.make(name, distribution="out")),
-            environment.highest_level + 1,
-        )
-        tasks = ((both[n % 2], n * levels // count, n) for n in range(count))
-        games = [(each, each.problem(each.task(level, index=n))) for each, level, n in tasks]
-    lost = []
-    for number, (each, problem) in enumerate(games):
+        return [Game(environment, problem, 0) for _, problem in environment.benchmark()]
+    both = [environment, environment]
+    if not name.startswith("miniwob/") or "transfer" in name:
+        both[1] = gym_core.make(name, distribution="out")
+    tasks = ((both[n % 2], n * (environment.highest_level + 1) // count, n) for n in range(count))
+    return [Game(e, e.problem(e.task(level, index=n)), level) for e, level, n in tasks]
+
+
+def losses(played: list[Game]) -> Iterator[str]:
+    for number, (environment, problem, _) in enumerate(played):
         try:
-            list(each.episode(problem).expert_actions())
+            list(environment.episode(problem).expert_actions())
         except (gym_core.Unsolved, gym_core.RunError) as error:
-            lost.append(f"{number}: {error!s:.200}")
-    return len(games), lost
+            yield f"{number}: {error!s:.200}"
 
 
-if __name__ == "__main__":
+def rivals(played: list[Game]) -> Counter[str]:
+    wins = Counter[str]()
+    for number, (environment, problem, _) in enumerate(played):
+        episode, idle, rng = (
+            environment.episode(problem),
+            environment.episode(problem),
+            Random(number),
+        )
+        while not episode.over:
+            episode = episode.act(episode.random_action(rng))
+        while not idle.over:
+            idle = idle.act(_IDLE_WORDS)
+        wins.update({"random play": episode.verdict().correct, "idling": idle.verdict().correct})
+        for rule, answer in environment.cheap_answers(problem):
+            wins[rule] += environment.score(problem, f"<answer>{answer}</answer>").correct
+    return wins
+
+
+def steps_a_second(played: list[Game]) -> float:
+    """Count the resets too."""
+    plain = type(played[0].environment)(played[0].environment.settings)
+    paths = [(each.problem, [*plain.episode(each.problem).expert_actions()]) for each in played]
+    start = process_time()
+    for problem, actions in paths:
+        episode = plain.episode(problem)
+        for action in actions:
+            episode = episode.act(action)
+    return sum(len(actions) for _, actions in paths) / (process_time() - start)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="+")
     parser.add_argument("-n", type=int, default=10)
+    parser.add_argument("--rivals", action="store_true")
     given = parser.parse_args()
     for name in (each for pattern in given.patterns for each in registry.match(pattern)):
-        played, lost = losses(name, given.n)
-        print(f"{name}: {played - len(lost)} of {played}", *lost, sep="\n  ", flush=True)
+        simulator = (played := games(name, given.n))[0].environment.simulator
+        if simulator and simulator.expert is gym_core.Simulator.expert:
+            continue
+        lost = [*losses(played)]
+        print(f"{name}: {len(played) - len(lost)} of {len(played)}", *lost, sep="\n  ", flush=True)
+        if given.rivals:
+            hard = [each for each in played if each.level >= 2]
+            wins = ", ".join(f"{rule} {count:d}" for rule, count in rivals(hard).items())
+            print(f"  of {len(hard)}: {wins}", flush=True)
+        if given.rivals and not name.startswith("miniwob/"):  # browser.py times that
+            print(f"  {steps_a_second(played):,.0f} steps a second", flush=True)
+
+
+if __name__ == "__main__":
+    main()
