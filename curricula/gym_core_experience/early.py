@@ -89,7 +89,9 @@ class EarlyExperience(Imitation):
     def writer(self, context: Context) -> Policy:
         endpoint = self.settings.endpoint
         if context.simulated and not endpoint:
-            raise InputError("the simulated learner cannot write; give an endpoint")
+            raise InputError(
+                "the simulated learner cannot write reflections or summaries; give an endpoint"
+            )
         return Endpoint(endpoint) if endpoint else context.policy
 
     def with_writing(self, forecast: Forecast, texts: int) -> Forecast:

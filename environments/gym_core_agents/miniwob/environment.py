@@ -23,7 +23,10 @@ if not (_PAGES := miniwob_pages()):
 _SITE = "http://miniwob.invalid/"
 _TODAY, _MILLISECONDS_AN_ACTION = datetime(2017, 1, 1, tzinfo=UTC), 1000
 _ROUNDS, _ROUNDS_IF_GUESSABLE = (1, 2, 3, 5), (3, 4, 6, 8)
-_GUESSABLE = ("choose-list", "click-button", "click-dialog-2", "click-link", "click-option")
+_GUESSABLE = (
+    *("choose-list", "click-button", "click-dialog-2", "click-link", "click-option"),
+    *("enter-password", "enter-text", "enter-text-dynamic"),
+)
 _TURNS, _LONG_TURNS = 10, 25
 _LONG = (
     *("book-flight", "choose-date", "click-checkboxes-large", "click-checkboxes-transfer"),
