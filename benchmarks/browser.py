@@ -64,10 +64,10 @@ def theirs(chromium: str, pages: str) -> dict[str, float]:
 
 
 def main(python: str) -> None:
-    from gym_core_agents.specs import miniwob_pages
+    from gym_core_agents.miniwob.environment import PAGES
 
     for chromium in filter(None, map(shutil.which, ("chromium-headless-shell", "chromium"))):
-        command = [python, __file__, chromium, f"file://{miniwob_pages()}/"]
+        command = [python, __file__, chromium, f"file://{PAGES}/"]
         peer, own = json.loads(subprocess.check_output(command)), ours(chromium)
         for part in own:
             times = f"{own[part]:.3f} s, BrowserGym {peer[part]:.3f} s"

@@ -2,6 +2,7 @@ import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, Literal
@@ -11,13 +12,14 @@ from pydantic import Field
 
 from gym_core import DeadEnd, Environment, InputError, Params, Verdict
 from gym_core_agents.miniwob.experts import EXPERTS, Sight
-from gym_core_agents.specs import miniwob_pages
 from gym_core_agents.web.chromium import BrowserSettings, new_context
 from gym_core_agents.web.surfer import OnAPage, in_browser
 from gym_core_agents.web.window import Window
 
-if not (_PAGES := miniwob_pages()):
+# The package is found and not imported, which would load Selenium.
+if not ((_PACKAGE := find_spec("miniwob")) and _PACKAGE.origin):
     raise ModuleNotFoundError("No module named 'miniwob'", name="miniwob")
+PAGES = Path(_PACKAGE.origin).parent / "html/miniwob"
 
 # No such host exists. From file://, a page could open the user's other files.
 _SITE = "http://miniwob.invalid/"
@@ -158,10 +160,9 @@ class GuidedVisitor(Visitor):
 
 
 async def _serve(route: Route) -> None:
-    assert _PAGES
     name = route.request.url.removeprefix(_SITE).partition("?")[0]
-    file = _PAGES.parent.joinpath(name).resolve()
-    if file.is_relative_to(_PAGES.parent.resolve()) and file.is_file():
+    file = PAGES.parent.joinpath(name).resolve()
+    if file.is_relative_to(PAGES.parent.resolve()) and file.is_file():
         await route.fulfill(path=file)
     else:
         await route.fulfill(status=404)
@@ -193,8 +194,7 @@ class MiniWob(Environment[Rounds, Pages]):
 
 @cache
 def __getattr__(name: str) -> type[MiniWob]:
-    assert _PAGES
-    if not (page := _PAGES / f"{name.replace('_', '-')}.html").is_file():
+    if not (page := PAGES / f"{name.replace('_', '-')}.html").is_file():
         raise AttributeError(name)
     simulator = GuidedVisitor if page.stem in EXPERTS else Visitor
     return type(name, (MiniWob,), {"page": page, "simulator": simulator, "__module__": __name__})

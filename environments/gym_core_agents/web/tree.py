@@ -23,7 +23,7 @@ class Node(NamedTuple):
 
     def __str__(self) -> str:
         states = "".join(f" {key}: {value}" for key, value in self.states.items())
-        indent = "\t" * min(self.depth, _DEEPEST_INDENT)
+        indent = " " * min(self.depth, _DEEPEST_INDENT)
         return f"{indent}[{self.id}] {self.role} {self.name!r}{states}"
 
 

@@ -10,7 +10,9 @@ import pytest
 
 import gym_core
 from gym_core import tool_call
+from gym_core.plugins import registry
 from gym_core.problems.trained import key_of
+from gym_core_agents.miniwob.environment import PAGES
 from gym_core_agents.miniwob.experts import EXPERTS
 from gym_core_agents.webarena.matching import includes, is_at
 from mock_endpoint import completion, serving
@@ -33,6 +35,10 @@ def act(episode, name, **arguments):
 def page(task, *seeds):
     environment = gym_core.make(f"miniwob/{task}")
     return environment.episode(environment.load({"task": task, "seeds": seeds}))
+
+
+def test_the_names_are_those_of_the_packages_pages():
+    assert set(registry.match("miniwob/*")) == {f"miniwob/{f.stem}" for f in PAGES.glob("*.html")}
 
 
 @in_a_browser
