@@ -1,16 +1,16 @@
 """Untrained Llamas of a few layers, whose tokens are whole numbers, cells and words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 from list_tasks import ORDERS, SELECTIONS
 from terse_environments import NUMBERS
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from gym_core.parse.answers import INSTRUCTION
 
@@ -25,6 +25,10 @@ class Shape(NamedTuple):
     width: int
     words: Sequence[str]
     """All other text is dropped."""
+    lower_case: bool = False
+    """Text is read in lower case, and a word counts only where it stands whole."""
+    options: Mapping[str, Any] = {}
+    """More of Llama's config."""
 
 
 _NUMBERS = [*map(str, NUMBERS)]
@@ -40,8 +44,12 @@ SHAPES = {
 def write(folder: Path, shape: Shape) -> None:
     words = ["<unk>", "<end>", "<answer>", "</answer>", INSTRUCTION, *shape.words]
     core = Tokenizer(models.WordLevel({word: id for id, word in enumerate(words)}, "<unk>"))
-    longest_first = Regex("|".join(map(re.escape, sorted(words, key=len, reverse=True))))
-    core.pre_tokenizer = pre_tokenizers.Split(longest_first, "removed", invert=True)
+    longest_first = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    if shape.lower_case:
+        core.normalizer = normalizers.Lowercase()
+        edge = r"(?:(?<!\w)|(?!\w))"
+        longest_first = f"{edge}(?:{longest_first}){edge}"
+    core.pre_tokenizer = pre_tokenizers.Split(Regex(longest_first), "removed", invert=True)
     transformers.PreTrainedTokenizerFast(
         tokenizer_object=core, eos_token="<end>", chat_template=_TEMPLATE
     ).save_pretrained(folder)
@@ -53,6 +61,7 @@ def write(folder: Path, shape: Shape) -> None:
         intermediate_size=2 * shape.width,
         num_hidden_layers=shape.layers,
         num_attention_heads=4,
+        **shape.options,
     )
     torch.manual_seed(0)
     transformers.logging.disable_progress_bar()
