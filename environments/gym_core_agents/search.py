@@ -36,6 +36,11 @@ class Indexed(Settings):
     index: AbsolutePath = Field(None, description="For search indexes; else beside the data.")
 
 
+def check_query(query: str) -> None:
+    if len(query) > MAX_QUERY_CHARS:
+        raise Illegal(f"a query has at most {MAX_QUERY_CHARS:,} characters")
+
+
 class Index:
     def __init__(self, ranker: bm25s.BM25) -> None:
         self._ranker = ranker
@@ -46,8 +51,7 @@ class Index:
 
     def search(self, query: str, most: int) -> list[int]:
         """Return the places of the best documents that share a word with the query."""
-        if len(query) > MAX_QUERY_CHARS:
-            raise Illegal(f"a query has at most {MAX_QUERY_CHARS:,} characters")
+        check_query(query)
         if not (words := _words(query)):
             return []
         scores = self._ranker.get_scores(words)

@@ -8,7 +8,7 @@ from copy import copy
 from typing import Self
 
 from gym_core import DeadEnd, Illegal, Simulator, Verdict
-from gym_core_agents.search import MAX_QUERY_CHARS
+from gym_core_agents.search import MAX_QUERY_CHARS, check_query
 from gym_core_agents.search_qa.encyclopaedia import Article, Question
 from gym_core_agents.search_qa.retrievers import retriever_for
 
@@ -58,8 +58,7 @@ class Researcher(Simulator[Question]):
         if found[1] == "answer":
             self._given, self.done = text, True
             return "Your answer is recorded."
-        if len(text) > MAX_QUERY_CHARS:
-            raise Illegal(f"a query has at most {MAX_QUERY_CHARS:,} characters")
+        check_query(text)  # a server is asked without our index
         self._found = tuple(self._retrieve(text, self.settings.passages))
         self._read, self._searched = (*self._read, *self._found), True
         passages = (
