@@ -8,6 +8,7 @@ environments:
     id: deepmath
     settings: {path: zwhe99/DeepMath-103K, answer: final_answer, instruction: ""}
 curriculum: static
+hints: false                      # the paper gives none
 reward: {kind: rlve}
 eval:
   every: 20

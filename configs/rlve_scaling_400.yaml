@@ -7,6 +7,7 @@ model: ./ProRL-1.5B-v2
 
 environments: [rlve/set_400]
 curriculum: {kind: sliding_window, threshold: 0.9, window: 4}
+hints: false                      # the paper gives none
 reward: {kind: rlve}
 eval:
   every: 100

@@ -5,8 +5,7 @@ from typing import Any
 
 from sweeps import Arm, Changes
 
-RATE = "trainer.learning_rate"
-FRONTIER, RECIPE, WINDOW = "frontier", "RLVE's recipe", "tuned window"
+RATE, ALGORITHM = "trainer.learning_rate", "trainer.algorithm"
 
 
 def each(key: str, *values: Any) -> list[Changes]:
@@ -18,48 +17,53 @@ def groups(step: int, *sizes: int) -> list[Changes]:
     return [{"trainer.prompts": step // size, "trainer.rollouts": size} for size in sizes]
 
 
-def frontier(stage: str, rates: Sequence[float], sizes: Sequence[int] = ()) -> Arm:
-    start = {stage: "frontier", f"{stage}.rollouts": "auto"}
-    return Arm(FRONTIER, start, [each(RATE, *rates), each(f"{stage}.rollouts", *sizes)])
+def default(stage: str, rates: Sequence[float], prompts: Sequence[int] = ()) -> Arm:
+    """Only the rate and the size of a step are tuned, and a step holds 8 rollouts a prompt."""
+    search = [each(RATE, *rates), each("trainer.prompts", *prompts)]
+    return Arm("`frontier`", {stage: "frontier"}, search)
 
 
-def recipe(stage: str, step: int, rates: Sequence[float]) -> Arm:
-    """DAPO's refills spend tokens on no update, so it may do without them."""
-    start = {stage: "sliding_window", **groups(step, 16)[0], "trainer.overlong": False}
-    start["trainer.algorithm"] = "grpo"
-    return Arm(RECIPE, start, [each(RATE, *rates), each("trainer.algorithm", "dapo")])
+def recipe(stage: str, rates: Sequence[float]) -> Arm:
+    """DAPO's refills spend compute on no update, so it may do without them."""
+    start = {stage: "sliding_window", **groups(128, 16)[0], "trainer.overlong": False}
+    search = [each(RATE, *rates), each(ALGORITHM, "dapo"), each("trainer.prompts", 4, 16)]
+    return Arm("RLVE's recipe", {**start, ALGORITHM: "grpo"}, search)
 
 
-def window(stage: str, rates: Sequence[float]) -> Arm:
+def window(stage: str, name: str, algorithm: str, rates: Sequence[float]) -> Arm:
     """It starts from the best settings of earlier trials."""
-    start = {stage: "sliding_window", f"{stage}.threshold": 0.6, f"{stage}.window": 4}
+    start = {stage: "sliding_window", f"{stage}.threshold": 0.6, ALGORITHM: algorithm}
+    sizes = groups(128, 2, 8)
+    if algorithm == "batch_baseline":
+        start, sizes = {**start, **groups(128, 1)[0]}, each("trainer.prompts", 32, 64)
+    else:
+        start |= groups(128, 4)[0]
+    search = [each(RATE, *rates), sizes, each(f"{stage}.threshold", 0.45, 0.75)]
+    return Arm(f"window, {name}", start, search)
+
+
+def any_window(stage: str) -> Arm:
+    """For a pretrained model, which stops ending its replies unless overlong ones are penalised."""
+    start = {stage: "sliding_window", f"{stage}.threshold": 0.6, **groups(64, 4)[0]}
+    start |= {ALGORITHM: "grpo", "trainer.overlong": True}
     search = [
-        each(RATE, *rates),
-        groups(128, 2, 8),
-        each(f"{stage}.threshold", 0.3, 0.45, 0.75),
-        each(f"{stage}.window", 1, 2, 8),
+        each(ALGORITHM, "grpo", "raft"),
+        each(RATE, 1e-5, 3e-5),
+        each(f"{stage}.threshold", 0.4),
+        groups(64, 2),
     ]
-    return Arm(WINDOW, start, search)
+    return Arm("tuned window", start, search)
 
 
-def window_on_many(stage: str, rates: Sequence[float]) -> Arm:
-    """Each environment gets few groups, so the window may skip the levels of the warm start."""
-    search = [
-        each(RATE, *rates),
-        each(f"{stage}.start", 3),
-        groups(128, 2, 8),
-        each(f"{stage}.threshold", 0.45, 0.75),
-        each(f"{stage}.window", 2, 8),
-    ]
-    return window(stage, rates)._replace(search=search)
+def scaler(stage: str, rates: Sequence[float]) -> Arm:
+    """It is published with GRPO, and may take RAFT."""
+    start = {stage: "scaler", ALGORITHM: "raft", **groups(128, 4)[0]}
+    others: list[Changes] = [{ALGORITHM: "grpo", RATE: rate / 2} for rate in rates[:2]]
+    search = [each(RATE, *rates), groups(128, 2), each(f"{stage}.target", 0.7), others]
+    return Arm("SCALER's controller", start, search)
 
 
-def static(stage: str, rates: Sequence[float], ranges: Sequence[tuple[int, int]]) -> Arm:
-    search = [each(f"{stage}.levels", *ranges), each(RATE, *rates), groups(128, 2, 8)]
-    return Arm("tuned static range", {stage: "static", RATE: rates[1]}, search)
-
-
-def single_window(stage: str, rates: Sequence[float]) -> Arm:
-    start = {stage: "single_window", f"{stage}.threshold": 0.6, f"{stage}.min_prompts": 32}
-    search = [each(RATE, *rates), each(f"{stage}.threshold", 0.45, 0.75)]
-    return Arm("window, with frontier's baseline", start, search)
+def levels_alone(stage: str, rates: Sequence[float]) -> Arm:
+    """A control, which tells what the default's update adds to its choice of levels."""
+    start = {stage: "frontier", ALGORITHM: "raft", **groups(128, 4)[0]}
+    return Arm("`frontier`'s levels, RAFT", start, [each(RATE, *rates), groups(128, 2, 8)])

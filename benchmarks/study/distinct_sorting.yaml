@@ -1,19 +1,17 @@
-# A Llama of 88,000 parameters: a warm start on short lists, and then 200,000 tokens of RL.
-plugins: [terse_environments.py, borrowed_baseline.py]
+# A Llama of 88,000 parameters: a warm start on short lists, and then about 1.5e11 FLOPs of RL.
+plugins: terse_environments.py
 environments: distinct_sorting
 curriculum:
   - {kind: imitation, levels: [0, 2], steps: 400, batch: 64, learning_rate: 3e-3}
-  - {kind: frontier, rollouts: auto}
-eval: {every: 20, problems: 480, levels: [0, 15]}
+  - frontier
+eval: {every: 0, problems: 480, levels: [0, 15]}
 sample_groups: 0
 trainer:
   kind: local
   gpus: 0
-  algorithm: grpo
   steps: 100000
-  tokens: 200000
-  prompts: 32
-  rollouts: 4
+  flops: 2.6e11
+  prompts: 16
   learning_rate: 6e-4
   max_response_tokens: 21
   micro_batch: 128

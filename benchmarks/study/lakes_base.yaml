@@ -1,8 +1,10 @@
-# The model that the study of the engineer starts from: it imitates optimal plans for two agents.
+# The model that the study of the engineer starts from: it imitates two agents on nearly open lakes.
 environments:
-  - {name: mapf_makespan, settings: {brief: true}, params: {agents: 2}}
-curriculum: {kind: imitation, steps: 2400, batch: 64, levels: [1, 7]}
-eval: {every: 800, problems: 420, levels: [1, 7]}
+  - name: mapf_makespan
+    settings: {brief: true}
+    params: {agents: 2, hole_ratio: 0.04, wait_ratio: 0}
+curriculum: {kind: imitation, steps: 800, batch: 64, levels: [1, 7]}
+eval: {every: 0, problems: 70, levels: [1, 7]}
 trainer:
   kind: local
   gpus: 0

@@ -24,7 +24,7 @@ _waiting: Queue[tuple[Any, Future[Reply]]] = Queue()
 
 @cache
 def _loaded(model: str) -> Local:
-    return Local(TrainerSettings(gpus=0), Setup(model, {}, 0, {}))
+    return Local(TrainerSettings(gpus=0, precision="bf16"), Setup(model, {}, 0, {}))
 
 
 def _request(asked: Any) -> Request:

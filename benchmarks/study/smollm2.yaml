@@ -2,18 +2,18 @@
 plugins: terse_environments.py
 chat: {template: terse.jinja}
 environments: distinct_sorting
-curriculum: {kind: frontier, rollouts: auto}
-eval: {every: 0, problems: 120, levels: [1, 4]}
+curriculum: frontier
+eval: {every: 0, problems: 160, levels: [1, 4]}
 sample_groups: 0
 trainer:
   kind: local
   gpus: 0
-  algorithm: grpo
+  precision: bf16
   steps: 100000
-  tokens: 6000
+  flops: 1.8e13
   prompts: 8
-  rollouts: 4
-  learning_rate: 3e-5
+  learning_rate: 2e-5
   max_response_tokens: 32
-  micro_batch: 32
+  micro_batch: 64
+  generation_batch: 160
   save_every: 0

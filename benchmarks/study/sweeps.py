@@ -13,6 +13,7 @@ from gym_core.cli import sweep
 Changes = Mapping[str, Any]
 
 TUNING_SEED = 100
+_SMALL = 10_000_000  # bytes
 
 
 class Arm(NamedTuple):
@@ -41,7 +42,8 @@ class Sweeps(NamedTuple):
     out: Path
     jobs: int
 
-    def measure(self, arm: Arm, seeds: str) -> Result:
+    def measure(self, arm: Arm, seeds: str, more: Changes | None = None) -> Result:
+        """`more` is for the reported runs alone, and must not change what they learn."""
         trials: list[Trial] = []
         best = dict(arm.start)
         for candidates in arm.search:
@@ -49,14 +51,14 @@ class Sweeps(NamedTuple):
                 if all(changes != trial.changes for trial in trials):
                     trials.append(Trial(changes, self.try_out(changes)["accuracy"]))
             best = dict(max(trials, key=lambda trial: trial.accuracy).changes)
-        runs = self._sweep(best, seeds, "reported", {})["runs"]
+        runs = self._sweep(best, seeds, "reported", more or {})["runs"]
         return Result(arm, best, trials, [Path(run["run"]) for run in runs])
 
     def try_out(self, changes: Changes) -> Any:
         return self._sweep(changes, str(TUNING_SEED), "tuning", {"eval.every": 0})
 
     def _sweep(self, changes: Changes, seeds: str, folder: str, more: Changes) -> Any:
-        """The group in the sweep's comparison. A finished run gives up its weights."""
+        """The group in the sweep's comparison. A finished run gives up any large weights."""
         with redirect_stdout(printed := io.StringIO()):
             sweep.command(
                 str(self.config),
@@ -70,7 +72,8 @@ class Sweeps(NamedTuple):
         (group,) = json.loads(printed.getvalue())["panels"][0]["groups"]
         for run in group["runs"]:
             for weights in Path(run["run"]).rglob("*.safetensors"):
-                weights.unlink()
+                if weights.stat().st_size > _SMALL:
+                    weights.unlink()
         print(
             f"{self.out.name}, {folder}: {group['accuracy']:.1%} {changes!s:.300}", file=sys.stderr
         )

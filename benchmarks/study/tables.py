@@ -8,28 +8,92 @@ from typing import Any
 
 from sweeps import Changes, Result
 
+import gym_core
+from gym_core.records.cost import Spent
 from gym_core.records.rates import holm, mean_of
 from gym_core.records.reader import StoredRun
 from gym_core.reporting import comparison, comparison_page
+from gym_core.reporting.curves import Curve
 
 
-def at_equal_tokens(results: Sequence[Result], plot: Path) -> str:
-    """The first arm against the others, by `gym-core compare`."""
+def at_equal_flops(results: Sequence[Result], plot: Path) -> str:
+    """The first arm against the others, by `gym-core compare`. Shares are of RL's cost alone."""
+    panel = _compared(results, plot)
+    start = fmean(_spent(run, "imitate")["flops"] for run in results[0].runs)
+    curves = [Curve.all_of(StoredRun(run), "seconds")[0] for run in results[0].runs]
+    groups, rows = {group["name"]: group for group in panel["groups"]}, []
+    for result in results:
+        group, name = groups[result.arm.name], result.arm.name
+        seconds = fmean(_spent(run, "reinforce")["seconds"] for run in result.runs)
+        sampled = [_sampled(run) for run in result.runs]
+        beside = ["", "", "", ""]
+        if result is not results[0]:
+            needed = _seconds_to(group["accuracy"], curves, results[0].runs)
+            in_time = "never" if needed is None else f"{needed / seconds:.0%}"
+            beside = [*_lead(panel, group, start), in_time]
+        rows.append(
+            [
+                name,
+                _points(group["accuracy"], group["interval"], ".1f"),
+                *beside,
+                f"{100 * fmean(each['pass_at']['8']['rate'] for each in sampled):.1f}",
+                f"{fmean(each['entropy'] for each in sampled):.2f}",
+                f"{seconds:.0f}",
+            ]
+        )
+    header = ["", "accuracy, %", "`frontier`'s lead", "adjusted p", "FLOPs to match it"]
+    header += ["time to match it", "pass@8, %", "entropy", "seconds"]
+    before = fmean(100 * _before_rl(run)["accuracy"] for run in results[0].runs)
+    return table(header, [*rows, ["before RL", f"{before:.1f}", *[""] * 7]])
+
+
+def _compared(results: Sequence[Result], plot: Path) -> dict[str, Any]:
+    """Return the comparison's panel, in which groups have their arms' names, and plot it."""
     runs = [run for result in results for run in result.runs]
     arms = {str(run): result.arm.name for result in results for run in result.runs}
     (panel,) = comparison.compare(runs)["panels"]
     long_names = {arms[group["runs"][0]["run"]]: group["name"] for group in panel["groups"]}
     whole = comparison.compare(runs, against=long_names[results[0].arm.name])
     (panel,) = whole["panels"]
-    groups = {arms[group["runs"][0]["run"]]: group for group in panel["groups"]}
-    rows = [_row(panel, groups[each.arm.name], each) for each in results]
-    for name, group in groups.items():
-        group["name"] = name
-    comparison_page.write_plot(whole, plot)
-    header = ["", "accuracy, %", "each seed", "`frontier`'s lead, points", "adjusted p"]
-    header += ["tokens that `frontier` needs to match it", "seconds a run"]
-    before = [100 * _before_rl(run)["accuracy"] for run in results[0].runs]
-    return table(header, [*rows, ["before RL", f"{fmean(before):.1f}", _each(before), *[""] * 4]])
+    for group in panel["groups"]:
+        group["long_name"], group["name"] = group["name"], arms[group["runs"][0]["run"]]
+    shown = [{**group, "name": group["name"].replace("`", "")} for group in panel["groups"]]
+    comparison_page.write_plot({"panels": [{**panel, "groups": shown}]}, plot)
+    return dict(panel)
+
+
+def _lead(panel: dict[str, Any], group: dict[str, Any], start: float) -> list[str]:
+    pair = ours, _ = panel["against"], group["long_name"]
+    (gap,) = (each for each in panel["differences"] if {each["first"], each["second"]} == {*pair})
+    (way,) = (each for each in panel["reach"] if (each["group"], each["target"]) == pair)
+    sign = 1 if gap["first"] == ours else -1
+    share, low, high = (
+        "never" if flops is None else f"{max(0, flops - start) / (panel['flops'] - start):.0%}"
+        for flops in (way["flops"], *way["interval"])
+    )
+    lead = _points(sign * gap["difference"], sorted(sign * end for end in gap["interval"]), "+.1f")
+    return [lead, _p(gap["adjusted_p"]), f"{share} [{low}, {high}]"]
+
+
+def _seconds_to(goal: float, curves: Sequence[Curve], runs: Sequence[Path]) -> float | None:
+    """Return the seconds of RL after which the runs' mean accuracy first reaches the goal."""
+    starts = [(c, _spent(run, "imitate")["seconds"]) for c, run in zip(curves, runs, strict=True)]
+    end = min(curve.end - start for curve, start in starts)
+    times = (end * part / 1000 for part in range(1000))
+    return next((t for t in times if fmean(c.at(start + t) for c, start in starts) >= goal), None)
+
+
+def _spent(run: Path, kind: str) -> dict[str, float]:
+    return Spent(event for event in events(run, "step") if event["kind"] == kind).totals
+
+
+def _sampled(run: Path) -> dict[str, Any]:
+    """Evaluate the finished model on 8 samples a problem, in a branch that takes no step."""
+    out = run.parents[2] / "sampled" / run.name
+    if not (out / "summary.json").exists():
+        changes = {"eval.samples": 8, "eval.temperature": 1}
+        gym_core.train(run / "config.yaml", out=out, overrides=changes, parent=run, quiet=True)
+    return events(out, "eval")[-1]
 
 
 def at_the_end(results: Sequence[Result], score: Callable[[Any], float], against: int) -> str:
@@ -45,15 +109,15 @@ def at_the_end(results: Sequence[Result], score: Callable[[Any], float], against
     for place, (result, own) in enumerate(zip(results, scores, strict=True)):
         gap = gaps.get(place)
         lead = [_points(gap.mean, gap.interval, "+.1f"), _p(ps[place])] if gap else ["", ""]
-        tokens = fmean(events(run, "eval")[-1]["tokens"] for run in result.runs)
+        spent = [Spent(events(run, "step")).totals for run in result.runs]
+        cost = [f"{fmean(each['flops'] for each in spent):.3g}".replace("e+", "e")]
+        cost += [f"{fmean(each['seconds'] for each in spent):.0f}"]
         accuracy = _points(fmean(own), mean_of(own).interval, ".1f")
-        rows.append(
-            [result.arm.name, accuracy, _each(100 * s for s in own), *lead, f"{tokens:,.0f}"]
-        )
+        rows.append([result.arm.name, accuracy, _each(100 * s for s in own), *lead, *cost])
     before = fmean(score(_before_rl(run)) for run in results[0].runs)
     header = ["", "accuracy, %", "each seed", f"over {results[against].arm.name}, points"]
-    rows.append(["before RL", f"{100 * before:.1f}", *[""] * 4])
-    return table([*header, "adjusted p", "tokens"], rows)
+    rows.append(["before RL", f"{100 * before:.1f}", *[""] * 5])
+    return table([*header, "adjusted p", "FLOPs", "seconds"], rows)
 
 
 def accuracy_on(ids: Sequence[str], evaluation: dict[str, Any]) -> float:
@@ -78,30 +142,6 @@ def events(run: Path, kind: str) -> list[dict[str, Any]]:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
-
-
-def _row(panel: dict[str, Any], group: dict[str, Any], result: Result) -> list[str]:
-    ours, beside = panel["against"], ["", "", ""]
-    for each in panel["differences"]:
-        if {each["first"], each["second"]} == {ours, group["name"]}:
-            sign = 1 if each["first"] == ours else -1
-            interval = sorted(sign * end for end in each["interval"])
-            (way,) = (
-                w for w in panel["reach"] if (w["group"], w["target"]) == (ours, group["name"])
-            )
-            share, low, high = (
-                "never" if tokens is None else f"{tokens / panel['tokens']:.0%}"
-                for tokens in (way["tokens"], *way["interval"])
-            )
-            lead = _points(sign * each["difference"], interval, "+.1f")
-            beside = [lead, _p(each["adjusted_p"]), f"{share} [{low}, {high}]"]
-    seconds = fmean(
-        sum(sum(step["time"].values()) for step in events(run, "step") if "tokens" in step)
-        for run in result.runs
-    )
-    accuracy = _points(group["accuracy"], group["interval"], ".1f")
-    each_seed = _each(100 * run["accuracy"] for run in group["runs"])
-    return [result.arm.name, accuracy, each_seed, *beside, f"{seconds:.0f}"]
 
 
 def _before_rl(run: Path) -> dict[str, Any]:

@@ -19,6 +19,12 @@ def gym_core_plugins() -> list[PluginSpec]:
             "RLVE's rule: raise an environment's top level once it is mastered.",
         ),
         PluginSpec(
+            "scaler",
+            "curriculum",
+            "gym_core_difficulty.scaler:Scaler",
+            "SCALER's controller: move a level by how far accuracy is from a half.",
+        ),
+        PluginSpec(
             "frontier",
             "curriculum",
             "gym_core_difficulty.frontier.curriculum:Frontier",

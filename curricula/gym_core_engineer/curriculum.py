@@ -159,7 +159,11 @@ class Engineer(Curriculum):
         rounds[-1]["evidence"] = evidence.gather(space, groups)
         files = {"evidence.json": _json(rounds[-1]["evidence"])}
         if settings.engineer == "rule":
-            outcome = Outcome(rule.propose(last, rounds[-1]["evidence"]), rule.EXPLANATION)
+            wanted = rule.propose(space, last, rounds[-1]["evidence"])
+            outcome.config = projection.project(
+                space, wanted, last, context.refusal, outcome.repairs
+            )
+            outcome.explanation = rule.EXPLANATION
         elif settings.engineer != "none":
             prompt = Briefing(space, settings, context, rounds).text()
             outcome = consult(space, settings, context, prompt, last)

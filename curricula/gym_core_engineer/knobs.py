@@ -1,15 +1,20 @@
 """One knob that the engineer may turn, as its environment's `Params` declare it."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from itertools import pairwise
 from math import ceil, floor, log10
 from random import Random
 from typing import Any
 
-from gym_core import InputError, Params
+from gym_core import Environment, InputError, Params
 from gym_core_engineer.settings import Value
 
 _GRID = 100
+_BANDS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,19 @@ class Knob:
     def distance(self, one: Any, other: Any) -> float:
         return float(one != other if self.choices else abs(one - other) / (self.high - self.low))
 
+    @cached_property
+    def bands(self) -> list[tuple[Value, Value]]:
+        """The first and last value of each part of its range: a choice, or up to a quarter."""
+        grid = self.grid()
+        count = len(grid) if self.choices else min(_BANDS, len(grid))
+        ends = [len(grid) * part // count for part in range(count + 1)]
+        return [(grid[start], grid[end - 1]) for start, end in pairwise(ends)]
+
+    def band_of(self, value: Any) -> int:
+        if self.choices:
+            return self.choices.index(value)
+        return max(0, bisect_right([first for first, _ in self.bands], value) - 1)
+
     def schema(self) -> dict[str, Any]:
         if self.choices:
             return {"enum": list(self.choices)}
@@ -75,6 +93,33 @@ def declared(params: type[Params]) -> dict[str, dict[str, Any]]:
         }
 
     return {name: plain(field) for name, field in schema["properties"].items()}
+
+
+def is_fraction(field: Mapping[str, Any]) -> bool:
+    """Whether it is a real number with both bounds."""
+    ends = ({"minimum", "exclusiveMinimum"}, {"maximum", "exclusiveMaximum"})
+    return field.get("type") == "number" and all(end & set(field) for end in ends)
+
+
+def require_free(
+    name: str, fields: Collection[str], environment: Environment[Any, Any], key: str
+) -> None:
+    if name not in fields:
+        (nearest,) = get_close_matches(name, fields, n=1, cutoff=0) or [""]
+        reason = f"{environment.id} has no param {name!r}; did you mean {nearest!r}?"
+        raise InputError(reason, (key,))
+    if name in environment.pinned:
+        raise InputError(f"{name} is pinned in the environment's params", (key,))
+
+
+def fault(environment: Environment[Any, Any], params: Mapping[str, Any]) -> str | None:
+    """Why the environment would refuse these params, if it would."""
+    try:
+        whole = environment.task(None, params)
+    except InputError as error:
+        return error.reason
+    feasible = environment.feasible(environment.Params.model_validate(whole.params))
+    return None if feasible else "the environment calls it infeasible"
 
 
 def knob(name: str, field: Mapping[str, Any], narrowed: Sequence[Value] | None) -> Knob:

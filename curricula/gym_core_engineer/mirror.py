@@ -30,7 +30,7 @@ def measure(space: Space, settings: EngineerSettings, context: Context) -> dict[
     weak = [place < half for place in range(len(space.values))]
     images = [_invented(space, weak), _invented(space, weak[::-1])]
     if settings.engineer == "rule":
-        configs: list[Config | None] = [rule.propose(space.anchors, each) for each in images]
+        configs: list[Config | None] = [rule.propose(space, space.anchors, each) for each in images]
         configs *= PAIRS
     else:
         pasts = ([{"config": space.anchors, "explanation": "", "evidence": e}] for e in images)

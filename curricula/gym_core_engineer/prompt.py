@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gym_core import Context
-from gym_core_engineer.evidence import Evidence, rates
+from gym_core_engineer.evidence import Evidence, by_knob, rates
 from gym_core_engineer.settings import EngineerSettings, Module
 from gym_core_engineer.space import SHARE, Config, Space
 
@@ -62,14 +62,14 @@ class Briefing:
         yield "A valid answer solves its problem, and an optimal one is also the best."
         yield f"In all: {rates(evidence)}."
         yield from (f"- {line}" for line in self._breakdown(evidence))
+        for name, bands in by_knob(evidence).items():
+            yield f"By {name}, over all rows:"
+            for band in (each for each in bands if each["problems"]):
+                values = " to ".join(dict.fromkeys((str(band["from"]), str(band["to"]))))
+                yield f"- {_line(f'{name} {values}', band)}"
 
     def _breakdown(self, evidence: Evidence) -> Iterator[str]:
-        for row in evidence:
-            counts = ", ".join(f"{name} {count}" for name, count in row["failures"].items())
-            yield (
-                f"{self.space.axis} {row['value']}, {row['problems']} problems: {rates([row])}. "
-                f"Failures: {counts or 'none'}."
-            )
+        return (_line(f"{self.space.axis} {row['value']}", row) for row in evidence)
 
     def _guidelines(self) -> Iterator[str]:
         yield _ADVICE
@@ -117,3 +117,11 @@ class Briefing:
         axis = self.space.axis
         rounded = ({**row, SHARE: round(row[SHARE], 3)} for row in config)
         return json.dumps({str(row.pop(axis)): row for row in rounded})
+
+
+def _line(label: str, counts: dict[str, Any]) -> str:
+    failures = ", ".join(f"{name} {count}" for name, count in counts["failures"].items())
+    return (
+        f"{label}, {counts['problems']} problems: {rates([counts])}. "
+        f"Failures: {failures or 'none'}."
+    )

@@ -1,9 +1,9 @@
 """The engineer's settings, and the paper's variants as sets of context modules."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from gym_core import CurriculumSettings, EndpointSettings
 
@@ -20,8 +20,22 @@ VARIANTS: dict[str, tuple[Module, ...]] = {
 }
 _LETTERS = {"f": "failures", "g": "guidelines", "h": "history", "s": "summary", "t": "training"}
 _Variant = Literal[Module, "F", "G", "H", "S", "T", "v1", "v2", "v3", "v4", "v5", "v6"]
-_Knobs = list[str] | dict[str, list[Value] | None] | None
 MAX_ROWS = 64
+
+
+def _by_name(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: [v] if isinstance(v, Value) else v for name, v in value.items()}
+    names = [value] if isinstance(value, str) else value
+    return dict.fromkeys(map(str, names)) if isinstance(names, list | tuple) else value
+
+
+_Written = list[str] | dict[str, list[Value] | None] | None
+Knobs = Annotated[
+    dict[str, tuple[Value, ...] | None] | None,
+    BeforeValidator(_by_name, json_schema_input_type=_Written),
+    Field(description="The params that it may turn: names, or each with its range or choices."),
+]
 
 
 class EngineerSettings(CurriculumSettings):
@@ -34,9 +48,7 @@ class EngineerSettings(CurriculumSettings):
     values: tuple[Value, ...] | None = Field(
         None, min_length=1, max_length=MAX_ROWS, description="The axis's value in each row."
     )
-    knobs: dict[str, tuple[Value, ...] | None] | None = Field(
-        None, description="The params that it may turn: names, or each with its range or choices."
-    )
+    knobs: Knobs = None
     level: int = Field(0, ge=0, le=1000, description="Where the other params come from.")
     initial: tuple[dict[str, Any], ...] | None = Field(
         None, description="Round 0's rows; by default, random."
@@ -78,14 +90,6 @@ class EngineerSettings(CurriculumSettings):
         if not set(modules) <= set(get_args(Module)):
             raise ValueError("should be v1 to v6, or a list of modules such as [F, G]")
         return modules
-
-    @field_validator("knobs", mode="before", json_schema_input_type=_Knobs)
-    @classmethod
-    def _by_name(cls, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {name: [v] if isinstance(v, Value) else v for name, v in value.items()}
-        names = [value] if isinstance(value, str) else value
-        return dict.fromkeys(map(str, names)) if isinstance(names, list | tuple) else value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

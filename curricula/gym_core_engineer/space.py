@@ -1,7 +1,6 @@
 """The configs that the engineer chooses among: a row for each value of the axis."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from random import Random
 from typing import Any
 
@@ -58,13 +57,7 @@ class Space:
         return Task(self.environment.id, None, params, index)
 
     def fault(self, row: Row) -> str | None:
-        """Why the environment would refuse these params, if it would."""
-        try:
-            whole = self.environment.task(None, self.task(row).params)
-        except InputError as error:
-            return error.reason
-        params = self.environment.Params.model_validate(whole.params)
-        return None if self.environment.feasible(params) else "the environment calls it infeasible"
+        return knobs.fault(self.environment, self.task(row).params)
 
     def draw(self, anchor: Row, rng: Random) -> Row:
         """Uniform knobs, whether or not they are valid together."""
@@ -85,12 +78,7 @@ class Space:
         return _record({"explanation": explanation, "config": rows})
 
     def _free(self, name: str, key: str) -> str:
-        if name not in self._fields:
-            (nearest,) = get_close_matches(name, self._fields, n=1, cutoff=0)
-            reason = f"{self.environment.id} has no param {name!r}; did you mean {nearest!r}?"
-            raise InputError(reason, (key,))
-        if name in self.environment.pinned:
-            raise InputError(f"{name} is pinned in the environment's params", (key,))
+        knobs.require_free(name, self._fields, self.environment, key)
         return name
 
     def _usual_knobs(self) -> dict[str, None]:
@@ -98,10 +86,7 @@ class Space:
         return {
             name: None
             for name, field in self._fields.items()
-            if field.get("type") == "number"
-            and name not in (self.axis, *self.environment.pinned)
-            and {"minimum", "exclusiveMinimum"} & set(field)
-            and {"maximum", "exclusiveMaximum"} & set(field)
+            if knobs.is_fraction(field) and name not in (self.axis, *self.environment.pinned)
         }
 
     def _anchor(self, value: Value) -> Row:

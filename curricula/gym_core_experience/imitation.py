@@ -87,7 +87,8 @@ class Imitation(Curriculum):
 
     def _chosen(self, seed: int, index: int) -> tuple[str, int]:
         rng = Random(f"{seed}:{index}")
-        id = rng.choice(self.ids)
+        weights = [self.weights[id] for id in self.ids] if self.weights else None
+        id = rng.choices(self.ids, weights)[0] if weights else rng.choice(self.ids)
         return id, rng.choice(self._levels[id])
 
     def trajectories(self, context: Context) -> tuple[Callable[[int], Trajectory], int]:

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from gym_core.cli import terminal
 from gym_core.cli.arguments import AsJson
 from gym_core.cli.terminal import print_json
+from gym_core.config.trainer_settings import COSTS
 from gym_core.reporting import comparison, comparison_page
 
 
@@ -20,15 +21,25 @@ def command(
     ],
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY", help="Group by these settings alone, as in curriculum.kind."),
+        typer.Option(
+            metavar="KEY",
+            help=f"A measure of cost: {', '.join(COSTS)}. Or a setting, such as curriculum.kind, "
+            "to group by those alone.",
+        ),
     ] = None,
     against: Annotated[
         str | None,
         typer.Option(metavar="GROUP", help="Compare this group with the others, not every pair."),
     ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            min=0, metavar="N", help="Compare at this cost, not where the first run ends."
+        ),
+    ] = None,
     tokens: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Compare at N tokens, not where the first run ends."),
+        typer.Option(min=0, metavar="N", help="Short for --by tokens --budget N."),
     ] = None,
     plot: Annotated[
         Path | None,
@@ -39,8 +50,8 @@ def command(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare groups of runs at equal generated tokens, and say which differences are resolved."""
-    result = comparison.compare(runs, by=by or (), against=against, tokens=tokens)
+    """Compare groups of runs at equal compute, and say which differences are resolved."""
+    result = comparison.compare(runs, by=by or (), against=against, tokens=tokens, budget=budget)
     for path, write in ((plot, comparison_page.write_plot), (html, comparison_page.write_page)):
         if path:
             with terminal.writing(path):

@@ -22,8 +22,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 class Display(Observer):
-    def __init__(self, *, label: Iterable[str], quiet: bool, tokens: int | None) -> None:
-        self._budget = tokens
+    def __init__(self, *, label: Iterable[str], quiet: bool) -> None:
         self._console = terminal.console(stderr=True)
         self.quiet = self._console.quiet = quiet
         self._label = "".join(f"[{word}] " for word in label)
@@ -34,7 +33,9 @@ class Display(Observer):
         self._console.say(self._label + text, style)
 
     @contextmanager
-    def stage(self, title: str, done: int, steps: int) -> Iterator[None]:
+    def stage(
+        self, title: str, done: int, steps: int, spent: Callable[[], float]
+    ) -> Iterator[None]:
         self.say(f"{title}, {steps} steps", "bold")
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -50,7 +51,7 @@ class Display(Observer):
         )
         self._bar.add_task(self._label + title, total=steps, completed=done, eta="-")
         self._start = (monotonic(), done)
-        self._first_tokens: tuple[float, int] | None = None
+        self._spent, self._spent_before = spent, spent()
         self._last_line = (0.0, "")
         with self._bar:
             yield
@@ -67,7 +68,7 @@ class Display(Observer):
             )
             if event["valid_rate"] != event["accuracy"]:
                 line += f", valid {valid_text(event)}"
-            self.say(line + _score(event), "cyan")
+            self.say(line + _score(event) + _variety(event), "cyan")
             for id, result in event.get("sets", {}).items():
                 line = f"{'':9}  {id} {accuracy_text(result)} of {result['problems']}"
                 self.say(line + _score(result), "cyan")
@@ -98,7 +99,7 @@ class Display(Observer):
         task, now = bar.tasks[0], monotonic()
         done, left = task.completed + 1, (task.remaining or 1) - 1
         by_steps = (now - self._start[0]) / (done - self._start[1]) * left
-        minutes, seconds = divmod(round(min(by_steps, self._until_spent(event, now))), 60)
+        minutes, seconds = divmod(round(min(by_steps, self._until_spent(now))), 60)
         eta = f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
         bar.update(task.id, advance=1, eta=eta)
 
@@ -108,6 +109,8 @@ class Display(Observer):
             accuracy, effective = event["accuracy"], event["effective_prompt_ratio"]
             figures = f"accuracy {percent(accuracy):>6}  effective {percent(effective):>6}"
             news = windows_text(event["envs"])
+            if hints := list(event.get("hints", {}).values()):
+                figures += f"  hinted groups {sum(each['groups'] for each in hints)}"
         note = f"  no update: {event['skipped']}" if "skipped" in event else ""
         # Fast steps would flood the terminal, so only those with news are sure of a line.
         shown_at, shown_news = self._last_line
@@ -118,18 +121,20 @@ class Display(Observer):
             )
             self.say(line + note, "yellow" if note else None)
 
-    def _until_spent(self, event: Mapping[str, Any], now: float) -> float:
-        """Return the seconds until the tokens are spent, at the stage's rate so far."""
-        if self._budget is None or "tokens" not in event:
-            return inf
-        tokens: int = event["tokens"]
-        then, before = self._first_tokens = self._first_tokens or (now, tokens)
-        left = max(self._budget - tokens, 0)
-        return (now - then) * left / (tokens - before) if tokens > before else inf
+    def _until_spent(self, now: float) -> float:
+        """Return the seconds until a budget is spent, at the stage's rate so far."""
+        used, left = self._spent() - self._spent_before, max(1 - self._spent(), 0)
+        return (now - self._start[0]) * left / used if used > 0 else inf
 
 
 def _score(result: Mapping[str, Any]) -> str:
     return f", mean score {score_text(result)}" if has_partial_credit(result) else ""
+
+
+def _variety(result: Mapping[str, Any]) -> str:
+    k = result.get("samples")
+    passes = f", pass@{k} {percent(result['pass_at'][str(k)]['rate'])}" if k else ""
+    return passes + (f", entropy {result['entropy']:.3f}" if "entropy" in result else "")
 
 
 def counts_text(counts: Mapping[str, Any]) -> str:

@@ -146,6 +146,8 @@ def _print(group: Sequence[Line]) -> None:
         rest = terminal.printable("  ".join(filter(None, facts)).replace("\n", " "))
         status = (f"{line['status']:<10} ", COLOURS.get(line["status"], "yellow"))
         console.say(Text.assemble(status, rest))
+        if "hint" in line:
+            say(line["hint"], "dim", "  hint: ")
         for number, turn in enumerate(line.get("turns") or [line]):
             if number:
                 say(turn["observation"], "dim", "  > ")

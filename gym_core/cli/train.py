@@ -44,7 +44,7 @@ _NAMED = 10
 class _Outputs(Display):
     def __init__(self, order: Order, *, quiet: bool = False) -> None:
         plan, folder = order.plan, order.folder.path
-        super().__init__(label=plan.label, quiet=quiet, tokens=plan.trainer_settings.tokens)
+        super().__init__(label=plan.label, quiet=quiet)
         self._folder, self._trackers, self._page = folder, trackers.Trackers(), LivePage(folder)
 
     def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
@@ -236,6 +236,7 @@ def _show(summary: Mapping[str, Any]) -> None:
         "Steps": f"{summary['steps']}, of which {summary['skipped_steps']} made no update",
         "Updates skipped, since their gradient was not finite": summary.get("non_finite_updates"),
         "Generated tokens": f"{summary['tokens']:,}",
+        "FLOPs of training": f"{summary['flops']:.3g}" if "flops" in summary else None,
         "Last levels drawn from": windows_text(summary["envs"]),
         "Highest levels whose prompts fit": commonest(summary.get("caps", {}), _NAMED),
         "Groups left out for errors": commonest(summary.get("errors", {}), _NAMED),

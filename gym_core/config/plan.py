@@ -14,6 +14,7 @@ from gym_core.config.trainer_settings import TrainerSettings
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.environment import Environment, Environments
 from gym_core.contracts.rollout import Reward
+from gym_core.contracts.settings import Settings
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.contracts.trainer import Setup, Trainer
 from gym_core.episodes.starting import history_of
@@ -27,7 +28,9 @@ log = logging.getLogger(__name__)
 
 _OBJECTIVE_PLUGINS: tuple[registry.Kind, ...] = ("advantage", "loss")
 _SAMPLING = {"samples", "temperature", "top_p"}
+_UNDER_ALLOTMENTS = {"algorithm": "grpo"}  # DAPO's refill and penalty are for its own groups
 T = TypeVar("T")
+SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,8 @@ def draft(data: Mapping[str, Any], found: Obstacles) -> Plan | None:
             with found.noting("trainer", kind):
                 plugin, its_settings, blocks["trainer"][kind] = loader.configured(kind, block)
                 objective[kind] = plugin(its_settings)
+    if trainer.takes_allotments(settings) and not (settings.names_objective or found):
+        settings = _left_to(curricula, settings, blocks)
     scope = replace(scope, config=scope.config.model_copy(update=blocks))
     parts: dict[str, Any] = vars(scope) | {"curricula": curricula, "reward": reward}
     plan = Plan(**parts, trainer=trainer, trainer_settings=settings, objective=objective)
@@ -146,6 +151,27 @@ def draft(data: Mapping[str, Any], found: Obstacles) -> Plan | None:
         with found.noting("trainer", "observation_loss"):
             _require_observations(plan.environments)
     return plan
+
+
+def _left_to(
+    curricula: Sequence[Curriculum], trainer: TrainerSettings, blocks: dict[str, Any]
+) -> TrainerSettings:
+    """Let curricula choose the update, and write their choices into the resolved blocks."""
+    rollouts = trainer.rollouts if "rollouts" in trainer.model_fields_set else None
+    for curriculum, block in zip(curricula, blocks["curriculum"], strict=True):
+        if own := curriculum.own_update(rollouts):
+            curriculum.settings = _with_defaults(curriculum.settings, own)
+            block.update(own)
+            trainer = _with_defaults(trainer, _UNDER_ALLOTMENTS)
+            blocks["trainer"] |= _UNDER_ALLOTMENTS
+    return trainer
+
+
+def _with_defaults(settings: SettingsT, values: Mapping[str, Any]) -> SettingsT:
+    """Change values and leave them unstated, so that a stored run's own take their place."""
+    changed = settings.model_copy(update=values)
+    changed.model_fields_set.intersection_update(settings.model_fields_set)
+    return changed
 
 
 def _require_observations(environments: Mapping[str, Environment[Any, Any]]) -> None:
@@ -346,6 +372,7 @@ def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> En
         limits=limits,
         span=entry.levels,
     )
+    made._weight = entry.weight
     if drawing:
         made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
     equip(made, entry, limits, start=drawing)
@@ -392,7 +419,8 @@ def _environments(
             for entry in _expand(written, trained) if written else ():
                 made = build_entry(entry, limits, drawing=drawing)
                 entry = entry.model_copy(update=_written_out(made))
-                if made.id in built or trained.get(made.id, entry) != entry:
+                twin = trained.get(made.id, entry).model_copy(update={"weight": entry.weight})
+                if made.id in built or twin != entry:
                     raise InputError(f"the id {made.id!r} is taken; give this entry its own `id`")
                 resolved[made.id], built[made.id] = entry, made
     return resolved, built

@@ -63,6 +63,13 @@ class EnvironmentEntry(Settings):
         default_factory=dict, description="Fixed when the environment is built."
     )
     params: dict[str, Any] = Field(default_factory=dict, description="Pins knobs at every level.")
+    weight: float | None = Field(
+        None,
+        ge=0.001,
+        le=1000,
+        exclude_if=_unset,
+        description="Its share of training's draws, relatively; 1 beside others that give one.",
+    )
     levels: Levels | None = Field(
         None, description="Use only these of its levels. The run counts them from 0."
     )
@@ -121,6 +128,7 @@ class Config(Settings):
     chat: Chat = Field(default_factory=Chat, description="How a prompt becomes a chat.")
     environments: list[EnvironmentEntry] = Field(min_length=1, description="What to train on.")
     curriculum: list[Block] = Field(min_length=1, description="One, or a list to run in order.")
+    hints: bool = Field(True, description="Begin some replies for the model, where it solves none.")
     reward: Block = Field(
         default_factory=lambda: {"kind": "rlve"}, description="What a verdict is worth."
     )

@@ -1,20 +1,31 @@
 """The settings that all trainers share, so that changing `kind` is a one-word change."""
 
+from collections.abc import Sequence
 from math import cos, pi
+from statistics import fmean
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gym_core.contracts.rollout import REWARD_FLOOR, Rollout
+from gym_core.contracts.rollout import REWARD_FLOOR, Group, Rollout
 from gym_core.contracts.settings import Settings
 
 _ROOM_TO_ANSWER = 8
 _MEMORY = ("micro_batch", "generation_batch", "gradient_checkpointing", "max_prompt_tokens")
+COSTS = {
+    "flops": "FLOPs",
+    "tokens": "generated tokens",
+    "prompt_tokens": "prompt tokens",
+    "trained_tokens": "trained tokens",
+    "seconds": "seconds of training",
+}
+"""The measures of a run's cost, in words. Each is also a budget in the `trainer` block."""
 
-
-Algorithm = Literal["dapo", "grpo", "dr_grpo", "rloo", "gspo", "cispo"]
-Baseline = Literal["mean", "leave_one_out"]
-Scale = Literal["group", "batch", "none"]
+Algorithm = Literal[
+    "dapo", "grpo", "dr_grpo", "rloo", "gspo", "cispo", "raft", "maxrl", "batch_baseline"
+]
+Baseline = Literal["mean", "leave_one_out", "batch", "none"]
+Scale = Literal["group", "batch", "mean", "none"]
 Ratio = Literal["token", "sequence"]
 Clipping = Literal["dual", "ppo", "weight"]
 Averaging = Literal["tokens", "rollouts", "constant"]
@@ -32,6 +43,7 @@ class Objective(NamedTuple):
     averaging: Averaging = "rollouts"
     refill: bool = False
     overlong: bool = False
+    failure_weight: float | None = None
 
 
 PRESETS: dict[str, Objective] = {
@@ -43,6 +55,9 @@ PRESETS: dict[str, Objective] = {
     "cispo": Objective(
         clipping="weight", clip_low=1, clip_high=4, averaging="tokens", refill=True, overlong=True
     ),
+    "raft": Objective("none", "none", failure_weight=0),
+    "maxrl": Objective(scale="mean", averaging="tokens"),
+    "batch_baseline": Objective("batch", "none"),
 }
 
 
@@ -71,8 +86,21 @@ class TrainerSettings(Settings):
         le=10**15,
         description="RL ends with the step that reaches this many generated tokens.",
     )
+    flops: float | None = Field(None, gt=0, le=1e30, description="The same, in the run's FLOPs.")
+    seconds: float | None = Field(None, gt=0, le=1e9, description="The same, in its steps' time.")
+    prompt_tokens: int | None = Field(
+        None, ge=1, le=10**15, description="The same, in all the tokens of prompts that RL reads."
+    )
+    trained_tokens: int | None = Field(
+        None, ge=1, le=10**15, description="The same, in all the tokens of its updates."
+    )
     prompts: int = Field(8, ge=1, le=65536, description="Groups in a step.")
-    rollouts: int = Field(8, ge=2, le=1024, description="Responses in a group.")
+    rollouts: int = Field(
+        default_factory=lambda given: 1 if given.get("algorithm") == "batch_baseline" else 8,
+        ge=1,
+        le=1024,
+        description="Responses in a group: 8, or 1 under batch_baseline.",
+    )
     temperature: float = Field(1.0, gt=0, le=100, description="For rollouts.")
     top_p: float = Field(1.0, gt=0, le=1, description="The share of probability to sample from.")
     top_k: int | None = Field(None, ge=1, le=2**24, description="The likeliest tokens to keep.")
@@ -93,12 +121,15 @@ class TrainerSettings(Settings):
     updates_per_step: int = Field(1, ge=1, le=65536, description="They share its groups.")
 
     baseline: Baseline | None = Field(None, description="What is taken from a reward.")
-    scale: Scale | None = Field(None, description="Whose deviation an advantage is divided by.")
+    scale: Scale | None = Field(None, description="What an advantage is divided by.")
     ratio: Ratio | None = Field(None, description="Whose probability ratio a token takes.")
     clipping: Clipping | None = Field(None, description="How the ratio is bounded.")
     averaging: Averaging | None = Field(None, description="What the loss is averaged over.")
     refill: bool | None = Field(None, description="Draw more groups in place of uniform ones.")
     overlong: bool | None = Field(None, description="Penalise responses near the limit.")
+    failure_weight: float | None = Field(
+        None, ge=0, le=1000, description="Multiplies the advantage of a rollout that is not right."
+    )
     advantage: dict[str, Any] | None = Field(None, description="A plugin, for baseline and scale.")
     loss: dict[str, Any] | None = Field(None, description="A plugin, in place of the clipping.")
     clip_low: float = Field(
@@ -167,6 +198,14 @@ class TrainerSettings(Settings):
     def _consistent(self) -> Self:
         if self.updates_per_step > self.prompts:
             raise ValueError("updates_per_step cannot exceed prompts: each update takes a share")
+        alone = self.objective.baseline in ("batch", "none") and not self.advantage
+        if self.rollouts == 1 and not (alone and self.objective.scale in ("batch", "none")):
+            raise ValueError(
+                "a group of one rollout cannot be compared within itself; give `rollouts` of 2 or "
+                "more, or `algorithm: batch_baseline`"
+            )
+        if self.objective.refill and self._compares_groups:
+            raise ValueError("this objective compares groups with each other, so set refill: false")
         if self.overlong_zone > self.max_response_tokens:
             raise ValueError("overlong_tokens cannot exceed max_response_tokens")
         thinking = self.thinking_tokens
@@ -185,7 +224,34 @@ class TrainerSettings(Settings):
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
         """Whether a resumed run may have another value at this key of the block."""
-        return key[0] in ("steps", "tokens", "save_every", "keep", "gpus", "nodes", *_MEMORY)
+        return key[0] in ("steps", *COSTS, "save_every", "keep", "gpus", "nodes", *_MEMORY)
+
+    @property
+    def budgets(self) -> dict[str, float]:
+        return {name: budget for name in COSTS if (budget := getattr(self, name))}
+
+    @property
+    def names_objective(self) -> bool:
+        """Whether the block says how rewards become advantages, or how groups are filled."""
+        keys = {"algorithm", "baseline", "scale", "advantage", "loss", "refill", "draw_prompts"}
+        return any(getattr(self, key) for key in keys & self.model_fields_set)
+
+    def informative(self, groups: Sequence[Group]) -> list[bool]:
+        """Say which of a step's groups carry signal."""
+        rewards = [each.reward for group in groups if not group.failed for each in group.rollouts]
+        if not (rewards and self._compares_groups):
+            return [group.informative for group in groups]
+        mean = fmean(rewards)
+        return [
+            not group.failed and any(abs(r.reward - mean) > group.floor for r in group.rollouts)
+            if group.baseline is None
+            else group.informative
+            for group in groups
+        ]
+
+    @property
+    def _compares_groups(self) -> bool:
+        return self.objective.baseline == "batch" or self.rollouts == 1
 
     @property
     def objective(self) -> Objective:

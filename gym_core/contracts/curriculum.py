@@ -109,6 +109,11 @@ class CurriculumSettings(BaseSettings):
         return {}
 
 
+def weights_of(environments: Environments) -> dict[str, float]:
+    given = {id: environment._weight for id, environment in environments.items()}
+    return {id: weight or 1.0 for id, weight in given.items()} if any(given.values()) else {}
+
+
 class Curriculum:
     """Decides what is trained on next. By default, one stage of RL on `sample`'s tasks.
 
@@ -123,6 +128,8 @@ class Curriculum:
         self.settings: Any = settings
         self.environments = environments
         self.ids = list(environments)
+        self.weights = weights_of(environments)
+        """By id, if the config gives any. The core applies them to what `sample` draws."""
         self.state: dict[str, Any] = {}
         """All that changes during a run, as JSON. The core saves and restores it."""
         self._caps: Mapping[str, int] = {}
@@ -163,6 +170,13 @@ class Curriculum:
         It is asked before and after the task gets its seed, and must change no state.
         """
         return None
+
+    def own_update(self, rollouts: int | None) -> dict[str, Any]:
+        """The settings with which it allots, where the trainer's block names no objective.
+
+        `rollouts` is the size of a group, if that block gives one.
+        """
+        return {}
 
     def observe(self, group: Group) -> None:
         """See a group, before any filtering."""

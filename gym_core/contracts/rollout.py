@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from math import isfinite
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from gym_core.contracts.settings import Settings as BaseSettings
 from gym_core.contracts.task import Task
@@ -29,6 +29,10 @@ class Allotment:
 
     rollouts: int
     baseline: float | None = None
+    failure_weight: float = 1.0
+    """Multiplies the advantage of a rollout that is not right, or was cut off."""
+    thinned: bool = False
+    """A rollout with a small gradient may be left out by lot, if those kept count for more."""
 
     def __post_init__(self) -> None:
         fewest = 2 if self.baseline is None else 1
@@ -36,6 +40,15 @@ class Allotment:
             raise RunError(
                 f"{self} needs 2 to {_MOST_ROLLOUTS} rollouts, or 1 and more with a finite baseline"
             )
+        if not (isfinite(self.failure_weight) and self.failure_weight >= 0):
+            raise RunError(f"{self} needs a finite failure_weight, of 0 or more")
+
+
+class Hint(NamedTuple):
+    """A whole right response, and the share of its tokens that a reply is begun with."""
+
+    response: str
+    share: float
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,8 @@ class Request:
     problem: Any = None
     allotment: Allotment | None = None
     """Its group's size and baseline, where the curriculum sets them."""
+    hint: Hint | None = None
+    """Given only in training, and only to a trainer that `takes_hints`."""
     episode: "Episode | None" = None
     """The game of which this is a turn."""
     agent: "Agent | None" = None
@@ -103,9 +118,15 @@ class Reply:
     prompt_ids: tuple[int, ...] = ()
     response_ids: tuple[int, ...] = ()
     forced: range = range(0)
-    """The places in `response_ids` that were put there to end its thinking, and not sampled."""
+    """The places in `response_ids` that were not sampled: a hint, or the end of its thinking."""
     log_probs: tuple[float, ...] = field(default=(), compare=False, repr=False)
     """The sampler's own, for each of `response_ids`, where the objective needs them."""
+    prompt_tokens: int = field(default=0, compare=False, repr=False)
+    """Those that were read for it. What the last turn of its episode held is not read again."""
+    surprisal: float | None = field(default=None, compare=False, repr=False)
+    """Minus the log of the chance with which it was sampled. Its mean is the policy's entropy."""
+    hint: str = field(default="", repr=False)
+    """The start of `text` that was given to the model, and is no part of `tokens`."""
 
 
 Refusal = Callable[[Request], str | None]
@@ -130,6 +151,11 @@ class Rollout:
         return sum(turn.tokens for turn in self.turns)
 
     @property
+    def surprisal(self) -> float | None:
+        known = [turn.surprisal for turn in self.turns if turn.surprisal is not None]
+        return sum(known) if known else None
+
+    @property
     def cut_off(self) -> bool:
         return self.turns[-1].cut_off
 
@@ -152,6 +178,12 @@ class Group:
     def failed(self) -> bool:
         """Whether a verifier or a request failed. Then it reaches no gradient or curriculum."""
         return any(rollout.verdict.status == "error" for rollout in self.rollouts)
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The tokens that were read: the first prompt once, and each rollout's later ones."""
+        first = max((rollout.turns[0].prompt_tokens for rollout in self.rollouts), default=0)
+        return first + sum(turn.prompt_tokens for r in self.rollouts for turn in r.turns[1:])
 
     @property
     def baseline(self) -> float | None:

@@ -137,6 +137,11 @@ class Trainer(Policy):
     """There is no model: the config needs none, and every output is labelled."""
     device: str | None = None
     """What it trains on, in words. The run prints it."""
+    parameters: int | None = None
+    """The weights that a token passes through. Steps log FLOPs if this is set, and each update
+    reports its `trained_tokens`."""
+    takes_hints: ClassVar[bool] = False
+    """Whether `generate` begins a reply with its request's `hint`."""
 
     def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
         self.settings: Any = settings
@@ -165,7 +170,7 @@ class Trainer(Policy):
             "updates_per_step": min(settings.updates_per_step, 2),
             "rollouts": min(settings.rollouts, 4),
             "draw_prompts": settings.draw_prompts and 4,
-            "tokens": None,
+            **dict.fromkeys(settings.budgets),
             "gpus": 0,
             "nodes": 1,
         }

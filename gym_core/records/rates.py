@@ -53,16 +53,20 @@ class Tally:
 
 
 def step_measures(groups: Sequence[Group]) -> dict[str, Any]:
-    """Return a step's figures, over every drawn group. A failed one has verdicts but no reward."""
+    """Return a step's figures, over every drawn group. A failed one has verdicts but no reward.
+
+    A hinted group was not solved by the model alone, so it is in no figure of success.
+    """
     sound = [group for group in groups if not group.failed]
+    unaided = [group for group in groups if group.failed or not group.request.hint]
     rollouts = [rollout for group in sound for rollout in group.rollouts]
     ids = rollouts[0].rewards if rollouts else ()
     parts = {id: _mean(rollout.rewards.get(id, 0.0) for rollout in rollouts) for id in ids}
-    graded = sum((details := _details(groups))["statuses"].values())
+    graded = sum((details := _details(unaided))["statuses"].values())
     return {
         "accuracy": details["statuses"].get("correct", 0) / graded if graded else None,
         "score": _mean(
-            r.verdict.score for g in groups for r in g.rollouts if r.verdict.status != "error"
+            r.verdict.score for g in unaided for r in g.rollouts if r.verdict.status != "error"
         ),
         "reward": _mean(rollout.reward for rollout in rollouts),
         **({"rewards": parts} if parts else {}),
@@ -79,6 +83,7 @@ def eval_measures(groups: Sequence[Group], environments: Environments) -> dict[s
     return {
         **headline(tallies),
         **({"samples": samples, "pass_at": _pass_rates(tallies, samples)} if samples > 1 else {}),
+        **_entropy(groups),
         **_details(groups),
         "breakdown": {
             id: breakdown([each for each in tallies if each.task.environment == id], params)
@@ -101,7 +106,14 @@ def set_measures(groups: Sequence[Group]) -> dict[str, Any]:
         "statuses",
     )
     passes = {"samples": samples, "pass_at": _pass_rates(list(map(_tally, groups)), samples)}
-    return {name: measures[name] for name in names} | passes
+    return {name: measures[name] for name in names} | passes | _entropy(groups)
+
+
+def _entropy(groups: Sequence[Group]) -> dict[str, float]:
+    """Estimate the policy's entropy, in nats a token, from the chances of what it sampled."""
+    known = [each for group in groups for each in group.rollouts if each.surprisal is not None]
+    tokens = sum(each.tokens for each in known)
+    return {"entropy": fsum(each.surprisal or 0 for each in known) / tokens} if tokens else {}
 
 
 def headline(tallies: Sequence[Tally]) -> dict[str, Any]:

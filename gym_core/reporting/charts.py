@@ -82,6 +82,8 @@ def _document(laid: list[dict[str, Any]]) -> Markup:
 
 
 def compact(number: float) -> str:
+    if abs(number) >= 1e12:
+        return f"{number:.4g}".replace("e+", "e")
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if abs(number) >= size:
             return f"{number / size:.5g}{suffix}"

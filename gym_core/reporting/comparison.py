@@ -1,4 +1,4 @@
-"""Compare groups of runs at equal generated tokens. The result is the record of `--json`."""
+"""Compare groups of runs at equal cost. The result is the record of `--json`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,11 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 
+from gym_core.config.trainer_settings import COSTS
 from gym_core.errors import InputError, first_few, unknown
+from gym_core.records.cost import amount
 from gym_core.records.rates import mean_of
-from gym_core.records.reader import find_runs
+from gym_core.records.reader import StoredRun, find_runs
 from gym_core.reporting.curves import (
     NEAR,
     Arm,
@@ -29,19 +31,26 @@ def compare(
     by: Sequence[str] = (),
     against: str | None = None,
     tokens: int | None = None,
+    budget: float | None = None,
 ) -> Record:
-    each_runs = [Curve.all_of(run) for run in find_runs(paths)]
+    """`by` holds the settings to group by, and may name one measure of cost."""
+    named = {key for key in by if key in COSTS} | ({"tokens"} if tokens is not None else set())
+    if len(named) > 1 or None not in (tokens, budget):
+        raise InputError("runs are compared at one budget, in one measure of cost")
+    by, notes = [key for key in by if key not in COSTS], list[str]()
+    budget = tokens if budget is None else budget
+    measure, each_runs = _measured(list(find_runs(paths)), next(iter(named), None), notes)
     every = [own[0] for own in each_runs]
     trained = any(curve.points and curve.end for curve in every)
     curves = [curve for curve in every if curve.points and (curve.end or not trained)]
     if not curves:
         raise InputError("none of these runs has been evaluated yet")
-    notes = []
     if idle := [curve for curve in every if curve not in curves]:
         notes.append(f"Left out, with no evaluation after any RL step: {_paths(idle)}.")
     check_keys(curves, by)
-    if tokens is not None and tokens > (most := max(curve.end for curve in curves)):
-        raise InputError(f"--tokens: no run was evaluated beyond {most:,} tokens")
+    if budget is not None and not budget <= (most := max(curve.end for curve in curves)):
+        option = "--budget" if tokens is None else "--tokens"
+        raise InputError(f"{option}: no run was evaluated beyond {amount(most, measure)}")
     panels = panels_of(curves)
     if len(panels) > 1:
         notes.append(
@@ -50,26 +59,50 @@ def compare(
         )
     sets = panels_of([curve for own in each_runs if own[0] in curves for curve in own[1:]])
     ordered = [*sorted(panels.items()), *sets.items()]
-    made = [_panel(title, each, by, against, tokens) for title, each in ordered]
+    made = [_panel(title, each, by, against, measure, budget) for title, each in ordered]
     names = {group["name"] for panel in made for group in panel["groups"]}
     if against is not None and not any(panel["against"] for panel in made):
         raise InputError("--against: " + unknown("group", against, names))
     return {"panels": made, "notes": notes}
 
 
+def _measured(
+    runs: Sequence[StoredRun], named: str | None, notes: list[str]
+) -> tuple[str, list[list[Curve]]]:
+    """Return the measure, and each run's curves. Unless named, it is FLOPs if all have those."""
+    measure = named or "flops"
+    curves = [Curve.all_of(run, measure) for run in runs]
+    lacking = [str(run.path) for run, own in zip(runs, curves, strict=True) if not own]
+    if not lacking:
+        return measure, curves
+    if named:
+        raise InputError(f"--by: {first_few(lacking, 4)} did not log {COSTS[named]} at every step")
+    notes.append(
+        "Compared by generated tokens, which leave out prompts and updates, since these runs did "
+        f"not log FLOPs: {first_few(lacking, 4)}."
+    )
+    return _measured(runs, "tokens", notes)
+
+
 def _panel(
-    title: str, curves: list[Curve], by: Sequence[str], against: str | None, tokens: int | None
+    title: str,
+    curves: list[Curve],
+    by: Sequence[str],
+    against: str | None,
+    measure: str,
+    budget: float | None,
 ) -> Record:
     notes: list[str] = []
     groups = grouped(curves, by, notes)
-    budget = min(map(_budget, groups.values())) if tokens is None else tokens
+    if budget is None:
+        budget = min(_budget(members, measure) for members in groups.values())
     arms = []
     for name, members in groups.items():
         if kept := {curve.seed: curve for curve in members if curve.end >= budget}:
             results = {seed: curve.results(budget) for seed, curve in kept.items()}
             arms.append(Arm(name, budget, kept, results))
     arms.sort(key=lambda arm: -arm.accuracy)
-    notes += _cautions([curve for members in groups.values() for curve in members], budget)
+    notes += _cautions([curve for members in groups.values() for curve in members], budget, measure)
     if len(arms) == 1:
         notes.append("There is one group here, and so nothing to compare it with.")
     chosen = _chosen(arms, against)
@@ -78,33 +111,34 @@ def _panel(
         "title": title,
         **({"benchmark": id} if (id := curves[0].benchmark) else {}),
         "simulated": curves[0].simulated,
-        "tokens": budget,
+        "by": measure,
+        measure: budget,
         "against": chosen and chosen.name,
-        "groups": [_group(arm) for arm in arms],
+        "groups": [_group(arm, measure) for arm in arms],
         "differences": differences(pairs, notes),
-        "reach": [_reach(*way) for pair in pairs for way in (pair, pair[::-1]) if budget],
+        "reach": [_reach(*way, measure) for pair in pairs for way in (pair, pair[::-1]) if budget],
         "notes": notes,
     }
 
 
-def _budget(curves: list[Curve]) -> int:
-    """Return the tokens that every finished run reached. Unfinished ones hold none back."""
+def _budget(curves: list[Curve], measure: str) -> float:
+    """Return the cost that every finished run reached. Unfinished ones hold none back."""
     ends = [
-        min(curve.end, curve.run.config["trainer"].get("tokens") or curve.end)
+        min(curve.end, curve.run.config["trainer"].get(measure) or curve.end)
         for curve in curves
         if curve.run.finished
     ]
     return min(ends or [curve.end for curve in curves])
 
 
-def _cautions(curves: list[Curve], budget: int) -> list[str]:
-    kept = [curve for curve in curves if curve.end >= budget]
+def _cautions(curves: list[Curve], budget: float, measure: str) -> list[str]:
+    kept, cost = [curve for curve in curves if curve.end >= budget], amount(budget, measure)
     cases = {
-        f"Left out, short of {budget:,} tokens (--tokens sets a lower budget)": [
+        f"Left out, short of {cost} (--budget sets a lower one)": [
             curve for curve in curves if curve.end < budget
         ],
         "Unfinished, but far enough to count": [c for c in kept if not c.run.finished],
-        f"Went well beyond {budget:,} tokens, and are compared as they were then": [
+        f"Went well beyond {cost}, and are compared as they were then": [
             curve for curve in kept if curve.end > (1 + NEAR) * budget
         ],
         f"No evaluation within {NEAR:.0%} of the budget, so interpolated from afar": [
@@ -127,7 +161,7 @@ def _chosen(arms: list[Arm], name: str | None) -> Arm | None:
     return found[0] if found else None
 
 
-def _group(arm: Arm) -> Record:
+def _group(arm: Arm, measure: str) -> Record:
     curves = list(arm.curves.values())
     return {
         "name": arm.name,
@@ -137,31 +171,31 @@ def _group(arm: Arm) -> Record:
                 "run": str(curve.run.path),
                 "seed": seed,
                 "finished": curve.run.finished,
-                "tokens": curve.end,
+                measure: curve.end,
                 "accuracy": curve.at(arm.budget),
             }
             for seed, curve in arm.curves.items()
         ],
-        "curve": [{"tokens": at, **_accuracy(curves, at)} for at in _knots(curves)],
+        "curve": [{measure: at, **_accuracy(curves, at)} for at in _knots(curves)],
         "levels": _levels(arm),
     }
 
 
-def _accuracy(curves: list[Curve], tokens: int) -> Record:
-    interval = _clipped(across_seeds(curves, tokens).interval) if curves[1:] else None
-    return {"accuracy": fmean(curve.at(tokens) for curve in curves), "interval": interval}
+def _accuracy(curves: list[Curve], cost: float) -> Record:
+    interval = _clipped(across_seeds(curves, cost).interval) if curves[1:] else None
+    return {"accuracy": fmean(curve.at(cost) for curve in curves), "interval": interval}
 
 
 def _clipped(interval: tuple[float, float]) -> list[float]:
     return [max(0.0, interval[0]), min(1.0, interval[1])]
 
 
-def _knots(curves: list[Curve]) -> list[int]:
-    """Return the tokens at which the mean curve bends, as far as every run goes."""
+def _knots(curves: list[Curve]) -> list[float]:
+    """Return the costs at which the mean curve bends, as far as every run goes."""
     end = min(curve.end for curve in curves)
-    knots = sorted({p.tokens for curve in curves for p in curve.points if p.tokens <= end})
+    knots = sorted({p.cost for curve in curves for p in curve.points if p.cost <= end})
     if len(knots) > _MAX_POINTS:
-        return [end * place // _MAX_POINTS for place in range(_MAX_POINTS + 1)]
+        return [_like(end, end * (place / _MAX_POINTS)) for place in range(_MAX_POINTS + 1)]
     return knots
 
 
@@ -182,14 +216,14 @@ def _levels(arm: Arm) -> list[Record]:
     return rows
 
 
-def _reach(arm: Arm, target: Arm) -> Record:
+def _reach(arm: Arm, target: Arm, measure: str) -> Record:
     """Find when the arm's mean curve first meets the target's accuracy at the budget."""
     seeds = paired_seeds(arm, target)
     ours, theirs = ([each.curves[s] for s in seeds or each.curves] for each in (arm, target))
     goals = [curve.at(arm.budget) for curve in theirs]
     goal, knots = fmean(goals), _knots(ours)
 
-    def needed(curves: list[Curve]) -> int | None:
+    def needed(curves: list[Curve]) -> float | None:
         return _crossing([(at, fmean(c.at(at) for c in curves) - goal) for at in _knots(curves)])
 
     interval = None
@@ -198,21 +232,26 @@ def _reach(arm: Arm, target: Arm) -> Record:
         gaps = [[c.at(at) - g for c, g in zip(ours, goals, strict=True)] for at in knots]
         bands = list(zip(knots, (mean_of(each).interval for each in gaps), strict=True))
         interval = [_crossing([(at, band[side]) for at, band in bands]) for side in (1, 0)]
-    tokens = needed(ours)
+    cost = needed(ours)
     return {
         "group": arm.name,
         "target": target.name,
         "accuracy": goal,
-        "tokens": tokens,
+        measure: cost,
         "interval": interval,
-        "share": None if tokens is None else tokens / arm.budget,
-        "target_tokens": needed(theirs),
+        "share": None if cost is None else cost / arm.budget,
+        f"target_{measure}": needed(theirs),
     }
 
 
-def _crossing(gaps: list[tuple[int, float]]) -> int | None:
-    for place, (tokens, gap) in enumerate(gaps):
+def _crossing(gaps: list[tuple[float, float]]) -> float | None:
+    for place, (cost, gap) in enumerate(gaps):
         if gap >= -1e-12:
             start, short = gaps[place - 1]
-            return round(start + (tokens - start) * short / (short - gap)) if place else tokens
+            return _like(cost, start + (cost - start) * short / (short - gap)) if place else cost
     return None
+
+
+def _like(known: float, cost: float) -> float:
+    """Keep a count of tokens whole."""
+    return round(cost) if isinstance(known, int) else cost

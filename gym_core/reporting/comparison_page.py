@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gym_core.config.trainer_settings import COSTS
 from gym_core.errors import InputError
 from gym_core.extras import install_command
+from gym_core.records.cost import amount
 from gym_core.records.paths import write_own
 from gym_core.reporting.charts import Chart, Series, compact, figure, svg
 from gym_core.reporting.pages import Table, render
@@ -19,8 +21,9 @@ def heading(panel: Mapping[str, Any]) -> str:
 
 
 def tables(panel: Mapping[str, Any]) -> list[Table]:
+    by = panel["by"]
     accuracy = Table(
-        f"Held-out accuracy at {panel['tokens']:,} generated tokens, in %",
+        f"Held-out accuracy at {amount(panel[by], by)}, in %",
         ("group", "seeds", "mean", "95% interval", "range"),
         [_group(group) for group in panel["groups"]],
     )
@@ -30,9 +33,9 @@ def tables(panel: Mapping[str, Any]) -> list[Table]:
         [_difference(each) for each in panel["differences"]],
     )
     reach = Table(
-        "Tokens to reach another group's accuracy, where it is reached",
+        f"The {COSTS[by]} to reach another group's accuracy, where it is reached",
         ("group", "reaches", "after", "of budget", "95% interval", "it took"),
-        [_reach(each) for each in panel["reach"] if each["tokens"] is not None],
+        [_reach(each, by) for each in panel["reach"] if each[by] is not None],
     )
     return [table for table in (accuracy, gaps, reach, _levels(panel["groups"])) if table.rows]
 
@@ -58,10 +61,10 @@ def _difference(record: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _reach(record: Mapping[str, Any]) -> list[str]:
-    interval = " to ".join(map(_tokens, record["interval"] or ())) or "–"
-    needed = [_tokens(record["tokens"]), f"{record['share']:.0%}", interval]
-    return [record["group"], record["target"], *needed, _tokens(record["target_tokens"])]
+def _reach(record: Mapping[str, Any], by: str) -> list[str]:
+    interval = " to ".join(map(_cost, record["interval"] or ())) or "–"
+    needed = [_cost(record[by]), f"{record['share']:.0%}", interval]
+    return [record["group"], record["target"], *needed, _cost(record[f"target_{by}"])]
 
 
 def _levels(groups: Sequence[Mapping[str, Any]]) -> Table:
@@ -84,7 +87,7 @@ def _span(interval: Sequence[float] | None, sign: str = "") -> str:
     return " to ".join(f"{100 * end:{sign}.1f}" for end in interval) if interval else "–"
 
 
-def _tokens(count: int | None) -> str:
+def _cost(count: float | None) -> str:
     return "never" if count is None else compact(float(f"{count:.3g}"))
 
 
@@ -121,13 +124,14 @@ def _colours(comparison: Record) -> dict[str, int]:
 
 
 def _curves(panel: Record, colours: dict[str, int]) -> Chart:
-    series = [_series(group, "curve", "tokens") for group in panel["groups"]]
-    beyond = any(each.points[-1][0] > 1.05 * panel["tokens"] for each in series)
+    by = panel["by"]
+    series = [_series(group, "curve", by) for group in panel["groups"]]
+    beyond = any(each.points[-1][0] > 1.05 * panel[by] for each in series)
     return Chart(
         f"{'Simulated held-out' if panel['simulated'] else 'Held-out'} accuracy: {panel['title']}",
-        "generated tokens, discarded groups included",
+        f"{COSTS[by]}, discarded groups included",
         series,
-        marks=[(panel["tokens"], "compared")] if beyond else [],
+        marks=[(panel[by], "compared")] if beyond else [],
         colours=colours,
     )
 
@@ -137,7 +141,8 @@ def _level_charts(panel: Record, colours: dict[str, int]) -> list[Chart]:
     if len({row["env"] for row in rows}) != 1 or any(row["level"] is None for row in rows):
         return []
     series = [_series(group, "levels", "level") for group in panel["groups"]]
-    title = f"By level, at {compact(panel['tokens'])} tokens{' (simulated)' * panel['simulated']}"
+    cost = f"{_cost(panel[panel['by']])} {COSTS[panel['by']]}"
+    title = f"By level, at {cost}{' (simulated)' * panel['simulated']}"
     return [Chart(title, "level", series, colours=colours)]
 
 

@@ -1,4 +1,4 @@
-"""Held-out accuracy by tokens generated, and whether one group of runs is ahead of another.
+"""Held-out accuracy by what training has cost, and whether one group of runs is ahead of another.
 
 Seeds are the unit of replication.
 """
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from gym_core.records.cost import Spent
 from gym_core.records.rates import Estimate, change_interval, difference_of, holm, mean_of
 from gym_core.records.reader import Line, StoredRun, lines
 
@@ -22,7 +23,7 @@ Record = dict[str, Any]
 
 
 class Point(NamedTuple):
-    tokens: int
+    cost: float
     step: int
     accuracy: float
     noise: float
@@ -37,17 +38,23 @@ class Curve:
     """The benchmark's id, or None for the held-out problems."""
 
     @classmethod
-    def all_of(cls, run: StoredRun) -> list["Curve"]:
-        """Return the held-out curve and each benchmark's. At equal tokens, the last counts."""
-        points: dict[str | None, dict[int, Point]] = {None: {}}
-        tokens, simulated = 0, False
+    def all_of(cls, run: StoredRun, measure: str) -> list["Curve"]:
+        """Return the held-out curve and each benchmark's. At equal cost, the last counts.
+
+        There are none if the run did not log that measure of cost.
+        """
+        points: dict[str | None, dict[float, Point]] = {None: {}}
+        spent, simulated = Spent(), False
         for event in run.events():
-            tokens, simulated = event.get("tokens", tokens), event.get("simulated", simulated)
+            spent.add(event)
+            if (cost := spent.totals.get(measure)) is None:
+                return []
+            simulated = event.get("simulated", simulated)
             results = {None: event, **event.get("sets", {})} if event.get("event") == "eval" else {}
             for id, each in results.items():
                 if each["accuracy"] is not None:
-                    point = Point(tokens, event["step"], each["accuracy"], _noise(each))
-                    points.setdefault(id, {})[tokens] = point
+                    point = Point(cost, event["step"], each["accuracy"], _noise(each))
+                    points.setdefault(id, {})[cost] = point
         return [cls(run, list(each.values()), simulated, id) for id, each in points.items()]
 
     @property
@@ -55,36 +62,36 @@ class Curve:
         return int(self.run.config["seed"])
 
     @property
-    def end(self) -> int:
-        return self.points[-1].tokens
+    def end(self) -> float:
+        return self.points[-1].cost
 
-    def around(self, tokens: float) -> list[tuple[Point, float]]:
+    def around(self, cost: float) -> list[tuple[Point, float]]:
         """Return the one or two evaluations that give the accuracy here, with their weights."""
-        place = bisect_left(self.points, tokens, key=lambda point: point.tokens)
+        place = bisect_left(self.points, cost, key=lambda point: point.cost)
         after = self.points[place]
-        if after.tokens == tokens or not place:
+        if after.cost == cost or not place:
             return [(after, 1.0)]
         before = self.points[place - 1]
-        share = (tokens - before.tokens) / (after.tokens - before.tokens)
+        share = (cost - before.cost) / (after.cost - before.cost)
         return [(before, 1 - share), (after, share)]
 
-    def at(self, tokens: float) -> float:
-        return sum(point.accuracy * weight for point, weight in self.around(tokens))
+    def at(self, cost: float) -> float:
+        return sum(point.accuracy * weight for point, weight in self.around(cost))
 
-    def noise(self, tokens: float) -> float:
-        return sum(point.noise * weight for point, weight in self.around(tokens))
+    def noise(self, cost: float) -> float:
+        return sum(point.noise * weight for point, weight in self.around(cost))
 
-    def doubt(self, tokens: int) -> tuple[float, float]:
+    def doubt(self, cost: float) -> tuple[float, float]:
         """Return how much lower and higher the accuracy may be, where no evaluation is near."""
-        points = [point for point, _ in self.around(tokens)]
-        if any(abs(point.tokens - tokens) <= NEAR * tokens for point in points):
+        points = [point for point, _ in self.around(cost)]
+        if any(abs(point.cost - cost) <= NEAR * cost for point in points):
             return 0.0, 0.0
-        known, here = [point.accuracy for point in points], self.at(tokens)
+        known, here = [point.accuracy for point in points], self.at(cost)
         return here - min(known), max(known) - here
 
-    def results(self, tokens: int) -> dict[Problem, float]:
+    def results(self, cost: float) -> dict[Problem, float]:
         """Whether each held-out problem was solved, interpolated as the accuracy is."""
-        sides = [(self._solved(point.step), weight) for point, weight in self.around(tokens)]
+        sides = [(self._solved(point.step), weight) for point, weight in self.around(cost)]
         return {
             problem: sum(solved[problem] * weight for solved, weight in sides)
             for problem in sides[0][0]
@@ -118,9 +125,9 @@ def _noise(result: Line) -> float:
     return sampling_variance((each / samples for each in squares), problems)
 
 
-def across_seeds(curves: Sequence[Curve], tokens: float) -> Estimate:
-    noise = fmean(curve.noise(tokens) for curve in curves)
-    return mean_of([curve.at(tokens) for curve in curves], noise)
+def across_seeds(curves: Sequence[Curve], cost: float) -> Estimate:
+    noise = fmean(curve.noise(cost) for curve in curves)
+    return mean_of([curve.at(cost) for curve in curves], noise)
 
 
 @dataclass(frozen=True)
@@ -128,7 +135,7 @@ class Arm:
     """A group's runs, one for each seed, at the budget."""
 
     name: str
-    budget: int
+    budget: float
     curves: Mapping[int, Curve]
     results: Mapping[int, Mapping[Problem, float]]
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
+from gym_core.config.trainer_settings import COSTS
 from gym_core.errors import InputError, unknown
 from gym_core.reporting.curves import Curve
 
@@ -17,7 +18,8 @@ Flat = dict[str, str]
 _NO_EFFECT = (
     *("format", "versions.*", "digests.*", "curve_start.*"),
     *("seed", "plugins", "limits.*", "logging.*", "sample_groups"),
-    *("eval.*", "environments.*.allow", "trainer.tokens", "trainer.save_every", "trainer.address"),
+    *("eval.*", "environments.*.allow", "trainer.save_every", "trainer.address"),
+    *(f"trainer.{budget}" for budget in COSTS),
     *("trainer.gpus", "trainer.nodes", "trainer.cpu_ranks", "trainer.*_batch", "trainer.keep.*"),
 )
 _MAX_NAME = 90

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from gym_core.records.cost import Spent
 from gym_core.records.reader import Line
 from gym_core.reporting.pages import Table
 
@@ -12,7 +13,7 @@ _MAX_EVALS, _MAX_ROUNDS, _MAX_FAILURES = 200, 20, 1000
 _MEANS = ("accuracy", "reward", "effective_prompt_ratio", "cut_off")
 _EVAL = (
     *("accuracy", "interval", "valid_rate", "valid_interval", "score", "score_interval"),
-    *("problems", "step"),
+    *("problems", "step", "tokens", "flops", "sets", "samples", "pass_at", "entropy"),
 )
 _LOST = {
     "eval": ("errors", "failed_requests"),
@@ -55,7 +56,7 @@ class Bins:
 class History:
     def __init__(self, events: Iterable[Line] = ()) -> None:
         self.step = self.tokens = self.skipped = self.round_count = 0
-        self.simulated = False
+        self.simulated, self.spent = False, Spent()
         self.reinforcement, self.imitation = Bins(), Bins()
         self.cells = Bins()
         """Keyed by environment id, level, and `correct` or `rollouts`."""
@@ -76,6 +77,11 @@ class History:
         last = [self.last_eval] if self.last_eval else []
         return [each for each in self._evals if each["step"] != last[0]["step"]] + last
 
+    @property
+    def flops(self) -> float:
+        """0 for a run that did not log them."""
+        return self.spent.totals.get("flops", 0)
+
     def add(self, event: Line) -> None:
         self.simulated = event.get("simulated", self.simulated)
         kind = event.get("event")
@@ -85,10 +91,11 @@ class History:
         if kind not in ("step", "eval"):
             return
         self.step = event["step"]
+        self.spent.add(event)
         self.lost.update({key: event[key] for key in _LOST[kind] if key in event})
         self.seconds.update(event.get("time", {}))
         if kind == "eval":
-            self._add_eval(event | {"tokens": self.tokens})
+            self._add_eval(event | {"tokens": self.tokens, "flops": self.flops})
         elif event["kind"] == "reinforce":
             self._add_reinforcement(event)
         elif event.get("loss") is not None:
@@ -99,9 +106,7 @@ class History:
             return
         self.first_eval, self.last_eval = self.first_eval or event, event
         if self._eval_count % self._eval_stride == 0:
-            self._evals.append(
-                {key: event[key] for key in (*_EVAL, "tokens", "sets") if key in event}
-            )
+            self._evals.append({key: event[key] for key in _EVAL if key in event})
         self._eval_count += 1
         if len(self._evals) > _MAX_EVALS:
             self._evals, self._eval_stride = self._evals[::2], 2 * self._eval_stride
@@ -110,11 +115,17 @@ class History:
         sums, cells = self.reinforcement.at(self.step), self.cells.at(self.step)
         self.skipped += "skipped" in event
         spent, self.tokens = event["tokens"] - self.tokens, event["tokens"]
-        if not (groups := event["groups"] - event["errors"]):
+        hints = event.get("hints", {}).values()
+        if "entropy" in event:
+            sums.update(entropy=event["entropy"], updates=1)
+        hinted = sum(each["groups"] for each in hints)
+        sums.update(hinted=hinted, hint=sum(each["groups"] * each["share"] for each in hints))
+        if not (groups := event["groups"] - event["errors"] - hinted):
             return
         sums.update({name: event[name] * groups for name in _MEANS})
         sums.update({("status", name): count for name, count in event["statuses"].items()})
-        sums.update(groups=groups, rollouts=sum(event["statuses"].values()), tokens=spent)
+        sums.update(groups=groups, rollouts=(rollouts := sum(event["statuses"].values())))
+        sums.update({} if hinted else {"tokens": spent, "sampled": rollouts})
         for id, levels in event["levels"].items():
             for level, cell in levels.items():
                 cells[id, level, "correct"] += cell["correct"]

@@ -1,6 +1,6 @@
 """The charts and tables of a run as a whole."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gym_core.contracts.verdict import STATUSES
 from gym_core.records.rates import has_partial_credit, share_interval, with_interval
@@ -25,13 +25,34 @@ def learning(history: History, branched: int = 0) -> list[Chart]:
     if history.evals[0]["step"] < branched <= history.evals[-1]["step"]:
         marks = [*(mark for mark in marks if mark[0] != branched), (branched, "branch")]
     charts = [Chart("Held-out accuracy", "step", _held_out(history, "step"), marks=marks)]
-    if history.tokens:
+    if history.flops:
+        label = "FLOPs of training, discarded groups included"
+        charts.append(Chart("Held-out accuracy, by compute", label, _held_out(history, "flops")))
+    elif history.tokens:
         label = "generated tokens, discarded groups included"
         charts.append(Chart("Held-out accuracy, by tokens", label, _held_out(history, "tokens")))
     if any(map(has_partial_credit, history.evals)):
         charts.append(Chart("Held-out mean score", "step", [_scores(history.evals)], False, marks))
+    charts += _variety(history.evals)
     loss = _ratio(history.imitation, "loss", "steps")
     return _drawn([*charts, Chart("Imitation loss", "step", [loss], shares=False)])
+
+
+def _variety(evals: Sequence[Line]) -> list[Chart]:
+    """Chart pass@k and entropy, which fall when a policy collapses, even as its accuracy rises."""
+    k = str(evals[-1].get("samples"))
+    passes = [
+        (e["step"], e["pass_at"][k])
+        for e in evals
+        if e.get("pass_at", {}).get(k, {}).get("interval")
+    ]
+    band = [(step, *each["interval"]) for step, each in passes]
+    rate = Series("", [(step, each["rate"]) for step, each in passes], band)
+    entropy = Series("", [(e["step"], e["entropy"]) for e in evals if "entropy" in e])
+    return [
+        Chart(f"Held-out pass@{k}", "step", [rate]),
+        Chart("Held-out entropy, in nats a token", "step", [entropy], shares=False),
+    ]
 
 
 def benchmarks(history: History) -> list[Chart]:
@@ -61,7 +82,9 @@ def training(history: History) -> list[Chart]:
     means = {
         "Mean level drawn": ("level", "levelled"),
         "Mean reward": ("reward", "groups"),
-        "Tokens in a rollout": ("tokens", "rollouts"),
+        "Tokens in a rollout": ("tokens", "sampled"),
+        "Entropy of the tokens trained on": ("entropy", "updates"),
+        "Share of the reference that a hint gives": ("hint", "hinted"),
     }
     return _drawn(
         [Chart(title, "step", [_share(bins, key)]) for title, key in shares.items()]

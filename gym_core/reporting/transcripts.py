@@ -192,6 +192,7 @@ def _rollout(line: Line, limit: int) -> dict[str, Any]:
         **{key: line[key] for key in ("step", "status", "reward", "tokens", "cut_off")},
         "failures": _text(", ".join(line["failures"]), 200),
         "message": _text(line["message"], 600),
+        **({"hint": _text(line["hint"], limit)} if "hint" in line else {}),
         "turns": [
             [number, _text(turn.get("observation", ""), limit), _text(turn["response"], limit)]
             for number, turn in turns

@@ -22,10 +22,13 @@ _MALFORMED = (
     "nearly all responses are malformed: they hold no readable <answer></answer>. Read "
     "rollouts.jsonl; an `imitation` stage before this one teaches the format"
 )
-_UNIFORM = f"no group has carried signal for {_STEPS_WITHOUT_SIGNAL} steps: "
-_EASY = _UNIFORM + "nearly all are right. Raise the levels, or use an adaptive curriculum"
-_HARD = _UNIFORM + "nearly none is right. Lower the levels, or start with an `imitation` stage"
-_ALIKE = _UNIFORM + "each is all right or all wrong. Raise trainer.temperature or trainer.rollouts"
+_EASY = "nearly all are right. Raise the levels, or use an adaptive curriculum"
+_HARD = "nearly none is right. Lower the levels, or start with an `imitation` stage"
+_HARDEST = (
+    "nearly none is right, and there is no lower level. Read rollouts.jsonl, and then start with "
+    "an `imitation` stage, make the params easier, or take a stronger model"
+)
+_ALIKE = "each is all right or all wrong. Raise trainer.temperature or trainer.rollouts"
 
 
 class Adviser:
@@ -53,15 +56,33 @@ class Adviser:
                 self._say(step, causes[0])
         self._without_signal = 0 if figures["effective_prompt_ratio"] else self._without_signal + 1
         if self._without_signal >= _STEPS_WITHOUT_SIGNAL and not self._unreadable:
-            accuracy = figures["accuracy"]
-            easy, hard = accuracy >= _NEARLY_ALL, 1 - accuracy >= _NEARLY_ALL
-            self._say(step, _EASY if easy else _HARD if hard else _ALIKE)
+            self._say(step, without_signal(figures, _STEPS_WITHOUT_SIGNAL))
 
     def _say(self, step: int, advice: str) -> None:
         until, pause = self._quiet_until.get(advice, (0, _FIRST_PAUSE))
         if step >= until:
             self._quiet_until[advice] = (step + pause, 2 * pause)
             log.warning("step %d: %s", step, advice)
+
+
+def is_mastered(figures: Mapping[str, Any]) -> bool:
+    return bool((figures["accuracy"] or 0) >= _NEARLY_ALL)
+
+
+def without_signal(figures: Mapping[str, Any], steps: int) -> str:
+    """Say what to try, by the figures of the last of so many steps without signal."""
+    if is_mastered(figures):
+        advice = _EASY
+    elif 1 - (figures["accuracy"] or 0) < _NEARLY_ALL:
+        advice = _ALIKE
+    elif (figures["cut_off"] or 0) >= _NEARLY_ALL:
+        advice = _CUT_OFF
+    elif figures["statuses"].keys() == {"malformed"}:
+        advice = _MALFORMED
+    else:
+        levels = [own.keys() for own in figures["levels"].values()]
+        advice = _HARD if any({"0", "none"}.isdisjoint(own) for own in levels) else _HARDEST
+    return f"no group has carried signal for {steps} steps: {advice}"
 
 
 def why_no_signal(groups: Sequence[Group]) -> str:

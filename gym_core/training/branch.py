@@ -71,6 +71,8 @@ class Branch:
         for counts in (state.errors, state.errors_in_a_row):
             for id in counts.keys() - self._plan.all_environments.keys():
                 del counts[id]
+        state.hints = {id: known for id, known in state.hints.items() if id in alike}
+        state.steps_without_signal = 0
         if before != after:
             state.recent = []
         if old["reward"]["kind"] != new["reward"]["kind"]:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import replace
+from math import inf
 from random import Random
 
-from gym_core.contracts.curriculum import Curriculum
+from gym_core.contracts.curriculum import Curriculum, weights_of
 from gym_core.contracts.rollout import Allotment, Group, Refusal, Request, task_of
 from gym_core.contracts.task import Task, derive_seed
 from gym_core.episodes.play import PROMPT_LIMIT, Play, is_equipped
@@ -16,12 +17,14 @@ from gym_core.problems.held_out import HeldOut
 from gym_core.problems.requests import Unmade, made
 from gym_core.problems.training_set import Reserved, TrainingSet
 from gym_core.training.faults import Faults
+from gym_core.training.hints import Hints
 from gym_core.training.state import SessionState
 from gym_core.workers.isolation import spread
 
 log = logging.getLogger(__name__)
 
 _MAX_LOST_IN_A_ROW = _MOST_SKIPPED = 1000
+_TRIES_FOR_EACH = 50  # environment, in case a curriculum draws only the light ones
 
 
 class Drawing:
@@ -34,6 +37,9 @@ class Drawing:
         self.refusal: Refusal = lambda request: None
         self.allots = True
         """False under a trainer that sizes its own groups."""
+        self.hints: Hints | None = None
+        self._weights = weights_of(self._scope.environments)
+        self._heaviest = max(self._weights.values(), default=1)
         self.next_id = sum(state.drawn.values())
         self.drawn = self.unmade = self.unfit = 0
         """In this step: the requests given, and the tasks lost to a generator or to length."""
@@ -70,7 +76,7 @@ class Drawing:
                     loss = str(request)
                 elif isinstance(request, Reserved):
                     self._faults.warn_once((task.environment, "reserved"), loss := str(request))
-                elif reason := self.refusal(request):
+                elif reason := self.refusal(request := self._fitted(request)):
                     self.unfit, loss = self.unfit + 1, reason
                     self._cap(task, reason)
                 else:
@@ -103,7 +109,13 @@ class Drawing:
         return task, index if task.index is None else task.index, id
 
     def _sampled(self, curriculum: Curriculum, id: int) -> Task:
-        task = curriculum.sample(Random(derive_seed(self._scope.config.seed, "curriculum", id)))
+        """Ask for a task, and keep it by its environment's weight, or else ask again."""
+        rng = Random(derive_seed(self._scope.config.seed, "curriculum", id))
+        task = curriculum.sample(rng)
+        for _ in range(_TRIES_FOR_EACH * len(self._weights)):
+            if rng.random() * self._heaviest < self._weights.get(task.environment, inf):
+                break
+            task = curriculum.sample(rng)
         if self._above_cap(task):
             return replace(task, level=self._state.caps[task.environment])
         return task
@@ -136,7 +148,8 @@ class Drawing:
             return []
         log.warning("%d groups were unfinished at the checkpoint, and start again", len(due))
         self._state.carried = list(self._to_repeat)
-        return [self._drawn_as(made(self._scope, task, "train"), id) for id, task in due.items()]
+        again = (self._drawn_as(made(self._scope, task, "train"), id) for id, task in due.items())
+        return list(map(self._fitted, again))
 
     def _drawn_as(self, request: Request, id: int) -> Request:
         """Seed the request by its draw, so that a repeated task does not repeat its rollouts."""
@@ -144,7 +157,12 @@ class Drawing:
         seed = derive_seed(self._scope.config.seed, "sampling", id)
         narrowing = {key: block[key] for key in ("top_p", "top_k") if key in block}
         allotment = self._allotment(task_of(request))
-        return replace(request, seed=seed, id=id, allotment=allotment, **narrowing)
+        request = replace(request, seed=seed, id=id, allotment=allotment, **narrowing)
+        return self.hints.added(request) if self.hints else request
+
+    def _fitted(self, request: Request) -> Request:
+        """Drop a hint that makes its prompt too long, which says nothing of the level."""
+        return replace(request, hint=None) if request.hint and self.refusal(request) else request
 
     def _allotment(self, task: Task) -> Allotment | None:
         return self.curriculum.allot(task) if self.allots else None
@@ -158,7 +176,7 @@ class Drawing:
             index = counts.get(str(level), 0)
             counts[str(level)] = index + 1
             task = replace(deck.task(level, index, self._scope.config.seed, "train"), index=None)
-            if self.curriculum.keeps(task, rng):
+            if (self.hints and self.hints.has_row(task)) or self.curriculum.keeps(task, rng):
                 break
         return task
 

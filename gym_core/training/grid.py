@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gym_core.config.plan import Plan
-from gym_core.config.trainer_settings import Objective
+from gym_core.config.trainer_settings import COSTS, Objective
 from gym_core.contracts.curriculum import Curriculum
 from gym_core.contracts.dataset import Dataset
 from gym_core.contracts.task import derive_seed
@@ -25,7 +25,8 @@ MOST_RUNS = 10_000
 _FOR_RL = {
     *Objective._fields,
     *("algorithm", "advantage", "loss", "kl", "entropy_bonus", "mask_cut_off", "importance_cap"),
-    *("tokens", "prompts", "rollouts", "temperature", "top_p", "top_k", "updates_per_step"),
+    *COSTS,
+    *("prompts", "rollouts", "temperature", "top_p", "top_k", "updates_per_step"),
     *("draw_prompts", "max_refills", "overlong_tokens", "overlong_penalty", "reward_floor"),
     *("steps", "carry_steps", "observation_loss"),
 }
@@ -105,7 +106,8 @@ def _warm_start(plan: Plan) -> dict[str, Any] | None:
     leading = list(takewhile(lambda each: type(each).sample is Curriculum.sample, plan.curricula))
     if len(leading) in (0, len(plan.curricula)):
         return None
-    config = plan.config.model_dump(mode="json", exclude={"seed", "reward"})
+    config = plan.config.model_dump(mode="json", exclude={"seed", "reward", "hints"})
+    del config["limits"]["steps_without_signal"]
     config["curriculum"] = blocks = config["curriculum"][: len(leading)]
     unread = _FOR_RL - {"steps" for block in blocks if not block["steps"]}
     if all(block.get("learning_rate") is not None for block in blocks):

@@ -103,6 +103,7 @@ def inherit(plan: Plan, written: Mapping[str, Any], given: Dump, stored: Dump) -
     imported, model text be run or metrics be sent: `plugins`, `allow` and `logging` are not taken.
     """
     config = plan.config
+    stored.setdefault("hints", False)  # a run from before hints goes on without them
     if "reward" not in written and given["reward"] != stored["reward"]:
         given["reward"] = stored["reward"]
         yield ("reward",), stored["reward"]

@@ -19,13 +19,15 @@ from gym_core.errors import InputError, RunError
 from gym_core.plugins import registry
 from gym_core.problems.demonstrations import demonstration
 from gym_core.records.checkpoints import best_of, last_saved
+from gym_core.records.cost import Spent
 from gym_core.records.reader import HELD_OUT
 from gym_core.records.writer import RunFolder
-from gym_core.training.advice import Adviser
+from gym_core.training.advice import Adviser, is_mastered, without_signal
 from gym_core.training.branch import Branch
 from gym_core.training.continuity import carry_over, stamps_of
 from gym_core.training.evaluation import TestSet
 from gym_core.training.faults import TooManyErrors
+from gym_core.training.hints import Hints
 from gym_core.training.session import Session
 from gym_core.training.signals import Signals
 from gym_core.training.state import SessionState, read_state
@@ -48,7 +50,10 @@ class Observer:
     def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def stage(self, title: str, done: int, steps: int) -> AbstractContextManager[object]:
+    def stage(
+        self, title: str, done: int, steps: int, spent: Callable[[], float]
+    ) -> AbstractContextManager[object]:
+        """Follow a stage. `spent` gives the share that is used of a budget that would end it."""
         return nullcontext()
 
     def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
@@ -63,6 +68,7 @@ class Observer:
 
 class TrainingRun(Run):
     stage: Stage
+    spent: Spent
 
     def __init__(
         self, plan: Plan, folder: RunFolder, observer: Observer, branch: Branch | None = None
@@ -83,6 +89,10 @@ class TrainingRun(Run):
     def attach(self, trainer: Trainer, signals: Signals) -> None:
         """Tell the run which prompts fit, and let it save when it has to stop."""
         self._trainer, self._signals, self.drawing.refusal = trainer, signals, trainer.refusal
+        self.session._parameters = trainer.parameters
+        if self.plan.config.hints and trainer.takes_hints:
+            self.drawing.hints = Hints(self.plan.environments, self.state.hints)
+        self._require_counts(trainer)
         _ = self.session._tests
         signals.unsaved = lambda: self.state.step != self._saved_step
         signals.listen()
@@ -99,6 +109,7 @@ class TrainingRun(Run):
             self._branch.found(folder, self.session._saved(), evaluations=self._curve_holds)
         self._scores = folder.scores() if keep.best else {}
         folder.prune(keep, self._scores)
+        self.spent = Spent(folder.events())
 
     @property
     def stage_step(self) -> int:
@@ -131,8 +142,10 @@ class TrainingRun(Run):
         if metrics.get("non_finite_updates"):  # JSON has no NaN
             metrics = {k: v for k, v in metrics.items() if not isinstance(v, float) or isfinite(v)}
         event, cause = self.session._close_step(metrics, supervised=supervised)
+        self.spent.add(event)
         if not supervised:
             self._adviser.see(state.step, event)
+            cause = cause or self._no_signal(event)
         cause = self._non_finite(metrics) or cause
         stop = self.is_over(self.stage)
         state.evaluation_due = stop or _every(plan.config.eval.every, state.step)
@@ -158,9 +171,16 @@ class TrainingRun(Run):
         return stage
 
     def is_over(self, stage: Stage) -> bool:
-        budget = None if isinstance(stage, Imitate) else self.plan.trainer_settings.tokens
-        spent = budget is not None and self.state.tokens >= budget
-        return spent or self.state.stage_step >= stage.steps
+        mastered = (
+            0 < self.plan.config.limits.steps_without_signal <= self.state.steps_without_signal
+        )
+        return self.share_spent(stage) >= 1 or mastered or self.state.stage_step >= stage.steps
+
+    def share_spent(self, stage: Stage) -> float:
+        """Return how much is used of the nearest budget. None cuts a supervised stage short."""
+        self.spent.totals["tokens"] = self.state.tokens  # which holds if the log has lost lines
+        budgets = self.plan.trainer_settings.budgets
+        return 0 if isinstance(stage, Imitate) else self.spent.share_of(budgets)
 
     def evaluate(self, policy: Policy) -> None:
         with self._saving_on_errors():
@@ -239,6 +259,31 @@ class TrainingRun(Run):
             yield
         except TooManyErrors as error:
             self._stop(error)
+
+    def _require_counts(self, trainer: Trainer) -> None:
+        """Refuse a budget that could never be reached."""
+        for name in self.plan.trainer_settings.budgets.keys() - {"tokens"}:
+            if name != "seconds" and not trainer.parameters:
+                raise InputError("this trainer does not count them", ("trainer", name))
+            earlier = self._branch.parent.run if self._branch else self.folder
+            if self.state.step and name not in Spent(earlier.events()).totals:
+                reason = "the run's earlier steps did not log them; use `tokens` or `steps`"
+                raise InputError(reason, ("trainer", name))
+
+    def _no_signal(self, event: Mapping[str, Any]) -> str | None:
+        """Count the steps that made no update. Return any cause to stop the run."""
+        state, most = self.state, self.plan.config.limits.steps_without_signal
+        state.steps_without_signal = state.steps_without_signal + 1 if "skipped" in event else 0
+        if not 0 < most <= state.steps_without_signal:
+            return None
+        if is_mastered(event):
+            log.warning("step %d: the stage ends here. %s", state.step, without_signal(event, most))
+            return None
+        state.steps_without_signal = 0
+        return (
+            f"{without_signal(event, most)}. The run is saved, and the same command goes on for "
+            "as long again. limits.steps_without_signal sets how long"
+        )
 
     def _non_finite(self, metrics: Mapping[str, Any]) -> str | None:
         """Count the steps whose update was skipped as not finite. Return any cause to stop."""

@@ -20,7 +20,7 @@ from gym_core.episodes.play import PROMPT_LIMIT, Played
 from gym_core.errors import InputError, RunError
 from gym_core.problems.held_out import HeldOut
 from gym_core.problems.trained import Trained
-from gym_core.records import rates
+from gym_core.records import cost, rates
 from gym_core.records.reader import METRICS, ROLLOUTS
 from gym_core.records.writer import RunFolder, group_lines
 from gym_core.training import evaluation, scoring
@@ -52,6 +52,7 @@ class Session:
         self._held_out = HeldOut(scope, trained, state.unmade)
         self._drawing = Drawing(self._held_out, state, self._faults)
         self._groups: list[Group] = []
+        self._parameters: int | None = None
         for curriculum in scope.curricula:
             curriculum._caps = state.caps
         if state.curriculum is not None:
@@ -89,7 +90,7 @@ class Session:
             self._groups.append(group)
             self._state.tokens += sum(rollout.tokens for rollout in group.rollouts)
             own = group.request.id is None or group.request.id >= self._state.first_draw
-            if own and not group.failed:
+            if own and not (group.failed or group.request.hint):
                 self._drawing.curriculum.observe(group)
         if before < self._drawing.drawn <= len(self._groups):
             self._drawing.look_ahead(moved=True)
@@ -129,6 +130,7 @@ class Session:
         figures: Event = {"kind": "imitate"}
         if not supervised:
             lost = {"generator_errors": drawing.unmade, "unfit": drawing.unfit}
+            read = sum(group.prompt_tokens for group in groups)
             errors = self._faults.in_groups(groups) + drawing.unmade
             cause = self._faults.end_step(errors, len(groups) + drawing.unmade)
             drawing.drawn = drawing.unmade = drawing.unfit = 0
@@ -141,8 +143,12 @@ class Session:
                 **{name: count for name, count in lost.items() if count},
                 "held_out_overlap": self._note_undrawn(groups),
                 "tokens": state.tokens,
+                "generated_tokens": sum(r.tokens for group in groups for r in group.rollouts),
+                **({"prompt_tokens": read} if read else {}),
                 "envs": drawing.curriculum.describe(),
             }
+            if drawing.hints and (hinted := drawing.hints.end_step(groups)):
+                figures["hints"] = hinted
             if PROMPT_LIMIT in figures["failures"]:
                 drawing.cap_outgrown(groups)
         drawing.curriculum.end_step()
@@ -150,7 +156,8 @@ class Session:
             count = self._scope.config.sample_groups
             kept = groups if count == "all" else groups[:count]
             self._folder.append(ROLLOUTS, group_lines(self._scope, state.step, kept))
-        return self._emit("step", {**figures, **metrics}), cause
+        figures |= metrics
+        return self._emit("step", figures | _cost(figures, self._parameters)), cause
 
     def _note_undrawn(self, groups: Sequence[Group]) -> int:
         """Record the caller's own requests as trained on. Return how many were held out."""
@@ -224,3 +231,12 @@ class Session:
             self._folder.append(METRICS, [event])
         self._on_event(event)
         return event
+
+
+def _cost(step: Mapping[str, Any], parameters: int | None) -> Event:
+    """Return a step's tokens of each kind and its FLOPs, if the model's size is known."""
+    if not parameters:
+        return {}
+    names = ("prompt_tokens", "generated_tokens", "trained_tokens")
+    tokens = {name: step.get(name, 0) for name in names}
+    return {**tokens, "flops": cost.flops(parameters, *tokens.values())}

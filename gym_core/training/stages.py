@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from gym_core.config.plan import Plan
@@ -45,7 +46,8 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
         with closing(trainer), closing(run.held_out.streams.ahead):
             if trainer.device:
                 observer.say(f"training on {trainer.device}")
-            run.attach(trainer, signals)
+            with order.source.located():
+                run.attach(trainer, signals)
             resuming = _load(run, trainer, branch, observer)
             stamps = {"parent": parent, REHEARSAL: plan.rehearsal}
             run.start({name: value for name, value in stamps.items() if value})
@@ -91,13 +93,15 @@ def _drive(plan: Plan, run: TrainingRun, trainer: Trainer, observer: Observer) -
         run.stage = stage = run.cut(stage)
         if not run.is_over(stage):
             title = f"stage {state.stage}: {plan.config.curriculum[state.position]['kind']}"
-            with observer.stage(title, state.stage_step, stage.steps):
+            spent = partial(run.share_spent, stage)
+            with observer.stage(title, state.stage_step, stage.steps, spent):
                 if isinstance(stage, Imitate):
                     trainer.imitate(stage, run)
                 else:
                     trainer.reinforce(stage, run)
         if not run.is_over(stage):
             raise RunError(f"the trainer left stage {state.stage} after {state.stage_step} steps")
-        if state.stage_step < stage.steps:  # the tokens are spent
+        if state.stage_step < stage.steps and run.share_spent(stage) >= 1:
             return
         state.stage, state.round, state.stage_step = state.stage + 1, state.round + 1, 0
+        state.steps_without_signal = 0

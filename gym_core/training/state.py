@@ -65,6 +65,10 @@ class SessionState:
     """The seeds of the held-out requests that did not fit at the start."""
     non_finite_steps: int = 0
     """How many steps in a row have had a gradient that was not finite."""
+    steps_without_signal: int = 0
+    """How many steps in a row, of this stage, have made no update."""
+    hints: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What `Hints` knows of each environment."""
 
 
 def restored(

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from statistics import fmean
 from time import perf_counter
 from typing import Any
 
@@ -101,13 +102,16 @@ def fill_batch(settings: TrainerSettings, roll_out: RollOut) -> tuple[list[Group
     else:
         drawn += roll_out(settings.prompts)
         kept = [group for group in drawn if not group.failed]
-    if not any(group.informative for group in kept):
+    if not any(signals := settings.informative(kept)):
         # Observations teach something even where the rewards do not.
         sound = (group for group in drawn if settings.observation_loss and not group.failed)
         kept = [each for each in sound if any(r.turns[1:] for r in each.rollouts)]
         if not (kept := kept[: settings.prompts]):
             return [], {"trained_groups": 0, "skipped": why_no_signal(drawn)}
-    return kept, {"trained_groups": len(kept)}
+    metrics: dict[str, Any] = {"trained_groups": len(kept)}
+    if signals != [group.informative for group in kept] and any(signals):
+        metrics["effective_prompt_ratio"] = fmean(signals)  # groups are held against each other
+    return kept, metrics
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 
 from gym_core.config.source import REHEARSAL
 from gym_core.records.changes import Changes
+from gym_core.records.cost import Spent
 from gym_core.records.writer import RunFolder
 from gym_core.training.state import SessionState
 
@@ -20,7 +21,9 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
     kinds: dict[int, str] = {}
     windows: Mapping[str, Any] = {}
     tokens = skipped = non_finite = 0
+    spent = Spent()
     for event in folder.events():
+        spent.add(event)
         if event["event"] == "eval":
             last_evals[event["stage"] if last_evals else _BEFORE] = event
         elif event["event"] == "step":
@@ -46,6 +49,7 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
         "skipped_steps": skipped,
         **({"non_finite_updates": non_finite} if non_finite else {}),
         "tokens": tokens,
+        **({"flops": spent.totals["flops"]} if spent.totals.get("flops") else {}),
         "accuracy": evals[-1]["accuracy"],
         "envs": windows,
         "caps": state.caps,

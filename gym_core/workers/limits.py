@@ -26,6 +26,9 @@ class Limits(Settings):
     error_share: float = Field(
         0.1, ge=0, le=1, description="A run stops when more of its recent groups have an error."
     )
+    steps_without_signal: int = Field(
+        50, ge=0, le=10**9, description="So many in a row stop a run; 0 for never."
+    )
 
     @model_validator(mode="before")
     @classmethod

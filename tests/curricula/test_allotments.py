@@ -7,9 +7,10 @@ from random import Random
 from statistics import fmean, median
 
 import pytest
+import yaml
 
 import gym_core
-from gym_core import Allotment, InputError, Request, RunError, Task
+from gym_core import Allotment, InputError, Reply, Request, RunError, Task
 from gym_core_difficulty.frontier import baselines
 from gym_core_difficulty.frontier.curriculum import Frontier
 from gym_core_simulated.trainer import Simulated
@@ -48,25 +49,27 @@ def sizes_by_step():
     return list(steps.values())
 
 
-@pytest.mark.parametrize(("size", "groups"), [("auto", 20), (2, 10), (3, 7), (50, 1), (None, 5)])
+@pytest.mark.parametrize(
+    ("size", "groups"), [("auto", 10), (1, 20), (2, 10), (3, 7), (50, 1), (None, 5)]
+)
 def test_a_step_keeps_its_rollouts_whatever_the_size_of_its_groups(size, groups):
     rehearse(curriculum={**AUTO, "rollouts": size}, trainer=TRAINER, sample_groups="all")
-    each = {"auto": 1, None: 4}.get(size, size)
+    each = {"auto": 2, None: 4}.get(size, size)
     assert sizes_by_step() == [[("sorting", each)] * groups] * 6
 
 
-def test_a_data_sets_rows_keep_the_trainers_groups_beside_a_generators_single_rollouts():
+def test_a_data_sets_rows_keep_the_trainers_groups_beside_a_generators_pairs():
     Path("rows.csv").write_text("question,answer\n" + "".join(f"q{n},{n}\n" for n in range(200)))
     environments = ["sorting", {"name": "dataset", "settings": {"path": "rows.csv"}}]
     rehearse(environments=environments, curriculum=AUTO, trainer=TRAINER, sample_groups="all")
     steps = sizes_by_step()
-    assert {each for step in steps for each in step} == {("sorting", 1), ("dataset", 4)}
+    assert {each for step in steps for each in step} == {("sorting", 2), ("dataset", 4)}
     assert all(20 <= sum(size for _, size in step) < 24 for step in steps)
 
 
 def test_a_refill_fills_the_step_with_rollouts_and_not_with_groups():
     rehearse(curriculum=AUTO, trainer={**TRAINER, "algorithm": "dapo", "skill": 0})
-    assert events(kind="step")[-1]["trained_groups"] == 20
+    assert events(kind="step")[-1]["trained_groups"] == 10
 
 
 def test_a_resumed_run_equals_one_that_never_stopped():
@@ -80,7 +83,7 @@ def test_a_resumed_run_equals_one_that_never_stopped():
 
 def test_a_baseline_is_its_levels_mean_with_a_wrong_answer_counted_eight_times():
     curriculum = frontier()
-    assert curriculum.allot(Task("a", 0)) == Allotment(1, 0)
+    assert curriculum.allot(Task("a", 0)) == Allotment(2, 0, 1, thinned=True)
     for level, reward in [(0, 1), (0, 1), (4, 1), (4, 1), (4, -0.5)]:
         see(curriculum, Task("a", level), reward)
     assert curriculum.allot(Task("a", 4)).baseline == 0  # no rollout moves its own step's
@@ -115,12 +118,12 @@ def test_a_trainer_that_cannot_heed_sizes_refuses_them_and_takes_the_usual(monke
     monkeypatch.delattr(Simulated, "takes_allotments")
     with pytest.raises(InputError, match="sets the sizes of groups"):
         rehearse(curriculum=AUTO)
-    assert rehearse(curriculum="frontier", trainer=TRAINER)["steps"] == 6
+    assert rehearse(curriculum="frontier")["steps"] == 12
 
 
 def test_a_session_passes_the_allotment_on_and_an_outside_trainer_is_told_that_it_has_none(caplog):
     config = {"environments": "sorting", "curriculum": AUTO}
-    assert [each.allotment for each in gym_core.session(config).draw(2)] == [Allotment(1, 0)] * 2
+    assert [each.rollouts(8) for each in gym_core.session(config).draw(2)] == [2, 2]
     assert [each.allotment for each in gym_core.OutsideRun(config).draw(2)] == [None] * 2
     assert "sizes its own groups" in caplog.text
 
@@ -129,3 +132,62 @@ def test_a_session_passes_the_allotment_on_and_an_outside_trainer_is_told_that_i
 def test_an_allotment_that_could_teach_nothing_is_refused(terms):
     with pytest.raises(RunError, match="rollouts"):
         Allotment(*terms)
+
+
+def stored(folder="run"):
+    config = yaml.safe_load(Path(folder, "config.yaml").read_text())
+    return config["curriculum"][0]["rollouts"], config["trainer"]["algorithm"]
+
+
+@pytest.mark.parametrize(
+    ("curriculum", "trainer", "chosen"),
+    [
+        ({}, {}, ("auto", "grpo")),
+        ({}, {"rollouts": 4}, (4, "grpo")),
+        ({}, {"algorithm": "dapo"}, (None, "dapo")),
+        ({}, {"scale": "none"}, (None, "dapo")),
+        ({"rollouts": None}, {}, (None, "dapo")),
+    ],
+)
+def test_frontier_chooses_the_update_unless_the_config_does(curriculum, trainer, chosen):
+    trainer = {"kind": "simulated", "steps": 1, **trainer}
+    rehearse(curriculum={"kind": "frontier", **curriculum}, trainer=trainer)
+    assert stored() == chosen
+
+
+def test_a_run_stored_under_the_trainers_objective_resumes_under_it():
+    rehearse(curriculum={"kind": "frontier", "rollouts": None})
+    rehearse(curriculum="frontier", overrides={"trainer.steps": 14})
+    assert stored() == (None, "dapo")
+    assert events(kind="step")[-1]["groups"] % 8 == 0
+
+
+def test_a_state_from_before_the_means_keeps_its_single_rollouts():
+    curriculum = frontier()
+    del curriculum.state["envs"]["a"]["means"]
+    play(curriculum, lambda task: 0.5, 3, Random(0))
+    allotment = curriculum.allot(Task("a", 0))
+    assert (allotment.rollouts, allotment.failure_weight, allotment.thinned) == (1, 1, False)
+
+
+def measure(curriculum, accuracy=0.5, prompt=10, steps=1):
+    """Steps of 100 responses of 10 tokens."""
+    task = Task("a", 0)
+    for _ in range(steps):
+        seen = group([int(n < 100 * accuracy) for n in range(100)], "a")
+        turns = (Reply("", 10, prompt_tokens=prompt),)
+        rollouts = tuple(replace(each, turns=turns) for each in seen.rollouts)
+        request = Request((), task=task, allotment=curriculum.allot(task))
+        curriculum.observe(replace(seen, request=request, rollouts=rollouts))
+        curriculum.end_step()
+    return curriculum.allot(task)
+
+
+@pytest.mark.parametrize(("prompt", "size"), [(1, 2), (10, 2), (80, 4), (320, 8), (9000, 8)])
+def test_a_group_grows_with_the_root_of_its_prompts_cost(prompt, size):
+    assert measure(frontier(), prompt=prompt).rollouts == size
+
+
+@pytest.mark.parametrize(("accuracy", "weight"), [(0, 1), (0.05, 0.5), (0.1, 0), (0.6, 0)])
+def test_failures_count_only_while_successes_are_few(accuracy, weight):
+    assert measure(frontier(), accuracy).failure_weight == pytest.approx(weight)

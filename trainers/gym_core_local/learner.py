@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from gym_core import Group, RunError, Setup, TrainerSettings
-from gym_core_local.terms import Batch, Term, batches, merged, observations
+from gym_core_local.terms import Batch, Term, batches, hints, merged, observations
 from gym_core_models import credit, objective
 from gym_core_models.network import Network
 from gym_core_models.writing import writing
@@ -40,16 +40,20 @@ class Learner:
         self._optimizer.param_groups[0]["lr"] = rate
 
     def supervise(self, terms: Sequence[Term]) -> dict[str, float]:
-        loss = 0.0
-        for batch in self._micro_batches(terms):
+        loss, passes = 0.0, self._micro_batches(terms)
+        for batch in passes:
             loss += _backward((batch.weights * -self._network.scores(batch.layout)[0]).sum())
-        return _figures([{"loss": loss, "grad_norm": self._step()}])
+        return _figures([{"loss": loss, "grad_norm": self._step()}]) | _tokens([passes])
 
     def reinforce(self, groups: Sequence[Group]) -> dict[str, float]:
         """Update on each share of the groups in turn, measured against the sampling policy."""
         shares = credit.updates(groups, self._settings, self._setup.advantage)
         updates = [
-            self._micro_batches(merged(groups, each) + observations(groups, each, self._settings))
+            self._micro_batches(
+                merged(groups, each)
+                + hints(groups, each)
+                + observations(groups, each, self._settings)
+            )
             for each in shares
         ]
         if not updates:
@@ -58,7 +62,7 @@ class Learner:
         with torch.no_grad():
             later = [[self._log_probs(batch) for batch in batches] for batches in updates[1:]]
         results = [self._update(*pair) for pair in zip(updates, [None, *later], strict=True)]
-        return _figures(results)
+        return _figures(results) | _tokens(updates)
 
     def save(self, folder: Path) -> None:
         weights = self._network.weights
@@ -147,6 +151,10 @@ def _figures(updates: Sequence[dict[str, float]]) -> dict[str, float]:
     means = {name: sum(each[name] for each in updates) / len(updates) for name in updates[0]}
     skipped = sum(not isfinite(update["grad_norm"]) for update in updates)
     return {**means, "non_finite_updates": skipped} if skipped else means
+
+
+def _tokens(updates: Sequence[Sequence[Batch]]) -> dict[str, float]:
+    return {"trained_tokens": sum(batch.layout.tokens for each in updates for batch in each)}
 
 
 def _backward(loss: Tensor) -> float:

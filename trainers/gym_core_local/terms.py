@@ -27,7 +27,7 @@ class Term:
     sampler: Sequence[float] = ()
     copies: int = 0
     observed: float = 0.0
-    """For an observation, of which no token was sampled: the weight of each one's cross-entropy."""
+    """For an observation or a hint, which was not sampled: each token's weight of cross-entropy."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Batch:
     replies: Tensor
     sampler: Tensor | None
     observed: Tensor | None
-    """For every target, the weight of its cross-entropy as part of an observation."""
+    """For every target, the weight of its cross-entropy as part of an observation or a hint."""
 
 
 def merged(groups: Sequence[Group], credits: Sequence[Credit]) -> list[Term]:
@@ -72,10 +72,21 @@ def observations(
         if seen
     )
     weight = observation_weight(sum(len(key[1]) * n for key, n in found.items()), settings)
+    return [_given(*key, weight * n) for key, n in found.items()]
+
+
+def hints(groups: Sequence[Group], credits: Sequence[Credit]) -> list[Term]:
+    """Return a term for the hint of each rollout that was better than its baseline."""
+    turns = ((groups[c.group].rollouts[c.sample].turns[0], c.hint_weight) for c in credits)
     return [
-        Term(before, seen, 0, 0, range(len(seen)), [0.0] * len(seen) * logged, observed=weight * n)
-        for (before, seen, logged), n in found.items()
+        _given(turn.prompt_ids, turn.response_ids[: len(turn.forced)], bool(turn.log_probs), weight)
+        for turn, weight in turns
+        if turn.hint and weight
     ]
+
+
+def _given(before: Ids, ids: Ids, logged: bool, weight: float) -> Term:
+    return Term(before, ids, 0, 0, range(len(ids)), [0.0] * len(ids) * logged, observed=weight)
 
 
 def batches(terms: Sequence[Term], network: Network, size: int) -> list[Batch]:

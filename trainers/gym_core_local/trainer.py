@@ -37,6 +37,7 @@ from gym_core_models.writing import writing
 
 class Local(StepTrainer):
     settings: TrainerSettings
+    takes_hints = True
 
     def __init__(self, settings: TrainerSettings, setup: Setup) -> None:
         super().__init__(settings, setup)
@@ -47,6 +48,7 @@ class Local(StepTrainer):
             self.chat = Chat(ChatSpec.of(source, settings, setup))
             torch.default_generator.manual_seed(setup.seed % 2**63)  # LoRA starts at random
             self.network = Network(source, settings, device)
+        self.parameters = self.network.shape.active
         self._learner = Learner(self.network, settings, setup)
         self._next_rate: Callable[[], float] | None = None
         self._recall = Recall()
@@ -81,7 +83,7 @@ class Local(StepTrainer):
     def generate(
         self, requests: Sequence[Request], *, samples: int = 1, temperature: float = 0.0
     ) -> list[list[Reply]]:
-        size, scored = self.settings.generation_batch, bool(self.settings.importance_cap)
+        size = self.settings.generation_batch
         chat, sample = self.chat, partial(sampling.sample, self.network, self.chat.tokenizer)
         prompts = [self.chat.ask(request) for request in requests]
         by_length = sorted(range(len(requests)), key=lambda place: len(prompts[place][0]))
@@ -94,9 +96,10 @@ class Local(StepTrainer):
         for start in range(0, len(wanted), size):
             batch = wanted[start : start + size]
             jobs = [self._job(requests[place], number) for place, number in batch]
-            responses = sample(jobs, temperature, chat.stop_ids, recall=recall, log_probs=scored)
+            responses = sample(jobs, temperature, chat.stop_ids, recall=recall, log_probs=True)
             for (place, _), each in zip(batch, responses, strict=True):
-                reply = self.chat.reply(*prompts[place], each.ids, each.forced, each.log_probs)
+                (ids, opening), request = prompts[place], requests[place]
+                reply = chat.reply(ids, opening, each.ids, each.forced, each.log_probs, request)
                 replies[place].append(reply)
         return replies
 

@@ -120,9 +120,9 @@ class Chat:
         return response.removeprefix(opening) if closing in response else f"{closing}\n\n{response}"
 
     def thinking_limit(self, request: Request) -> int | None:
-        """Return the budget for reasoning. A request with a schema, or with no task, has none."""
+        """Return the budget for reasoning. A request with a schema, a hint or no task has none."""
         budget = self._settings.thinking_tokens
-        free = not request.task or request.schema
+        free = not request.task or request.schema or request.hint
         return budget if budget and not free and budget < self.response_limit(request) else None
 
     def end_of_thinking(self, opening: str, response: Sequence[int]) -> Ids:
@@ -136,9 +136,17 @@ class Chat:
         response: Sequence[int],
         forced: range = range(0),
         log_probs: Sequence[float] = (),
+        request: Request | None = None,
     ) -> Reply:
-        stopped = response[-1] in self.stop_ids
+        stopped, hint = response[-1] in self.stop_ids, self._hint(request, opening)
+        surprises = [-value for place, value in enumerate(log_probs) if place not in forced]
+        if hint:  # the sampler read it as the prompt's end, and it is the start of the response
+            prompt, response, forced = prompt[: -len(hint)], (*hint, *response), range(len(hint))
+            log_probs = [*[0.0] * len(hint), *log_probs] if log_probs else ()
         text = opening + self._text(tuple(response[:-1] if stopped else response))
+        known = (
+            (*last.prompt_ids, *last.response_ids) if request and (last := request.extends) else ()
+        )
         return Reply(
             text,
             len(response) - len(forced),
@@ -148,14 +156,27 @@ class Chat:
             response_ids=tuple(response),
             forced=forced,
             log_probs=tuple(log_probs),
+            prompt_tokens=len(prompt)
+            + len(hint)
+            - len(known) * (prompt[: len(known) - 1] == known[:-1]),
+            surprisal=max(0.0, sum(surprises)) if surprises else None,
+            hint=opening + self._text(hint) if hint else "",
         )
 
     def prompt_of(self, request: Request) -> tuple[Ids, str]:
         """Return the prompt's ids, and any mark of reasoning that the template leaves open."""
         if (key := id(request)) not in self._of_request:
-            self._of_request[key] = self._continued(request)
+            ids, opening = self._continued(request)
+            self._of_request[key] = (*ids, *self._hint(request, opening)), opening
             weakref.finalize(request, self._of_request.pop, key, None).atexit = False
         return self._of_request[key]
+
+    def _hint(self, request: Request | None, opening: str) -> Ids:
+        """Return the ids that begin the reply. At least the last is left to the model."""
+        if not (request and request.hint):
+            return ()
+        whole = self.target(request.hint.response, opening)
+        return whole[: min(int(request.hint.share * len(whole)), len(whole) - 1)]
 
     def _fitted(self, request: Request, response_tokens: int) -> tuple[Ids, str]:
         ids, opening = self.prompt_of(request)

@@ -23,6 +23,8 @@ class Shape:
 
     weights: int
     trained: int
+    active: int
+    """The weights that a token is multiplied by, which no idle expert or lookup table is."""
     layers: int
     attending_layers: int
     hidden: int
@@ -46,9 +48,17 @@ class Shape:
         kinds = getattr(config, "layer_types", None) or ["full_attention"] * layers
         inner = first("moe_intermediate_size", "intermediate_size", usual=4 * hidden)
         weights = list(model.parameters())
+        table, last = model.get_input_embeddings().weight, model.get_output_embeddings().weight
+        experts = sum(
+            each.numel() for name, each in model.named_parameters() if ".experts." in name
+        )
+        count = first("num_experts", "num_local_experts", "n_routed_experts", usual=1)
+        idle = experts * (count - first("num_experts_per_tok", usual=count)) // count
         return cls(
             weights=sum(each.numel() for each in weights),
             trained=sum(each.numel() for each in weights if each.requires_grad),
+            active=sum(each.numel() for each in weights if each is last or each is not table)
+            - idle,
             layers=layers,
             attending_layers=sum(kind not in ("linear_attention", "conv") for kind in kinds),
             hidden=hidden,

@@ -56,7 +56,7 @@ class Network:
         self._half_cache = self._bf16 and model._supports_default_dynamic_cache()
         # Never in training mode: dropout would make the trained policy differ from the sampled one.
         self.model = with_lora(model, settings).to(device).eval()
-        self._shape, self._head = Shape.of(self.model), Head(self.model)
+        self.shape, self._head = Shape.of(self.model), Head(self.model)
         self._head.inspect(device)
         self._layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer)]
         self.weights: dict[str, torch.nn.Parameter] = {
@@ -144,7 +144,7 @@ class Network:
     @contextmanager
     def _checkpointing(self, tokens: int) -> Iterator[None]:
         """Checkpoint the layers if need be. transformers' own works only in training mode."""
-        wanted = checkpoints(self._settings, self._shape, tokens, 2 if self._bf16 else 4)
+        wanted = checkpoints(self._settings, self.shape, tokens, 2 if self._bf16 else 4)
         with ExitStack() as stack:
             for layer in self._layers if wanted and torch.is_grad_enabled() else ():
                 stack.enter_context(wrapped(layer, partial(checkpoint, use_reentrant=False)))

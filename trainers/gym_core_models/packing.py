@@ -33,6 +33,8 @@ class Pass:
     sources: Tensor
     """For each target, the place in `read` of the token before it."""
     targets: Tensor
+    tokens: int
+    """How many it computes, padding aside."""
 
     def mask(self, device: torch.device) -> Tensor:
         """Return what is added to the attention scores."""
@@ -159,4 +161,5 @@ def _lay_out(rows: Sequence[_Row], pairs: Sequence[tuple[Ids, Ids]]) -> Pass:
         read,
         sources,
         torch.tensor(targets),
+        sum(len(row.ids) for row in rows),
     )

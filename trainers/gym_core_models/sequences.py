@@ -13,6 +13,8 @@ class Layout(NamedTuple):
     sampled: Sequence[int] = ()
     """How many tokens each of its turns sampled."""
     observed: Sequence[range] = ()
+    hinted: int = 0
+    """How many of its first tokens were a hint."""
 
 
 @dataclass

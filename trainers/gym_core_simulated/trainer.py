@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import log
 from pathlib import Path
@@ -59,7 +60,8 @@ class SimulatedSettings(TrainerSettings):
 class Simulated(StepTrainer):
     Settings = SimulatedSettings
     settings: SimulatedSettings
-    simulated = True
+    simulated = takes_hints = True
+    parameters = 10**9  # made up, so that a budget of FLOPs can be tried
 
     def __init__(self, settings: SimulatedSettings, setup: Setup) -> None:
         super().__init__(settings, setup)
@@ -89,7 +91,8 @@ class Simulated(StepTrainer):
                 f" and {len(unsolved) - _NAMED} more" if len(unsolved) > _NAMED else "",
                 next(iter(unsolved.values())),
             )
-        return [replies for replies, _ in results]
+        pairs = zip(requests, results, strict=True)
+        return [_as_asked(request, replies) for request, (replies, _) in pairs]
 
     @classmethod
     def takes_allotments(cls, settings: SimulatedSettings) -> bool:
@@ -104,13 +107,17 @@ class Simulated(StepTrainer):
 
     def update(self, groups: Sequence[Group]) -> dict[str, float]:
         gain = self.settings.learning_rate / self.settings.prompts
-        for group in groups:
+        tokens = 0
+        for group, informative in zip(groups, self.settings.informative(groups), strict=True):
             share = len(group.rollouts) / self.settings.rollouts
-            self._skills[group.task.environment] += gain * share * group.informative
-        return {"skill": fmean(self._skills.values())}
+            self._skills[group.task.environment] += gain * share * informative
+            tokens += informative * (group.prompt_tokens + sum(r.tokens for r in group.rollouts))
+        return {"skill": fmean(self._skills.values()), "trained_tokens": tokens}
 
     def supervise(self, batch: Sequence[Demonstration]) -> dict[str, float]:
-        return {"loss": fmean(-log(self._chance(_task_of(each.request))) for each in batch)}
+        loss = fmean(-log(self._chance(_task_of(each.request))) for each in batch)
+        texts = (f"{_prompt(each.request)} {each.response}" for each in batch)
+        return {"loss": loss, "trained_tokens": sum(map(responses.tokens, texts))}
 
     def save(self, folder: Path) -> None:
         (folder / "skills.json").write_text(json.dumps(self._skills), encoding="utf-8")
@@ -135,6 +142,7 @@ class Simulated(StepTrainer):
     def _replies(self, request: Request, samples: int) -> list[Reply]:
         task, rng = _task_of(request), Random(request.seed)
         environment, chance = self.setup.environments[task.environment], self._chance(task)
+        chance **= 1 - request.hint.share if request.hint else 1
         successes = [rng.random() < chance for _ in range(samples)]
         limit = self.settings.max_response_tokens
         if environment.in_steps and request.episode:
@@ -154,8 +162,21 @@ class Simulated(StepTrainer):
         return [replies[success] for success in successes]
 
 
+def _as_asked(request: Request, replies: Sequence[Reply]) -> list[Reply]:
+    """Note what each reply read. Its tokens are estimated, at four characters each."""
+    read, share = len(_prompt(request)) // 4 + 1, request.hint.share if request.hint else 0
+    return [
+        replace(each, prompt_tokens=read, hint=each.text[: int(share * len(each.text))])
+        for each in replies
+    ]
+
+
+def _prompt(request: Request) -> str:
+    return " ".join(message["content"] for message in request.messages)
+
+
 def _refusal(limit: int, request: Request) -> str | None:
-    text = " ".join(message["content"] for message in request.messages)
+    text = _prompt(request)
     if request.max_tokens or len(text) <= limit or (tokens := responses.tokens(text)) <= limit:
         return None
     return (

@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, closing, nullcontext
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from gym_core_models.grammar import LAYOUT
 from gym_core_models.sequences import Layout, TokenSequence, sequences_of
 
 _OLDEST = "min_global_steps"
+_WITHOUT_IDS: dict[str, Any] = {"prompt_ids": (), "response_ids": (), "log_probs": ()}
 _THREADS = ThreadPoolExecutor(1024, "gym-core")  # asyncio's own are too few for slow simulators
 
 
@@ -37,12 +39,10 @@ class Turns(AgentLoopBase):
             outputs = []
             for each in sequences_of(play.turns):
                 extra = extras[id(each.turns[0][0])] if each.turns else {}
-                layout = Layout([turn.tokens for turn, _ in each.turns], each.observed)
+                hinted = sum(len(turn.forced) for turn, _ in each.turns if turn.hint)
+                layout = Layout([turn.tokens for turn, _ in each.turns], each.observed, hinted)
                 outputs.append(_output(each, {**extra, "layout": pickle.dumps(layout)}))
-            play.turns = [
-                Reply(each.text, each.tokens, each.cut_off, template_known=True)
-                for each in play.turns
-            ]
+            play.turns = [replace(each, **_WITHOUT_IDS) for each in play.turns]
             outputs[-1].extra_fields["play"] = pickle.dumps(play)
         except Exception as error:  # verl would log it here, and train on the rest
             return [_output(TokenSequence([0], [0], [1]), {"error": _described(error)})]
@@ -113,8 +113,8 @@ class Turns(AgentLoopBase):
             extra = {**piece.extra_fields, **{k: v for k, v in extra.items() if k == _OLDEST}}
             if not paused and len(piece.token_ids) < wanted:
                 break
-        reply = chat.reply(prompt, opening, ids, forced, log_probs if params["logprobs"] else ())
-        return reply, extra
+        known = log_probs if params["logprobs"] else ()
+        return chat.reply(prompt, opening, ids, forced, known, request), extra
 
 
 async def _advance(play: Play, move: Callable[[], None], chat: Chat) -> None:

@@ -29,6 +29,8 @@ class SequenceCredit(NamedTuple):
     """Of its rollout's tokens."""
     observed: float = 0.0
     """The weight of each token of an observation."""
+    hinted: float = 0.0
+    """The weight of each token of a hint."""
 
 
 class Update(NamedTuple):
@@ -59,11 +61,14 @@ class CurriculumBuffer:
             rows = (self._finished[id(groups[each.group])].rows[each.sample] for each in credits)
             spans = (span for row in rows for layout in row.values() for span in layout.observed)
             observed = credit.observation_weight(sum(map(len, spans)), self._settings)
-            for place, sample, advantage, weight in credits:
+            for own in credits:
+                place, sample, advantage, weight = own
                 finished = self._finished[id(groups[place])]
                 for key, layout in finished.rows[sample].items():
                     share = sum(layout.sampled) / groups[place].rollouts[sample].tokens
-                    self.rows[key] = SequenceCredit(layout, advantage, weight, share, observed)
+                    self.rows[key] = SequenceCredit(
+                        layout, advantage, weight, share, observed, own.hint_weight
+                    )
                     self.updates[-1].rows.append(key)
                     tags[key] = finished.tags[key]
                     scores.append(torch.zeros(tags[key]["response_len"]))
@@ -72,6 +77,7 @@ class CurriculumBuffer:
         if not tags:
             self.metrics |= {"loss": 0.0, "grad_norm": 0.0} if groups else {}
             raise NoSignal
+        self.metrics["trained_tokens"] = sum(tag["seq_len"] for tag in tags.values())
         write_rows(list(tags), "rm_scores", scores)
         return tq.KVBatchMeta(partition_id=PARTITION, keys=[*tags], tags=[*tags.values()]), {}
 

@@ -85,7 +85,7 @@ def compose(
             OmegaConf.update(config, key, value, merge=False, force_add=True)
     correction = config.algorithm.rollout_correction
     theirs = correction.rollout_is or correction.rollout_rs or correction.bypass_mode
-    if theirs or settings.corrected.importance_cap:
+    if theirs or settings.corrected.importance_cap:  # whatever an override says
         config.actor_rollout_ref.rollout.calculate_log_probs = True
     with found.noting():
         _validate(config, hardware)
@@ -182,7 +182,7 @@ def _defaults(settings: VerlSettings, hardware: Hardware) -> dict[str, Any]:
         f"{_ROLLOUT}.dtype": "bfloat16" if bf16 else "float32",
         f"{_ROLLOUT}.max_num_seqs": settings.generation_batch,
         f"{_ROLLOUT}.tensor_model_parallel_size": 1,
-        f"{_ROLLOUT}.calculate_log_probs": vllm,
+        f"{_ROLLOUT}.calculate_log_probs": True,
         f"{_ROLLOUT}.agent.num_workers": helpers,
         "transfer_queue.backend.SimpleStorage.num_data_storage_units": helpers,
         "reward.num_workers": 0,

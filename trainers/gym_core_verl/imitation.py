@@ -56,6 +56,7 @@ class Imitation(SFTTrainer):
         output = self._workers.train_batch(data).get()
         metrics = tensordict_utils.get(output, "metrics")
         self._figures = {name: float(metrics[name]) for name in ("loss", "grad_norm")}
+        self._figures["trained_tokens"] = int(data["input_ids"].offsets()[-1])
         if not isfinite(self._figures["grad_norm"]):  # verl has skipped the update
             self._figures["non_finite_updates"] = 1
         self._seconds["update"] = perf_counter() - start

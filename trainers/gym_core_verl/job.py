@@ -14,6 +14,7 @@ from verl.plugin.platform import get_platform, set_platform
 from gym_core import Imitate, Reinforce, Reply, Request, Run, Trainer
 from gym_core_models.chat import Chat, ChatSpec
 from gym_core_models.loading import Pretrained, loading, locate
+from gym_core_models.memory import Shape
 from gym_core_verl import hydra_config, launcher, noise, rollouts, vllm_limits
 from gym_core_verl.buffer import CurriculumBuffer
 from gym_core_verl.carrying import CarryingBuffer
@@ -61,6 +62,7 @@ class Job:
         settings, setup = self._settings, self._trainer.setup
         with loading(name := locate(setup)):
             self._model = Pretrained(name, settings)
+            self.parameters = Shape.from_config(self._model.config, settings).active
             self.chat = chat = Chat(ChatSpec.of(self._model, settings, setup))
             # A fault here comes before any download.
             hydra_config.compose(settings, setup, hardware, self._model, chat)

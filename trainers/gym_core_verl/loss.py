@@ -40,11 +40,12 @@ def policy_loss(
     )
     loss, kl = objective.loss(tokens, settings, plugin)
     figures = {"kl_loss": kl} if settings.kl else {}
-    if settings.observation_loss:
+    if "observation_weights" in data:  # those of hints too
         weights = data["observation_weights"].to_padded_tensor(0)
         surprise = -(weights * no_padding_2_padding(model_output["log_probs"], data)).sum()
         loss = loss + surprise
-        figures["observation_loss"] = surprise.item() / settings.observation_loss
+        if settings.observation_loss:
+            figures["observation_loss"] = surprise.item() / settings.observation_loss
     ranks = data["dp_size"]  # FSDP takes the mean of their gradients
     return loss * ranks, {
         name: Metric(value=torch.tensor(value * ranks), aggregation=AggregationType.SUM)

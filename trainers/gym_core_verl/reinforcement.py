@@ -137,14 +137,16 @@ class Reinforcement(PPOTrainerSync):
             return self._shared_by_rows(super()._compute_advantage(batch, metrics))
         masks = tq.kv_batch_get(batch.keys, PARTITION, select_fields=["response_mask"])
         columns: defaultdict[str, list[torch.Tensor]] = defaultdict(list)
+        hints = any(row.layout.hinted for row in self.replay_buffer.rows.values())
         for key, mask in zip(batch.keys, masks["response_mask"].unbind(), strict=True):
             row = self.replay_buffer.rows.get(key, SequenceCredit())  # or else it is padding
             numbers = torch.repeat_interleave(torch.tensor(row.layout.sampled, dtype=torch.long))
             columns["reply_numbers"].append(mask.long().masked_scatter(mask.bool(), numbers))
             columns["loss_weights"].append(mask * float(row.weight))
             columns["advantages"].append(mask * float(row.advantage))
-            if self._settings.observation_loss:
+            if self._settings.observation_loss or hints:
                 weights = torch.zeros(len(mask))
+                weights[: row.layout.hinted] = row.hinted
                 for span in row.layout.observed:
                     weights[span.start : span.stop] = row.observed
                 columns["observation_weights"].append(weights)

@@ -41,7 +41,7 @@ class Finished:
 
 def unfiltered(temperature: float) -> dict[str, Any]:
     """Return the sampling outside training, in which overrides of top_p and top_k stay out."""
-    return {"temperature": temperature, "top_p": 1.0, "top_k": -1, "logprobs": False}
+    return {"temperature": temperature, "top_p": 1.0, "top_k": -1, "logprobs": temperature > 0}
 
 
 def order(

@@ -84,6 +84,7 @@ class VerlSettings(TrainerSettings):
             raise ValueError("with carry_steps, draw_prompts must exceed prompts: that many run")
         if key := self.objective_override:
             ours = [name for name in _OWN_OBJECTIVE if getattr(self, name)]
+            ours += ["failure_weight"] * (self.failure_weight is not None)
             if ours or self.algorithm not in ("grpo", "dapo"):
                 raise ValueError(
                     f"the override {key} hands the objective to verl's own functions, which know "

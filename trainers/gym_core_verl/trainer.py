@@ -19,6 +19,7 @@ from gym_core_verl.settings import VerlSettings
 class Verl(Trainer):
     Settings = VerlSettings
     settings: VerlSettings
+    takes_hints = True
 
     def __init__(self, settings: VerlSettings, setup: Setup) -> None:
         super().__init__(settings, setup)
@@ -33,7 +34,7 @@ class Verl(Trainer):
             from gym_core_verl.job import Job
 
             self._job = Job(self, chosen, stack)
-            self.device = self._job.device
+            self.device, self.parameters = self._job.device, self._job.parameters
             self._stack = stack.pop_all()
 
     @classmethod

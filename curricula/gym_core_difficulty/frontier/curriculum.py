@@ -18,7 +18,7 @@ from gym_core import (
     StartLevels,
     Task,
 )
-from gym_core_difficulty.frontier import baselines, curve
+from gym_core_difficulty.frontier import allotting, baselines, curve
 from gym_core_difficulty.success import Follow, successes
 
 _EXPLORE = 0.03  # of an environment's prompts, one level above its band
@@ -59,7 +59,9 @@ class Frontier(Curriculum):
         self._share_out()
 
     def sample(self, rng: Random) -> Task:
-        (id,) = rng.choices(self.ids, cum_weights=self.state["cumulative"])
+        # The core applies any weights, to even shares.
+        shares = None if self.weights else self.state["cumulative"]
+        (id,) = rng.choices(self.ids, cum_weights=shares)
         low, high = self._bounds(id)
         draw = rng.random()
         if draw < _EXPLORE:
@@ -79,12 +81,21 @@ class Frontier(Curriculum):
         return bool(rng.random() < _ROW_CHANCES[abs(streak)])
 
     def allot(self, task: Task) -> Allotment | None:
-        """A generator's problems are free, so each gets one rollout. A data set's are not."""
+        """A generator's problems are free, so each gets few rollouts. A data set's are not."""
         size, id = self.settings.rollouts, task.environment
         if size is None or (size == "auto" and isinstance(self.environments[id], Dataset)):
             return None
-        sums = self.state["envs"][id].get("rewards", {})
-        return Allotment(1 if size == "auto" else size, baselines.of(sums, task.level or 0))
+        known = self.state["envs"][id]
+        baseline = baselines.of(known.get("rewards", {}), task.level or 0)
+        if (means := known.get("means")) is None:  # a stored run that began without them
+            return Allotment(1 if size == "auto" else size, baseline)
+        weight = 1.0 if self.settings.follow == "score" else allotting.failure_weight(means)
+        return Allotment(allotting.size(means) if size == "auto" else size, baseline, weight, True)
+
+    def own_update(self, rollouts: int | None) -> dict[str, Any]:
+        generated = not all(isinstance(each, Dataset) for each in self.environments.values())
+        free = generated and "rollouts" not in self.settings.model_fields_set
+        return {"rollouts": rollouts or "auto"} if free else {}
 
     def observe(self, group: Group) -> None:
         right = successes(group, self.settings.follow)
@@ -93,6 +104,8 @@ class Frontier(Curriculum):
         if group.baseline is not None:
             scored = self.state.setdefault("scored", {}).setdefault(task.environment, [])
             scored += ([task.level, each.reward, each.correct] for each in group.rollouts)
+            measured = self.state.setdefault("measured", {}).setdefault(task.environment, [])
+            measured += allotting.measured(group)
         environment = self.environments[task.environment]
         if isinstance(environment, Dataset) and not environment.highest_level:
             self._count_row(task, right, len(group.rollouts))
@@ -102,7 +115,7 @@ class Frontier(Curriculum):
         for id, *count in self.state["seen"]:
             seen[id].append(count)
         self.state["seen"] = []
-        scored = self.state.pop("scored", {})
+        scored, measured = self.state.pop("scored", {}), self.state.pop("measured", {})
         for id, groups in seen.items():
             known, top, small = self.state["envs"][id], self.top(id), id in scored
             # Allotted groups age an environment by their rollouts, as the usual ones would.
@@ -114,6 +127,8 @@ class Frontier(Curriculum):
             )
             if small:
                 known["rewards"] = baselines.updated(known.get("rewards", {}), scored[id])
+            if id in measured and "means" in known:
+                known["means"] = allotting.updated(known["means"], measured[id])
             spans = curve.spans(points, top)
             known["spans"] = [list(span) for span in spans]
         self._share_out()
@@ -129,6 +144,9 @@ class Frontier(Curriculum):
         for id, cumulative in zip(self.ids, self.state["cumulative"], strict=True):
             low, high = self._bounds(id)
             described[id] = {"low": low, "high": high, "share": round(cumulative - before, 5)}
+            if (allotment := self.allot(Task(id, low))) and allotment.thinned:
+                weight = round(allotment.failure_weight, 2)
+                described[id] |= {"rollouts": allotment.rollouts, "failure_weight": weight}
             before = cumulative
         return described
 
@@ -144,6 +162,9 @@ class Frontier(Curriculum):
         return min(spans[0][0], top), min(spans[-1][1], top)
 
     def _share_out(self) -> None:
+        if total := sum(self.weights.values()):
+            self.state["cumulative"] = [each / total for each in accumulate(self.weights.values())]
+            return
         known = [self.state["envs"][id] for id in self.ids]
         rates = [each["useful"] / each["groups"] for each in known]
         total, even = sum(rates), 1 / len(rates)
@@ -153,7 +174,7 @@ class Frontier(Curriculum):
 
 def _untried(level: int) -> dict[str, Any]:
     """Credited with one useful group, so that it is drawn until it is known."""
-    return {"counts": [], "spans": [[level, level, 1.0]], "useful": 1.0, "groups": 1.0}
+    return {"counts": [], "spans": [[level, level, 1.0]], "useful": 1.0, "groups": 1.0, "means": {}}
 
 
 def _useful(

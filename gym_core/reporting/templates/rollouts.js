@@ -26,6 +26,7 @@ function groupOf(group, wanted = () => true) {
     const drawn = pictures[`${group.number}.${place}`];
     return make("div", { className: `rollout${wanted(group, rollout) ? "" : " unmatched"}` },
       make("p", {}, make("b", { className: `status ${rollout.status}` }, rollout.status), ` · ${facts.filter(Boolean).join(" · ")}`),
+      rollout.hint ? make("p", { className: "note hint" }, `Begun for the model with the hint: ${rollout.hint}`) : "",
       turnsOf(rollout),
       make("p", { className: "note message" }, [rollout.failures, rollout.message].filter(Boolean).join(": ")),
       drawn ? picture(drawn) : "");

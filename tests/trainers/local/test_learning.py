@@ -5,6 +5,7 @@ import torch
 
 import gym_core
 import learning
+from gym_core.config.trainer_settings import PRESETS
 from gym_core_models import credit
 from run_folders import ROOT
 
@@ -32,15 +33,16 @@ def train(model, blocks=(), **trainer):
     return gain, summary
 
 
-@pytest.mark.parametrize("algorithm", ["grpo", "dapo", "dr_grpo", "rloo", "gspo", "cispo"])
+@pytest.mark.parametrize("algorithm", [*PRESETS])
 def test_reinforcement_raises_held_out_accuracy_and_the_window(sorter, algorithm):
-    gain, summary = train(sorter, algorithm=algorithm)
+    size = {"prompts": 128} if algorithm == "batch_baseline" else {}
+    gain, summary = train(sorter, algorithm=algorithm, **size)
     assert gain > learning.GAIN
     assert summary["envs"]["sorting"]["high"] >= 1
 
 
-def test_single_rollouts_against_frontiers_baseline_raise_held_out_accuracy(sorter):
-    gain, _ = train(sorter, {"curriculum": {"kind": "frontier", "rollouts": "auto"}}, prompts=8)
+def test_frontiers_own_update_raises_held_out_accuracy(sorter):
+    gain, _ = train(sorter, {"curriculum": "frontier"}, prompts=8)
     assert gain > learning.GAIN
 
 

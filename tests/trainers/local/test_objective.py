@@ -119,3 +119,67 @@ def test_overlong_shaping_falls_linearly_over_the_last_fifth(algorithm, tokens, 
     settings = TrainerSettings(algorithm=algorithm, max_response_tokens=100)
     rollout = Rollout((Reply("", tokens),), Verdict.correct(), 1.0)
     assert settings.shaped_reward(rollout) == reward
+
+
+def graded(*rewards, surprisal=None, seed=0, allotment=None):
+    """A group in which only a reward of 1 is a right answer."""
+    turns = (Reply("", 1, surprisal=surprisal),)
+    rollouts = tuple(Rollout(turns, Verdict.exact(r == 1), r) for r in rewards)
+    return Group(Request((), seed, task=Task("t"), allotment=allotment), rollouts)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "expected"),
+    [
+        ("raft", [1, 0, 0, 0, 1, 1, 1, 1]),
+        ("maxrl", [3, -1, -1, -1, 0, 0, 0, 0]),  # (r - 1/4) / (1/4)
+        ("batch_baseline", [3 / 8, -5 / 8, -5 / 8, -5 / 8, *[3 / 8] * 4]),
+    ],
+)
+def test_a_rivals_preset_gives_its_published_advantages(algorithm, expected):
+    groups = [graded(1, 0, 0, 0), graded(1, 1, 1, 1)]
+    first, second = credit.advantages(groups, TrainerSettings(algorithm=algorithm))
+    assert first + second == pytest.approx(expected, abs=1e-4)
+
+
+def test_raft_makes_no_pass_for_a_failure_whatever_its_reward():
+    (update,) = credit.updates([graded(-1, 0.9, 1, -0.5)], TrainerSettings(algorithm="raft"))
+    assert [each.sample for each in update] == [2]
+
+
+def test_maxrl_is_the_same_where_a_failure_earns_minus_one():
+    (found,) = credit.advantages([graded(1, -1, -1, -1)], TrainerSettings(algorithm="maxrl"))
+    assert found == pytest.approx([3, -1, -1, -1], abs=1e-4)
+
+
+@pytest.mark.parametrize(("own", "failure"), [(None, -0.125), (0, 0), (2, -1)])
+def test_the_trainers_weight_of_failures_outranks_the_curriculums(own, failure):
+    groups = [graded(1, 0, allotment=Allotment(2, 0.5, 0.25))]
+    assert credit.advantages(groups, TrainerSettings(failure_weight=own)) == [[0.5, failure]]
+
+
+def test_thinning_skips_most_passes_for_what_the_model_was_sure_of_and_adds_no_bias():
+    thinned = Allotment(1, 0, thinned=True)
+    groups = [
+        graded(1, surprisal=[0.1, 1.9][n % 2], seed=n, allotment=thinned) for n in range(8000)
+    ]
+    (update,) = credit.updates(groups, TrainerSettings())
+    sure, unsure = ([c.advantage for c in update if c.group % 2 == side] for side in (0, 1))
+    assert unsure == [1] * 4000
+    assert len(sure) == pytest.approx(400, rel=0.15)  # a tenth of the mean surprisal
+    assert sum(sure) == pytest.approx(4000, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"rollouts": 1}, {"algorithm": "maxrl", "rollouts": 1}, {"baseline": "batch", "refill": True}],
+)
+def test_an_objective_that_could_find_no_signal_in_its_groups_is_refused(settings):
+    with pytest.raises(ValueError, match=r"batch_baseline|refill: false"):
+        TrainerSettings(**settings)
+
+
+def test_a_right_answer_that_never_stopped_is_a_failure_to_a_curriculum():
+    request = Request((), allotment=Allotment(2, 0, failure_weight=0))
+    rambling = replace(group(1, 1, cut_off=[1]), request=request)
+    assert credit.advantages([rambling], TrainerSettings()) == [[1, 0]]
