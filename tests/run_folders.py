@@ -13,6 +13,10 @@ from gym_core.training.run import TrainingRun
 ROOT = Path(__file__).parents[1]
 
 
+AS_RELEASED = {"trainer.algorithm": "dapo"}
+"""The changelog's step for a new run under `frontier` that is to train as the releases did."""
+
+
 def rehearse(out="run", overrides=None, parent=None, **blocks):
     config = {
         "environments": ["sorting"],
@@ -73,7 +77,9 @@ def after(request, reply):
 
 
 def as_released(figures):
-    """Without the mean scores, which the releases did not log."""
+    """Without the mean scores and the costs, which the releases did not log."""
+    costs = ("flops", "prompt_tokens", "generated_tokens", "trained_tokens")
     if isinstance(figures, dict):
-        return {k: as_released(v) for k, v in figures.items() if not k.startswith("score")}
+        kept = (key for key in figures if not key.startswith(("score", *costs)))
+        return {key: as_released(figures[key]) for key in kept}
     return list(map(as_released, figures)) if isinstance(figures, list) else figures

@@ -26,19 +26,20 @@ def default(stage: str, rates: Sequence[float], prompts: Sequence[int] = ()) -> 
 def recipe(stage: str, rates: Sequence[float]) -> Arm:
     """DAPO's refills spend compute on no update, so it may do without them."""
     start = {stage: "sliding_window", **groups(128, 16)[0], "trainer.overlong": False}
-    search = [each(RATE, *rates), each(ALGORITHM, "dapo"), each("trainer.prompts", 4, 16)]
+    search = [each(RATE, *rates), each(ALGORITHM, "dapo"), each("trainer.prompts", 4)]
     return Arm("RLVE's recipe", {**start, ALGORITHM: "grpo"}, search)
 
 
 def window(stage: str, name: str, algorithm: str, rates: Sequence[float]) -> Arm:
-    """It starts from the best settings of earlier trials."""
+    """It starts from the best settings of earlier trials. RAFT led in those, and may try more."""
     start = {stage: "sliding_window", f"{stage}.threshold": 0.6, ALGORITHM: algorithm}
     sizes = groups(128, 2, 8)
     if algorithm == "batch_baseline":
         start, sizes = {**start, **groups(128, 1)[0]}, each("trainer.prompts", 32, 64)
     else:
         start |= groups(128, 4)[0]
-    search = [each(RATE, *rates), sizes, each(f"{stage}.threshold", 0.45, 0.75)]
+    thresholds = (0.45, 0.75) if algorithm == "raft" else (0.45,)
+    search = [each(RATE, *rates), sizes, each(f"{stage}.threshold", *thresholds)]
     return Arm(f"window, {name}", start, search)
 
 
@@ -58,7 +59,7 @@ def any_window(stage: str) -> Arm:
 def scaler(stage: str, rates: Sequence[float]) -> Arm:
     """It is published with GRPO, and may take RAFT."""
     start = {stage: "scaler", ALGORITHM: "raft", **groups(128, 4)[0]}
-    others: list[Changes] = [{ALGORITHM: "grpo", RATE: rate / 2} for rate in rates[:2]]
+    others: list[Changes] = [{ALGORITHM: "grpo", RATE: rates[0]}]
     search = [each(RATE, *rates), groups(128, 2), each(f"{stage}.target", 0.7), others]
     return Arm("SCALER's controller", start, search)
 
@@ -66,4 +67,4 @@ def scaler(stage: str, rates: Sequence[float]) -> Arm:
 def levels_alone(stage: str, rates: Sequence[float]) -> Arm:
     """A control, which tells what the default's update adds to its choice of levels."""
     start = {stage: "frontier", ALGORITHM: "raft", **groups(128, 4)[0]}
-    return Arm("`frontier`'s levels, RAFT", start, [each(RATE, *rates), groups(128, 2, 8)])
+    return Arm("`frontier`'s levels, RAFT", start, [each(RATE, *rates)])

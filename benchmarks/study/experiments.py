@@ -38,13 +38,13 @@ _HELD_OUT = ("up_both", "down_minus", "down_even", "up_above")
 def small(name: str, root: Path, jobs: int) -> Iterator[str]:
     stage = _AFTER_WARM_START
     rivals = [
-        arms.recipe(stage, (3.75e-5, 7.5e-5, *_RATES[:3])),
-        arms.window(stage, "GRPO", "grpo", _RATES),
-        arms.window(stage, "MaxRL", "maxrl", _RATES),
-        arms.window(stage, "batch baseline", "batch_baseline", _RATES),
+        arms.recipe(stage, (7.5e-5, *_RATES[:3])),
+        arms.window(stage, "GRPO", "grpo", _RATES[1:]),
+        arms.window(stage, "MaxRL", "maxrl", _RATES[1:]),
+        arms.window(stage, "batch baseline", "batch_baseline", _RATES[1:]),
         arms.window(stage, "RAFT", "raft", _HIGHER_RATES),
-        arms.scaler(stage, _HIGHER_RATES),
-        arms.levels_alone(stage, _HIGHER_RATES),
+        arms.scaler(stage, _HIGHER_RATES[1:]),
+        arms.levels_alone(stage, _HIGHER_RATES[1:]),
     ]
     model = {"model": str(_untrained(root, "numbers"))}
     sweeps = Sweeps(HERE / f"{name}.yaml", model, root / name, jobs)

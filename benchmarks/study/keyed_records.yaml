@@ -1,4 +1,4 @@
-# A Llama of 88,000 parameters: a warm start on short lists, and then about 1.5e11 FLOPs of RL.
+# A Llama of 88,000 parameters: a warm start on short lists, and then about 1.1e11 FLOPs of RL.
 plugins: terse_environments.py
 environments: keyed_records
 curriculum:
@@ -10,7 +10,7 @@ trainer:
   kind: local
   gpus: 0
   steps: 100000
-  flops: 4.25e11
+  flops: 3.85e11
   prompts: 16
   learning_rate: 6e-4
   max_response_tokens: 26

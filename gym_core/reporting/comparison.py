@@ -73,14 +73,15 @@ def _measured(
     measure = named or "flops"
     curves = [Curve.all_of(run, measure) for run in runs]
     lacking = [str(run.path) for run, own in zip(runs, curves, strict=True) if not own]
-    if not lacking:
+    if not lacking and (named or any(point.cost for own in curves for point in own[0].points)):
         return measure, curves
     if named:
         raise InputError(f"--by: {first_few(lacking, 4)} did not log {COSTS[named]} at every step")
-    notes.append(
-        "Compared by generated tokens, which leave out prompts and updates, since these runs did "
-        f"not log FLOPs: {first_few(lacking, 4)}."
-    )
+    if lacking:
+        notes.append(
+            "Compared by generated tokens, which leave out prompts and updates, since these runs "
+            f"did not log FLOPs: {first_few(lacking, 4)}."
+        )
     return _measured(runs, "tokens", notes)
 
 

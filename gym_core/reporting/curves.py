@@ -36,6 +36,8 @@ class Curve:
     simulated: bool
     benchmark: str | None = None
     """The benchmark's id, or None for the held-out problems."""
+    hinted: bool = False
+    """Whether any step had hints."""
 
     @classmethod
     def all_of(cls, run: StoredRun, measure: str) -> list["Curve"]:
@@ -44,18 +46,18 @@ class Curve:
         There are none if the run did not log that measure of cost.
         """
         points: dict[str | None, dict[float, Point]] = {None: {}}
-        spent, simulated = Spent(), False
+        spent, simulated, hinted = Spent(), False, False
         for event in run.events():
             spent.add(event)
             if (cost := spent.totals.get(measure)) is None:
                 return []
-            simulated = event.get("simulated", simulated)
+            simulated, hinted = event.get("simulated", simulated), hinted or "hints" in event
             results = {None: event, **event.get("sets", {})} if event.get("event") == "eval" else {}
             for id, each in results.items():
                 if each["accuracy"] is not None:
                     point = Point(cost, event["step"], each["accuracy"], _noise(each))
                     points.setdefault(id, {})[cost] = point
-        return [cls(run, list(each.values()), simulated, id) for id, each in points.items()]
+        return [cls(run, list(each.values()), simulated, id, hinted) for id, each in points.items()]
 
     @property
     def seed(self) -> int:

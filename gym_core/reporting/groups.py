@@ -39,7 +39,10 @@ def panels_of(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
 
 
 def grouped(curves: Sequence[Curve], by: Sequence[str], notes: list[str]) -> dict[str, list[Curve]]:
-    whole = _without_seeds(_with_digests({curve: _method_of(curve) for curve in curves}), notes)
+    methods = {curve: _method_of(curve) for curve in curves}
+    if not any(curve.hinted for curve in curves):  # then the setting made no difference
+        methods = {c: {k: v for k, v in m.items() if k != "hints"} for c, m in methods.items()}
+    whole = _without_seeds(_with_digests(methods), notes)
     chosen = {
         curve: {k: v for k, v in flat.items() if not by or any(_under(k, key) for key in by)}
         for curve, flat in whole.items()
@@ -89,7 +92,7 @@ def _test_of(curve: Curve) -> Flat:
     if curve.benchmark:
         block, entries = {}, [e for e in config["eval"]["benchmarks"] if e["id"] == curve.benchmark]
     flat = _flat({**block, "environments": entries})
-    flat = {key: value for key, value in flat.items() if not key.endswith(".allow")}
+    flat = {key: value for key, value in flat.items() if not key.endswith((".allow", ".weight"))}
     return {**flat, "simulated": json.dumps(curve.simulated)}
 
 

@@ -80,8 +80,11 @@ def without_signal(figures: Mapping[str, Any], steps: int) -> str:
     elif figures["statuses"].keys() == {"malformed"}:
         advice = _MALFORMED
     else:
-        levels = [own.keys() for own in figures["levels"].values()]
-        advice = _HARD if any({"0", "none"}.isdisjoint(own) for own in levels) else _HARDEST
+        lows = [
+            figures["envs"].get(id, {}).get("low", {"0", "none"}.isdisjoint(levels))
+            for id, levels in figures["levels"].items()
+        ]
+        advice = _HARD if any(lows) else _HARDEST
     return f"no group has carried signal for {steps} steps: {advice}"
 
 

@@ -161,7 +161,7 @@ class Drawing:
         return self.hints.added(request) if self.hints else request
 
     def _fitted(self, request: Request) -> Request:
-        """Drop a hint that makes its prompt too long, which says nothing of the level."""
+        """Drop a hint that does not fit the limits on tokens, which says nothing of the level."""
         return replace(request, hint=None) if request.hint and self.refusal(request) else request
 
     def _allotment(self, task: Task) -> Allotment | None:

@@ -148,6 +148,8 @@ def _fields(
         if name not in given:
             continue
         value, stated = getattr(model, name), name in model.model_fields_set
+        if name not in stored and not (stated or field.default_factory or value == field.default):
+            stored[name] = field.default  # a curriculum chose the value, which it did not do then
         if name not in stored:
             default = field.get_default(call_default_factory=True, validated_data={})
             changed = stated and not field.is_required()

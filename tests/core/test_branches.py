@@ -9,7 +9,16 @@ import yaml
 import gym_core
 from gym_core import InputError
 from gym_core_simulated.trainer import Simulated
-from run_folders import ROOT, as_released, events, interrupted_after, read_lines, rehearse, snapshot
+from run_folders import (
+    AS_RELEASED,
+    ROOT,
+    as_released,
+    events,
+    interrupted_after,
+    read_lines,
+    rehearse,
+    snapshot,
+)
 
 TRAINER = {"kind": "simulated", "steps": 8, "save_every": 2, "keep": 99}
 USUAL = {"trainer": TRAINER, "eval": {"problems": 10, "every": 3}}
@@ -149,7 +158,7 @@ def test_a_bad_branch_is_named_and_writes_nothing(out, parent, changes, message)
 
 def test_a_run_of_the_first_release_is_branched():
     shutil.copytree(ROOT / "tests/cases/released", ".", dirs_exist_ok=True)
-    summary = gym_core.train("simulated.yaml", out="new", parent="stopped", quiet=True)
+    summary = gym_core.train("simulated.yaml", out="new", parent="stopped", overrides=AS_RELEASED)
     assert (as_released(events("new")), summary["parent"]["changes"]) == (events("finished"), [])
 
 

@@ -163,11 +163,12 @@ def test_the_eta_is_that_of_the_steps_or_the_tokens_whichever_end_first(
     monkeypatch, capsys, tokens, eta
 ):
     monkeypatch.setattr(display, "monotonic", iter([0, 10, 20]).__next__)
-    shown = display.Display(label=(), quiet=False, tokens=tokens)
+    shown = display.Display(label=(), quiet=False)
     step = {"event": "step", "kind": "reinforce", "accuracy": 0, "effective_prompt_ratio": 0}
-    with shown.stage("stage 0", 0, 100):
+    number = 0
+    with shown.stage("stage 0", 0, 100, lambda: 100 * number / tokens if tokens else 0):
         for number in (1, 2):
-            shown.show(step | {"step": number, "tokens": 100 * number, "envs": {}})
+            shown.show(step | {"step": number, "envs": {}})
     assert capsys.readouterr().err.endswith(f"ETA {eta}\n")
 
 

@@ -51,8 +51,8 @@ def test_a_grader_that_now_judges_otherwise_starts_a_new_curve_and_a_panel_of_it
     assert (steps, "dataset is graded otherwise" in said) == ([2, 3], True)
     assert read_lines("a/earlier/attempt-1/evals/step-000002.jsonl") == before
     panels = cli("compare", "a", "b", "--json").lines[0]["panels"]
-    starts = sorted(each["groups"][0]["curve"][0]["tokens"] for each in panels)
-    assert starts == [0, events("a", "step")[1]["tokens"]]
+    starts = sorted(each["groups"][0]["curve"][0]["flops"] for each in panels)
+    assert starts == [0, sum(step["flops"] for step in events("a", "step")[:2])]
 
 
 def test_runs_on_two_versions_of_a_file_are_not_compared_as_seeds_of_one_method(cli):

@@ -185,19 +185,20 @@ def test_the_simulated_learner_fails_what_has_no_reference_and_says_so_once(capl
     [
         ({"max_response_tokens": 2}, "Raise trainer.max_response_tokens", [1, 51]),
         ({"skill": 500}, "Raise the levels", [5, 55]),
-        ({"skill": -500}, "Lower the levels", [5, 55]),
+        ({"skill": -500}, "no lower level", [5, 55]),
         ({"learning_rate": 0}, "", []),
     ],
 )
 def test_a_run_that_cannot_learn_is_told_the_fix_now_and_then(caplog, settings, advice, steps):
-    rehearse(**config("repeat", trainer={**GRPO, "steps": 60, **settings}))
+    endless = {"hints": False, "limits.steps_without_signal": 0}
+    rehearse(overrides=endless, **config("repeat", trainer={**GRPO, "steps": 60, **settings}))
     assert [int(re.match(r"step (\d+)", each)[1]) for each in caplog.messages] == steps
     assert all(advice in each for each in caplog.messages)
 
 
 def test_responses_with_no_answer_are_told_of_imitation(caplog, monkeypatch):
     monkeypatch.setattr("gym_core_simulated.responses.reference", lambda *args: "No idea")
-    rehearse(**config("repeat"))
+    rehearse(hints=False, **config("repeat"))
     (message,) = caplog.messages
     assert "malformed" in message
     assert "`imitation`" in message

@@ -21,7 +21,7 @@ def test_every_fault_is_reported_together_with_its_line(cli, monkeypatch):
     result = dry_run(
         cli,
         environments=["sorting", absent, "rlve/set_4"],
-        trainer={"kind": "simulated", "rollouts": 1, "stpes": 3, "max_prompt_tokens": 5},
+        trainer={"kind": "simulated", "rollouts": 0, "stpes": 3, "max_prompt_tokens": 5},
         reward="rlv",
         eval={"benchmarks": ["rlve/aime24"]},
     )

@@ -11,7 +11,7 @@ import pytest
 
 import gym_core
 from gym_core import rewards
-from run_folders import ROOT, as_released, events, read_lines
+from run_folders import AS_RELEASED, ROOT, as_released, events, read_lines
 
 CASES = ROOT / "tests/cases/released"
 
@@ -46,7 +46,7 @@ def test_a_finished_run_is_reported_compared_and_trained_on(cli):
 
 @pytest.mark.parametrize("folder", ["stopped", "new"])
 def test_a_stopped_run_and_a_new_one_end_as_that_releases_did(folder):
-    gym_core.train("simulated.yaml", out=folder, quiet=True)
+    gym_core.train("simulated.yaml", out=folder, overrides=AS_RELEASED if folder == "new" else {})
     assert as_released(events(folder)) == events("finished")
     last = "evals/step-000007.jsonl"
     assert logged(f"{folder}/{last}") == read_lines(f"finished/{last}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gym_core
-from run_folders import ROOT, as_released, events, read_lines
+from run_folders import AS_RELEASED, ROOT, as_released, events, read_lines
 
 CASES = ROOT / "tests/cases/released_2"
 WRITER = runpy.run_path(str(CASES / "write.py"))
@@ -25,7 +25,8 @@ def questions(lines):
 
 @pytest.mark.parametrize("folder", ["run", "new"])
 def test_a_run_on_a_data_set_with_a_benchmark_ends_as_that_releases_did(folder, cli):
-    gym_core.train("run.yaml", out=folder, overrides={"trainer.steps": 4}, quiet=True)
+    overrides = {"trainer.steps": 4, **(AS_RELEASED if folder == "new" else {})}
+    gym_core.train("run.yaml", out=folder, overrides=overrides, quiet=True)
     assert as_released(events(folder)) == events("whole")
     for name in ("evals/step-000004.jsonl", "evals/sets/step-000004.jsonl", "rollouts.jsonl"):
         assert read_lines(f"{folder}/{name}") == read_lines(f"whole/{name}")
@@ -57,7 +58,7 @@ def test_a_new_branch_with_more_problems_holds_out_only_what_its_parent_did(capl
 def test_a_sweep_takes_another_seed(cli):
     (old,) = Path("sweep/runs").iterdir()
     command = ["sweep", "run.yaml", "--seeds=0-1", "--set=trainer.steps=1", "--out=sweep", "--json"]
-    (group,) = cli(*command).lines[0]["panels"][0]["groups"]
+    (group,) = cli(*command, "--set=trainer.algorithm=dapo").lines[0]["panels"][0]["groups"]
     assert [run["seed"] for run in group["runs"]] == [0, 1]
     assert events(old) == events(CASES / old)
 

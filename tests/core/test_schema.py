@@ -108,7 +108,7 @@ def test_both_take_the_short_forms(text):
         "curriculum: [static, {kind: Sliding-Window, treshold: 0.5}]",
         "curriculum: {kind: static, mix: [{weight: -1}]}",
         "reward: {kind: rlve, scale: 2}",
-        "trainer: {kind: simulated, rollouts: 1}",
+        "trainer: {kind: simulated, rollouts: 0}",
         "trainer: {kind: simulated, algorithm: ppo}",
         "trainer: {kind: simulated, steps: yes}",
         "trainer: {kind: simulated, lora: {rnak: 2}}",

@@ -63,7 +63,7 @@ def test_it_gives_the_steps_that_train_logs_for_the_same_replies():
             assert figures == {key: event[key] for key in figures}
             assert event.keys() - figures.keys() <= {
                 "simulated",
-                "trained_groups",
+                *("trained_groups", "trained_tokens", "prompt_tokens", "flops"),
                 "skill",
                 "skipped",
             }

@@ -74,7 +74,7 @@ def test_only_runs_that_would_have_the_same_warm_start_share_it(key, values, sta
 @pytest.mark.parametrize(
     ("option", "said"),
     [
-        ("--vary=trainer.rollouts=4,1", "trainer.rollouts"),
+        ("--vary=trainer.rollouts=4,0", "trainer.rollouts"),
         ("--vary=trainer.rollouts=4,4", "twice"),
         ("--vary=trainer.rollouts", "KEY=A,B"),
         ("--vary=seed=1,2", "--seeds"),

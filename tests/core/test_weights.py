@@ -69,3 +69,10 @@ def test_a_weight_does_not_change_what_is_held_out_and_may_not_change_on_resume(
 def test_a_weight_that_is_no_share_is_refused(weight):
     with pytest.raises(InputError, match="weight"):
         rehearse(environments={"name": "sorting", "weight": weight})
+
+
+def test_runs_with_other_weights_are_groups_of_one_panel(cli):
+    rehearse("runs/even", environments=["sorting", "multiplication"])
+    rehearse("runs/weighed", environments=WEIGHED)
+    (panel,) = cli("compare", "runs", "--json").lines[0]["panels"]
+    assert len(panel["groups"]) == 2

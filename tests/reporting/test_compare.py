@@ -216,7 +216,7 @@ def test_a_png_or_a_pdf_needs_an_extra_and_says_so(made_run, cli, monkeypatch):
         (["runs", "--by", "sed"], "unknown setting 'sed'"),
         (["runs", "--against", "frontear"], "did you mean 'frontier'"),
         (["runs", "--against", "t"], "fits 'frontier' and 'static'"),
-        (["runs", "--tokens", "5000"], "no run was evaluated beyond 1,000 tokens"),
+        (["runs", "--tokens", "5000"], "no run was evaluated beyond 1,000 generated tokens"),
         (["runs", "--plot", "plot.gif"], "writes .svg, .png or .pdf"),
         (["runs", "--html", "runs"], "cannot write runs"),
     ],

@@ -53,7 +53,7 @@ def study(rng, shifts, seeds, problems, luck, first_seeds=None):
             cells = {n: {"correct": sum(solved[n::2]), "rollouts": problems // 2} for n in (0, 1)}
             event = {"event": "eval", "step": 1, "tokens": 100, "levels": {"env": cells}}
             event |= {"accuracy": sum(solved) / problems, "problems": problems}
-            curves[seed] = Curve.all_of(SimpleNamespace(events=[event].copy))[0]
+            curves[seed] = Curve.all_of(SimpleNamespace(events=[event].copy), "tokens")[0]
         arms.append(Arm(str(number), 100, curves, results))
     return arms
 

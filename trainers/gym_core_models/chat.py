@@ -80,7 +80,7 @@ class Chat:
         return self._fitted(request, self.response_limit(request))
 
     def response_limit(self, request: Request) -> int:
-        """Return the most tokens that a reply may have.
+        """Return the most tokens that a reply may have, after any hint.
 
         Papers give benchmarks the whole context. That means the room left, if it is half of it.
         """
@@ -88,7 +88,13 @@ class Chat:
         if limit and positions and limit >= positions and not self.spec.set_by:
             room = positions - len(self.prompt_of(request)[0])
             return room if room >= limit / 2 else limit
-        return limit or self._settings.max_response_tokens
+        limit = limit or self._settings.max_response_tokens
+        if not request.hint:
+            return limit
+        opening = self.prompt_of(request)[1]
+        if len(self.target(request.hint.response, opening)) > limit:
+            raise RunError("its hint is of a response that would be cut off")
+        return limit - len(self._hint(request, opening))
 
     def refusal(self, request: Request) -> str | None:
         try:

@@ -103,6 +103,9 @@ class Simulated(StepTrainer):
         return Inspection(refusal=partial(_refusal, settings.max_prompt_tokens))
 
     def refusal(self, request: Request) -> str | None:
+        hint, limit = request.hint, self.settings.max_response_tokens
+        if hint and responses.tokens(hint.response) > limit:
+            return "its hint is of a response that would be cut off"
         return _refusal(self.settings.max_prompt_tokens, request)
 
     def update(self, groups: Sequence[Group]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import json
 import re
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,11 +29,11 @@ def test_the_rule_goes_three_quarters_of_the_way_to_the_variances():
     last = [{"size": size, "data_ratio": share} for size, share in [(3, 1), (4, 0), (5, 0)]]
     # The chances are 0.9, 0.5 and 0.1, so the variances are 0.09, 0.25 and 0.09.
     wanted = [0.25 + 0.75 * 9 / 43, 0.75 * 25 / 43, 0.75 * 9 / 43]
-    config = rule.propose(last, results(4, 2, 0, of=4))
+    config = rule.propose(SimpleNamespace(knobs=[]), last, results(4, 2, 0, of=4))
     assert [row["data_ratio"] for row in config] == pytest.approx(wanted)
 
 
-def test_the_rule_asks_no_model_and_keeps_the_knobs(monkeypatch):
+def test_the_rule_asks_no_model_and_keeps_knobs_of_which_it_has_no_evidence(monkeypatch):
     monkeypatch.setattr(evidence, "gather", lambda *given: results(20, 10, 0))
     (first, second), prompts = design(engineer="rule")
     assert (prompts, second["source"]) == ([], "rule")

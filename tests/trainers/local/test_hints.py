@@ -15,7 +15,7 @@ ASKED = Request(({"role": "user", "content": "Sort 12, 3"},))
 
 
 def trainer(model):
-    return Local(TrainerSettings(gpus=0, max_response_tokens=4), Setup(model, {}, 0, {}))
+    return Local(TrainerSettings(gpus=0, max_response_tokens=6), Setup(model, {}, 0, {}))
 
 
 @pytest.mark.parametrize(("share", "given"), [(0.1, 0), (0.4, 2), (1, 4)])
@@ -28,7 +28,12 @@ def test_the_hint_begins_the_reply_and_counts_as_read(share, given):
     assert reply.prompt_tokens == len(plain.prompt_ids) + given
     assert reply.hint == " ".join(words[:given])
     assert reply.text.split()[:given] == words[:given]
-    assert reply.tokens == len(reply.response_ids) - given
+    assert reply.tokens == len(reply.response_ids) - given <= 6 - given
+
+
+def test_a_reference_that_could_never_be_finished_is_no_hint():
+    request = replace(ASKED, hint=Hint("<answer>1 2 3 4</answer>", 0.9))
+    assert "cut off" in trainer(tiny_model.save("model")).refusal(request)
 
 
 def test_a_letter_that_the_hint_cuts_in_two_is_whole_in_the_reply():
