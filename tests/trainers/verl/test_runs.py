@@ -21,6 +21,10 @@ def assert_same_as_local(files=("rollouts.jsonl", "checkpoint/live/answers.json"
         # With several updates in a step, `local` measures it as they go.
         assert ours.pop("entropy", 0) == pytest.approx(theirs.pop("entropy", 0), rel=0.1)
         ours.pop("rollout_gap", None)
+        for name in {"trained_tokens", "flops"} & set(theirs):  # `local` computes shared ones once
+            assert 0.8 * theirs[name] <= ours.pop(name) <= 20 * theirs.pop(name)
+        for id, own in theirs.get("sets", {}).items():
+            assert ours["sets"][id].pop("entropy") == pytest.approx(own.pop("entropy"), abs=1e-3)
         assert ours == theirs
     for name in files:
         assert Path("run", name).read_text() == Path("local", name).read_text()
@@ -53,6 +57,15 @@ def test_uneven_grpo_updates_on_environments_that_hang_equal_the_local_trainers(
     assert all(0 < step["effective_prompt_ratio"] < 1 for step in steps)
     assert len({len(line.get("turns", ())) for line in lines}) > 2
     assert {line["id"] for line in lines if "limit" in line["failures"]} == {"stalling_nim", "echo"}
+
+
+@pytest.mark.slow
+def test_frontiers_own_update_on_hinted_replies_equals_the_local_trainers(untrained):
+    trainer = {"prompts": 17, "steps": 4, "learning_rate": 1e-4}
+    on_local(config(untrained, "frontier", trainer, sample_groups="all"), "local")
+    train(*COMMAND, "--set=trainer.cpu_ranks=1")
+    assert_same_as_local(["rollouts.jsonl"])
+    assert any("hint" in line and line["reward"] > -1 for line in read_lines("run/rollouts.jsonl"))
 
 
 def test_conversations_weighted_imitation_and_a_whole_recipe_equal_the_local_trainers():
