@@ -24,12 +24,13 @@ log = logging.getLogger(__name__)
 
 _PATIENCE = 128  # rollouts at level 0, before hints may begin
 _FEW_RIGHT, _LITTLE_CREDIT = 1 / 256, 0.1  # a mean score of more is a way in by itself
+_ABLE, _RECENT = 0.25, 64  # hints end once this share of so many unaided rollouts is right
 _FIRST_SHARE, _SPREAD = 0.75, 0.15
 _GAIN = 0.25  # how far the share moves in a step, for each unit of accuracy above a half
 _FULL_GAIN = 16  # the hinted rollouts that a step needs to move it so far
 _UNAIDED = 0.25  # of an environment's problems at level 0, so that the curriculum still sees some
 _ROW_SHARES = (0.25, 0.5, 0.75)
-_WORKING = 10  # words. A shorter solution is only an answer, which a row's hint would give away
+_WORKING = 10  # words, in a solution that is more than an answer
 
 
 class Hints:
@@ -45,8 +46,7 @@ class Hints:
         """Return the request with its hint, if it is due one. This changes no state."""
         if share := self._share(request):
             with suppress(Unsolved, RunError):
-                environment = self._environments[task_of(request).environment]
-                if reference := environment.reference(request.problem):
+                if reference := self._reference(request):
                     return replace(request, hint=Hint(reference, share))
         return request
 
@@ -61,12 +61,20 @@ class Hints:
             known = self._state.setdefault(id, {})
             if hinted := [group for group in own if group.request.hint]:
                 figures[id] = self._figures(id, hinted)
-            if isinstance(self._environments[id], Dataset) and "share" not in known:
-                for group in own:
+            if isinstance(self._environments[id], Dataset):
+                for group in (each for each in own if each.task.level or "share" not in known):
                     self._move_row(known.setdefault("rows", {}), group)
             if lowest := [group for group in own if group.task.level == 0]:
                 _move_share(known, lowest)
         return figures
+
+    def _reference(self, request: Request) -> str | None:
+        """A data set's bare answer is no hint, since the model could only learn it by heart."""
+        environment = self._environments[task_of(request).environment]
+        if not isinstance(environment, Dataset):
+            return environment.reference(request.problem)
+        worked = environment.worked(request.problem) or ""
+        return worked if len(worked.split(maxsplit=_WORKING)) >= _WORKING else None
 
     def _share(self, request: Request) -> float:
         task = task_of(request)
@@ -83,8 +91,7 @@ class Hints:
         """Lengthen an unsolved row's hint, and shorten that of one that is mostly solved."""
         place = rows.pop(row := str(group.task.params["row"]), -1)
         if _unsolved(_sums([group])):
-            worked = self._environments[group.task.environment].worked(group.request.problem)
-            place += len((worked or "").split(maxsplit=_WORKING)) >= _WORKING
+            place += bool(self._reference(group.request))
         elif fmean(each.correct for each in group.rollouts) >= 0.5:
             place -= 1
         if 0 <= place < len(_ROW_SHARES):  # one that the longest hint does not help starts again
@@ -121,15 +128,16 @@ def _unsolved(sums: Sequence[float]) -> bool:
 
 
 def _move_share(known: dict[str, Any], lowest: Sequence[Group]) -> None:
+    new = _sums([group for group in lowest if not group.request.hint])
+    old = known.get("unaided", [0] * len(new))
+    kept = min(1, _RECENT / old[0]) if "share" in known and old[0] else 1
+    known["unaided"] = sums = [kept * before + now for before, now in zip(old, new, strict=True)]
     if "share" not in known:
-        new = _sums([group for group in lowest if not group.request.hint])
-        known["unaided"] = sums = list(
-            map(sum, zip(new, known.get("unaided", [0] * 3), strict=True))
-        )
         if sums[0] >= _PATIENCE and _unsolved(sums):
             known["share"] = _FIRST_SHARE
-    elif rights := [r.correct for g in lowest if g.request.hint for r in g.rollouts]:
+        return
+    if rights := [r.correct for g in lowest if g.request.hint for r in g.rollouts]:
         move = _GAIN * (0.5 - fmean(rights)) * min(1, len(rights) / _FULL_GAIN)
         known["share"] = min(known["share"] + move, 1)
-        if known["share"] <= 0:
-            del known["share"], known["unaided"]
+    if known["share"] <= 0 or sums[1] >= _ABLE * sums[0]:
+        del known["share"], known["unaided"]

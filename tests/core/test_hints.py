@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from gym_core import InputError, RunError
+from gym_core_simulated.trainer import Simulated
 from run_folders import events, interrupted_after, read_lines, rehearse
 
 # Level 0 is solved once in 20,000 tries, and with three quarters of the answer once in 12.
@@ -20,7 +21,7 @@ BLOCKS = {"trainer": STUCK, "reward": "correct", "eval": {"problems": 20, "level
 def test_hints_come_where_nothing_is_solved_and_go_as_the_model_learns(curriculum):
     summary = rehearse(curriculum=curriculum, sample_groups="all", **BLOCKS)
     shares = [e["hints"]["sorting"]["share"] for e in events(kind="step") if "hints" in e]
-    assert shares[0] > 0.6 > 0.25 > shares[-1]
+    assert shares[0] > 0.6 > 0.4 > shares[-1]
     assert "hints" not in events(kind="step")[-1]
     assert (summary["evals"][0]["accuracy"], summary["accuracy"] > 0.7) == (0, True)
     hinted = [line for line in read_lines("run/rollouts.jsonl") if "hint" in line]
@@ -107,3 +108,20 @@ def test_a_stage_that_is_mastered_ends_and_the_next_begins(caplog):
     overrides = {"trainer.skill": 20, "limits.steps_without_signal": 6}
     assert rehearse(curriculum=stages, overrides=overrides, **BLOCKS)["steps"] == 9
     assert "the stage ends here" in caplog.text
+
+
+def test_a_data_set_of_bare_answers_gets_none_even_if_nothing_is_solved():
+    Path("rows.csv").write_text("question,answer\n" + "".join(f"q{n},{n}\n" for n in range(200)))
+    environments = {"name": "dataset", "settings": {"path": "rows.csv"}}
+    rehearse(environments=environments, overrides={"trainer.steps": 10}, **BLOCKS)
+    assert not any(step["accuracy"] or "hints" in step for step in events(kind="step"))
+
+
+def test_hints_end_once_the_model_does_without_them(monkeypatch):
+    """A model that reasons may do worse when its answer is begun for it."""
+    rehearse(overrides={"trainer.steps": 4}, **BLOCKS)
+    assert "hints" in events(kind="step")[-1]
+    monkeypatch.setattr(Simulated, "_chance", lambda self, task: 0.5)
+    monkeypatch.setattr("gym_core.training.hints._GAIN", 0)
+    rehearse(overrides={"trainer.steps": 16}, **BLOCKS)
+    assert "hints" not in events(kind="step")[-1]
