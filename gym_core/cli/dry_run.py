@@ -30,7 +30,8 @@ def _rows(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "environments", first_few([each["id"] for each in config["environments"]], 3) or "none"
     yield "curriculum", ", then ".join(each["kind"] for each in config["curriculum"])
     sizes = "{kind}, {algorithm}, {prompts} prompts × {rollouts} rollouts"
-    yield "trainer", sizes.format_map(trainer)
+    own = any(each.get("rollouts") for each in config["curriculum"])
+    yield "trainer", sizes.format_map(trainer) + ", in the curriculum's own groups and update" * own
     limits = "{max_prompt_tokens:,} tokens of prompt, {max_response_tokens:,} of response"
     yield "limits", limits.format_map(trainer)
     if sets := [*filter(None, [tested["benchmark"]]), *(e["id"] for e in tested["benchmarks"])]:

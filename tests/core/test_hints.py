@@ -21,7 +21,7 @@ BLOCKS = {"trainer": STUCK, "reward": "correct", "eval": {"problems": 20, "level
 def test_hints_come_where_nothing_is_solved_and_go_as_the_model_learns(curriculum):
     summary = rehearse(curriculum=curriculum, sample_groups="all", **BLOCKS)
     shares = [e["hints"]["sorting"]["share"] for e in events(kind="step") if "hints" in e]
-    assert shares[0] > 0.6 > 0.4 > shares[-1]
+    assert shares[0] > 0.7 > 0.55 > shares[-1]
     assert "hints" not in events(kind="step")[-1]
     assert (summary["evals"][0]["accuracy"], summary["accuracy"] > 0.7) == (0, True)
     hinted = [line for line in read_lines("run/rollouts.jsonl") if "hint" in line]

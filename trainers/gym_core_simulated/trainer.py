@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import log
+from os.path import commonprefix
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -167,11 +168,9 @@ class Simulated(StepTrainer):
 
 def _as_asked(request: Request, replies: Sequence[Reply]) -> list[Reply]:
     """Note what each reply read. Its tokens are estimated, at four characters each."""
-    read, share = len(_prompt(request)) // 4 + 1, request.hint.share if request.hint else 0
-    return [
-        replace(each, prompt_tokens=read, hint=each.text[: int(share * len(each.text))])
-        for each in replies
-    ]
+    read, (response, share) = len(_prompt(request)) // 4 + 1, request.hint or ("", 0)
+    hint = response[: int(share * len(response))]
+    return [replace(r, prompt_tokens=read, hint=commonprefix([hint, r.text])) for r in replies]
 
 
 def _prompt(request: Request) -> str:
