@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import log
-from os.path import commonprefix
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -170,7 +169,7 @@ def _as_asked(request: Request, replies: Sequence[Reply]) -> list[Reply]:
     """Note what each reply read. Its tokens are estimated, at four characters each."""
     read, (response, share) = len(_prompt(request)) // 4 + 1, request.hint or ("", 0)
     hint = response[: int(share * len(response))]
-    return [replace(r, prompt_tokens=read, hint=commonprefix([hint, r.text])) for r in replies]
+    return [replace(each, prompt_tokens=read, hint=hint) for each in replies]
 
 
 def _prompt(request: Request) -> str:
