@@ -7,16 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
-from gym_core import Curriculum, CurriculumSettings, Environment, Group, StartLevels, Task
+from gym_core import Curriculum, CurriculumSettings, Environment, Group, Task
+from gym_core_difficulty.start import Start
 from gym_core_difficulty.success import Follow, successes
 
 
 class ScalerSettings(CurriculumSettings):
     target: float = Field(0.5, gt=0, lt=1, description="The accuracy at which the level rests.")
     gain: float = Field(2.0, gt=0, le=1000, description="Levels moved for a unit of accuracy.")
-    start: StartLevels | None = Field(
-        None, description="A level, a level for each id, or a file from `probe`."
-    )
+    start: Start = None
     follow: Follow = "correct"
 
 

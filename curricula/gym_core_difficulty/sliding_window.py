@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
-from gym_core import Curriculum, CurriculumSettings, Environment, Group, StartLevels, Task
+from gym_core import Curriculum, CurriculumSettings, Environment, Group, Task
+from gym_core_difficulty.start import Start
 from gym_core_difficulty.success import Follow, successes
 
 
@@ -14,9 +15,7 @@ class WindowSettings(CurriculumSettings):
     threshold: float = Field(0.9, gt=0, le=1, description="The accuracy that raises the top.")
     window: int = Field(4, ge=1, le=10**9, description="How many levels are drawn from.")
     min_prompts: int = Field(8, ge=1, le=10**9, description="Groups at the top before a check.")
-    start: StartLevels | None = Field(
-        None, description="A level, a level for each id, or a file from `probe`."
-    )
+    start: Start = None
     follow: Follow = "correct"
 
 

@@ -125,7 +125,9 @@ class KnobSearch(Curriculum):
         if not (kept := sorted([*known["kept"], *tried], key=_weight, reverse=True)[:most]):
             return
         trials = [p for p in known["trials"] if p not in tried and p["idle"] < _PATIENCE]
-        for _ in range(_TRIES if len(trials) < -(-most // 4) else 0):
+        for _ in range(_TRIES):
+            if len(trials) >= _TRIAL_SHARE * most:
+                break
             params = dict(rng.choices(kept, list(map(_weight, kept)))[0]["params"])
             knob = rng.choice(self._knobs[id])
             params[knob.name] = _moved(knob, params[knob.name], rng)
@@ -133,8 +135,6 @@ class KnobSearch(Curriculum):
                 id, params
             ):
                 trials.append(_untried(params))
-            if len(trials) >= -(-most // 4):
-                break
         known.update(kept=kept, trials=trials)
 
     def _fits(self, id: str, params: Mapping[str, Any]) -> bool:

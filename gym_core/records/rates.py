@@ -106,7 +106,8 @@ def set_measures(groups: Sequence[Group]) -> dict[str, Any]:
         "statuses",
     )
     passes = {"samples": samples, "pass_at": _pass_rates(list(map(_tally, groups)), samples)}
-    return {name: measures[name] for name in names} | passes | _entropy(groups)
+    entropy = {"entropy": measures["entropy"]} if "entropy" in measures else {}
+    return {name: measures[name] for name in names} | passes | entropy
 
 
 def _entropy(groups: Sequence[Group]) -> dict[str, float]:

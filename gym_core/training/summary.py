@@ -20,7 +20,7 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
     last_evals: dict[int, dict[str, Any]] = {}
     kinds: dict[int, str] = {}
     windows: Mapping[str, Any] = {}
-    tokens = skipped = non_finite = 0
+    skipped = non_finite = 0
     spent = Spent()
     for event in folder.events():
         spent.add(event)
@@ -28,7 +28,7 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
             last_evals[event["stage"] if last_evals else _BEFORE] = event
         elif event["event"] == "step":
             kinds[event["stage"]] = event["kind"]
-            tokens, windows = event.get("tokens", tokens), event.get("envs", windows)
+            windows = event.get("envs", windows)
             skipped += "skipped" in event
             non_finite += event.get("non_finite_updates", 0)
 
@@ -48,7 +48,7 @@ def summarise(folder: RunFolder, state: SessionState, *, simulated: bool = False
         "steps": evals[-1]["step"],
         "skipped_steps": skipped,
         **({"non_finite_updates": non_finite} if non_finite else {}),
-        "tokens": tokens,
+        "tokens": spent.totals["tokens"],
         **({"flops": spent.totals["flops"]} if spent.totals.get("flops") else {}),
         "accuracy": evals[-1]["accuracy"],
         "envs": windows,

@@ -150,9 +150,6 @@ class Chat:
             prompt, response, forced = prompt[: -len(hint)], (*hint, *response), range(len(hint))
             log_probs = [*[0.0] * len(hint), *log_probs] if log_probs else ()
         text = opening + self._text(tuple(response[:-1] if stopped else response))
-        known = (
-            (*last.prompt_ids, *last.response_ids) if request and (last := request.extends) else ()
-        )
         return Reply(
             text,
             len(response) - len(forced),
@@ -162,9 +159,7 @@ class Chat:
             response_ids=tuple(response),
             forced=forced,
             log_probs=tuple(log_probs),
-            prompt_tokens=len(prompt)
-            + len(hint)
-            - len(known) * (prompt[: len(known) - 1] == known[:-1]),
+            prompt_tokens=len(prompt) + len(hint) - _already_read(prompt, request),
             surprisal=max(0.0, sum(surprises)) if surprises else None,
             hint=opening + self._text(hint) if hint else "",
         )
@@ -306,3 +301,11 @@ class Chat:
         header = reasoning.FINAL_CHANNEL
         asked = self._render(turns[:1])
         return header if before.endswith(header) and not asked.endswith(header) else "", end
+
+
+def _already_read(prompt: Ids, request: Request | None) -> int:
+    """Count the tokens of the episode's last turn, if this prompt goes on from them."""
+    if not (request and (last := request.extends)):
+        return 0
+    known = (*last.prompt_ids, *last.response_ids)
+    return len(known) if prompt[: len(known) - 1] == known[:-1] else 0

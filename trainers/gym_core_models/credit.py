@@ -144,9 +144,10 @@ def _thinned(values: list[list[float]], groups: Sequence[Group]) -> list[list[fl
     }
     mean = fmean(sizes.values()) if sizes else 0
     for (g, n), size in sizes.items():
-        # A group shares one draw, so that its prompt is seldom read for a single rollout.
-        chance, draw = min(1, size / mean), Random(f"{groups[g].request.seed}:thinning").random()
-        values[g][n] = values[g][n] / chance if draw < chance else 0.0
+        if (chance := size / mean) < 1:
+            # A group shares one draw, so that its prompt is seldom read for a single rollout.
+            draw = Random(f"{groups[g].request.seed}:thinning").random()
+            values[g][n] = values[g][n] / chance if draw < chance else 0.0
     return values
 
 

@@ -15,10 +15,10 @@ from gym_core import (
     Dataset,
     Environment,
     Group,
-    StartLevels,
     Task,
 )
 from gym_core_difficulty.frontier import allotting, baselines, curve
+from gym_core_difficulty.start import Start
 from gym_core_difficulty.success import Follow, successes
 
 _EXPLORE = 0.03  # of an environment's prompts, one level above its band
@@ -34,9 +34,7 @@ _ROW_CHANCES = (1.0, 0.25, 0.05)
 
 
 class FrontierSettings(CurriculumSettings):
-    start: StartLevels | None = Field(
-        None, description="A level, a level for each id, or a file from `probe`."
-    )
+    start: Start = None
     rollouts: Annotated[int, Field(ge=1, le=1024)] | Literal["auto"] | None = Field(
         None, description="In a group, each held against its level's baseline; auto to choose."
     )
