@@ -53,7 +53,9 @@ class Signals:
             signal.signal(each, self._handle)
 
     def _handle(self, number: int, frame: object) -> None:
-        if signal.Signals(number).name not in _WARNINGS:
+        # Slurm sends SIGTERM twice, and on a busy node far apart. It ends with its own SIGKILL.
+        by_slurm = number == signal.SIGTERM and "SLURM_JOB_ID" in os.environ
+        if not (by_slurm or signal.Signals(number).name in _WARNINGS):
             self._ordered_at = self._ordered_at or monotonic()
             if monotonic() - self._ordered_at >= ECHO_SECONDS:
                 self._forced = True

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from gym_core import RunError, Simulator, awaited, tool, tool_call
 from gym_core_agents.web.tree import FIELDS, Node
-from gym_core_agents.web.window import Window
+from gym_core_agents.web.window import ERROR_PAGE, Window
 
 ProblemT = TypeVar("ProblemT")
 T = TypeVar("T")
@@ -119,10 +119,10 @@ class Surfer(OnAPage[ProblemT]):
             f"Tab {n}{' (current)' * (page is window.page)}: {(await page.title())[:200]}"
             for n, page in enumerate(window.context.pages)
         ]
-        if window.page.url.startswith("chrome-error:"):
+        tree = await self._tree(viewport_only=True)
+        if window.page.url.startswith(ERROR_PAGE):
             window.nodes = []
             return "This page is outside the task's sites, or did not load. Go back."
-        tree = await self._tree(viewport_only=True)
         return f"{' | '.join(tabs)}\nURL: {window.page.url[:2000]}\n{tree}"
 
     @tool

@@ -10,13 +10,14 @@ from itertools import count
 from time import monotonic
 from urllib.parse import urljoin
 
-from playwright.async_api import BrowserContext, CDPSession, Error, Page, Request
+from playwright.async_api import BrowserContext, CDPSession, Error, Frame, Page, Request
 
 from gym_core import Illegal, RunError
 from gym_core_agents.web import tree
 from gym_core_agents.web.chromium import origin
 
 MAX_TABS = 8
+ERROR_PAGE = "chrome-error:"
 _QUIET_SECONDS, _SETTLE_SECONDS, _TYPED_CHARS = 0.1, 10, 200
 _SITE_FAULTS = ("ERR_CONNECTION", "ERR_EMPTY_RESPONSE", "ERR_TIMED_OUT", "ERR_NAME_NOT_RESOLVED")
 _KEYS = {"ctrl": "Control", "cmd": "Control", "meta": "Control", "esc": "Escape", "del": "Delete"}
@@ -53,8 +54,10 @@ class Window:
         self._elements: dict[int, int] = {}
         self._numbers = count(1)
         self._pending: set[Request] = set()
+        self._failing: set[Frame] = set()
+        """Tabs whose page failed to load, and which do not yet show the browser's error page."""
         self._last_request, self._fault, self._clipboard = 0.0, "", ""
-        context.on("page", lambda page: self._focus.append(page))
+        context.on("page", lambda page: self._opened(page))
         context.on("request", self._began)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
@@ -90,9 +93,11 @@ class Window:
         start = monotonic()
         while monotonic() < start + _SETTLE_SECONDS:
             await asyncio.sleep(_QUIET_SECONDS / 4)
-            if not self._pending and monotonic() > max(start, self._last_request) + _QUIET_SECONDS:
+            busy = self._pending or self._failing
+            if not busy and monotonic() > max(start, self._last_request) + _QUIET_SECONDS:
                 break
         self._pending.clear()  # a request that never ends is waited for once
+        self._failing.clear()
         with suppress(Error):
             await self.page.wait_for_load_state(timeout=1000 * _SETTLE_SECONDS)
         for extra in self.context.pages[MAX_TABS:]:
@@ -194,12 +199,21 @@ class Window:
             self._sessions[page] = await self.context.new_cdp_session(page)
         return self._sessions[page]
 
+    def _opened(self, page: Page) -> None:
+        self._focus.append(page)
+        page.on("framenavigated", lambda frame: self._failing.discard(frame))
+
     def _began(self, request: Request) -> None:
         self._pending.add(request)
 
     def _ended(self, request: Request) -> None:
         self._pending.discard(request)
         self._last_request, failure = monotonic(), request.failure or ""
+        # A navigation that is aborted, as for a download, leaves the old page in place.
+        if failure and "ERR_ABORTED" not in failure and request.is_navigation_request():
+            with suppress(Error):  # a new tab's first request has no frame
+                if not request.frame.parent_frame and not request.frame.url.startswith(ERROR_PAGE):
+                    self._failing.add(request.frame)
         is_a_page = request.is_navigation_request() and origin(request.url) in self._reachable
         if is_a_page and any(each in failure for each in _SITE_FAULTS):
             self._fault = f"{origin(request.url)} does not answer: {failure}"

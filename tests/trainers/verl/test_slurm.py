@@ -63,6 +63,7 @@ def test_an_interrupted_job_saves_is_requeued_and_loses_no_step(
         wait_until(lambda: state() in ("PENDING", *ENDED))
         said = Path("job.log").read_text()
         assert state() == "PENDING", said
+        assert list(Path("run").glob("checkpoint/step-*")), said
         before = events("run", "step")
         assert 2 <= saved_step() == len(before), said
 
