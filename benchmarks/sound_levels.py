@@ -13,6 +13,7 @@ from time import monotonic
 from typing import Any
 
 from gym_core.checking import Checker, Result, Subject, inspections
+from gym_core.checking.remembered import OF_SMALL_PROBLEMS
 from gym_core.checking.trial import LEVELS, Fault
 from gym_core.contracts.task import MAX_LEVEL
 from gym_core.plugins import registry
@@ -21,9 +22,8 @@ from gym_core.workers.limits import Limits
 STARTS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 _CORE_SECONDS = 0.1  # many of those tasks take just under a second, and then minutes to check
 _PATIENCE = 20  # seconds, after which no higher start is tried
-_OF_SMALL_PROBLEMS: tuple[Fault, ...] = ("duplicates", "guessable", "credit", "spoiled")
 _OF_LARGE_PROBLEMS = {"slow", "raises", "reference", "flat"}
-_OF_ANY_LEVEL = {"executes", "hangs", "hedging", "nondeterministic", "json", "spelling"}
+_OF_ANY_LEVEL = {"executes", "hangs", "hedging", "nondeterministic", "json", "spelling", "leak"}
 
 
 def search(checker: Checker, name: str) -> dict[str, Any]:
@@ -56,17 +56,19 @@ def search(checker: Checker, name: str) -> dict[str, Any]:
     if "executes" in spec.faults:  # its source shows that, and no level can make up for it
         check([0], faults=("json",), problems=8)
         passed, tried_whole = last, True
-    deadline = monotonic() + _PATIENCE
+    deadline = monotonic() + _PATIENCE * (10 if spec.compiles else 1)
+    # The smallest input of a contest problem may have no output at all.
+    small = {*OF_SMALL_PROBLEMS, *["raises"] * spec.compiles}
     for start in (each for each in STARTS if each <= last):
         if start <= passed or monotonic() > deadline:
             continue
-        found = check([start], faults=(*_OF_SMALL_PROBLEMS, "slow"))
+        found = check([start], faults=(*small, "slow"))
         if not found:
             (top, found), tried_whole = whole(start), True
             if top is not None:
                 sound = start, top
                 break
-        if not set().union(*found.values()) <= set(_OF_SMALL_PROBLEMS) or not found:
+        if not set().union(*found.values()) <= small or not found:
             break
         passed = min(found)
     if not tried_whole:  # whether it runs the answer must be known all the same

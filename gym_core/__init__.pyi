@@ -1,5 +1,6 @@
 from . import parse as parse
 from .agents.commands import Command as Command, command_variables as command_variables
+from .cache import cache_folder as cache_folder
 from .cli.train import train as train
 from .config.levels import Mix as Mix, StartLevels as StartLevels
 from .config.trainer_settings import TrainerSettings as TrainerSettings
@@ -65,8 +66,10 @@ from .parse.calls import tool_call as tool_call
 from .plugins.graders import grader as grader, graders as graders
 from .plugins.loader import make as make
 from .plugins.registry import PluginSpec as PluginSpec, hookimpl as hookimpl
+from .plugins.written import sandboxed_specs as sandboxed_specs
 from .training.outside import OutsideRun as OutsideRun, session as session
 from .training.session import Session as Session
 from .training.step import StepTrainer as StepTrainer
+from .workers.bubblewrap import Bubblewrap as Bubblewrap
 from .workers.cores import usable_cores as usable_cores
 from .workers.waits import awaited as awaited, waiting as waiting

@@ -49,10 +49,16 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setenv(registry.PERMITS_VARIABLE, "")  # `--allow` sets it
 
 
+@pytest.fixture(autouse=True, scope="session")
+def with_an_empty_cache(tmp_path_factory):
+    os.environ["GYM_CORE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def forget_plugin_files():
     yield
-    if loader.imported:
+    if loader.imported or loader.unimported:
+        loader.unimported.clear()
         registry.claims.cache_clear()
         pool.close_pools()
     while loader.imported:

@@ -23,6 +23,13 @@ def gym_core_plugins() -> list[PluginSpec]:
             for name, (target, text) in own.items()
         ),
         PluginSpec(
+            "scaler/",
+            "environment",
+            f"{__name__}.scaler.entries:specs",
+            "The environments of SCALER, from its file.",
+            rows=True,
+        ),
+        PluginSpec(
             "python", "tool", f"{__name__}.code.python_tool:Python", "Run code in the sandbox."
         ),
         PluginSpec(

@@ -11,12 +11,12 @@ from gym_core import Settings
 RLVE_VARIABLE = "GYM_CORE_RLVE_PATH"
 
 
-def _absolute(path: str | None) -> str | None:
+def absolute(path: str | None) -> str | None:
     """Resolve a path now, since a worker or a resumed run may have another working directory."""
     return path and str(Path(path).expanduser().resolve())
 
 
-AbsolutePath = Annotated[str | None, AfterValidator(_absolute)]
+AbsolutePath = Annotated[str | None, AfterValidator(absolute)]
 
 
 class CheckoutSettings(Settings):
@@ -28,4 +28,4 @@ class CheckoutSettings(Settings):
     @classmethod
     def _or_variable(cls, path: str | None) -> str | None:
         """Read the variable now, since a worker may have other variables."""
-        return _absolute(path or os.environ.get(RLVE_VARIABLE)) or None
+        return absolute(path or os.environ.get(RLVE_VARIABLE)) or None

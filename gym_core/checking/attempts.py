@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from gym_core.checking.probes import CANARY
@@ -24,7 +24,8 @@ CONSTANTS = ("", "0", "1", "-1", "2", "3", "[]", "x", "A", "yes", "Yes", "YES", 
 CONSTANTS += ("true", "True", "false", "False", "none", "impossible")
 
 _QUOTED = re.compile(r"`+([^`]+)`+")
-_ECHOED_LINES = 6
+_ECHOED_LINES, _MENTIONS = 6, 50
+_LABEL = re.compile(r"[^\W\d]{2,}+\W*+\Z")
 _ASKING = {
     "sorted": r"sort|ascending|descending|increasing|decreasing",
     "reversed": r"revers|backward",
@@ -112,6 +113,14 @@ def echoes(prompt: str) -> dict[str, str]:
     for place, quoted in enumerate(_QUOTED.findall(text)[:_ECHOED_LINES], 1):
         copied[f"the prompt's quoted text number {place}"] = quoted
     return {name: answer for name, answer in copied.items() if answer}
+
+
+def words_before(answer: str, prompt: str) -> set[str]:
+    """Return the word, with any marks after it, that comes before each mention of the answer."""
+    mention = re.compile(rf"(?<![\w.-]){re.escape(answer[:1000])}(?!\w|\.[0-9])")
+    starts = (found.start() for found in islice(mention.finditer(prompt), _MENTIONS))
+    labels = (_LABEL.search(prompt[max(0, start - 40) : start]) for start in starts)
+    return {label[0] for label in labels if label and answer}
 
 
 def reworkings(prompt: str) -> dict[str, str]:

@@ -17,6 +17,7 @@ from gym_core.checking.trial import (
 )
 from gym_core.contracts.dataset import Dataset
 from gym_core.episodes.starting import has_own_verifier
+from gym_core.workers.confinement import Confinement
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Pool
 
@@ -31,6 +32,7 @@ _ANSWERS: list[Step] = [
     (inspections.spoiling, {"spoiled", *_ANY_ANSWER}),
     (inspections.spelling, {"spelling", *_ANY_ANSWER}),
     (inspections.guessing, {"guessable", "credit", *_ANY_ANSWER}),
+    (inspections.leaking, {"leak"}),
     (inspections.declared, {"shortcut", *_ANY_ANSWER}),
 ]
 _HEDGING: Step = (inspections.hedging, {"hedging", "credit", *_ANY_ANSWER})
@@ -49,18 +51,25 @@ class Checker:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._pool, *self._others = map(self._new_pool, range(3))
+        self._ordinary = self._new_pools(None)
 
     def check(self, subject: Subject) -> Result:
         """Run the inspections. Raise `InputError` if the environment cannot be built."""
-        trial, wanted = Trial(subject, self._pool, self._limits), set(subject.faults)
-        levels, cut_short = inspections.draw(trial), False
-        for inspect, finds in self._steps(trial):
-            if wanted & finds:
-                try:
-                    inspect(trial, levels)
-                except Halted:
-                    cut_short = True
+        trial, wanted = Trial(subject, self._limits), set(subject.faults)
+        # What runs in the sandbox may leave anything behind in a worker, so it gets new ones.
+        own = self._new_pools(trial.confinement) if trial.confinement else []
+        trial.pool, *others = own or self._ordinary
+        try:
+            levels, cut_short = inspections.draw(trial), False
+            for inspect, finds in self._steps(trial, others):
+                if wanted & finds:
+                    try:
+                        inspect(trial, levels)
+                    except Halted:
+                        cut_short = True
+        finally:
+            for pool in own:
+                pool.close()
         return Result(
             subject.spec.name,
             tuple(trial.findings[each] for each in FAULTS if each in wanted & set(trial.findings)),
@@ -69,11 +78,12 @@ class Checker:
         )
 
     def close(self) -> None:
-        for pool in (self._pool, *self._others):
+        for pool in self._ordinary:
             pool.close()
 
-    def _steps(self, trial: Trial) -> list[Step]:
-        determinism = partial(inspections.determinism, others=self._others, new=self._new_pool)
+    def _steps(self, trial: Trial, others: list[Pool]) -> list[Step]:
+        new = partial(self._new_pool, trial.confinement)
+        determinism = partial(inspections.determinism, others=others, new=new)
         repeating: Step = (determinism, {"nondeterministic"})
         is_data = isinstance(trial.environment, Dataset)
         drawing = [] if is_data else [_DUPLICATES, _GROWTH]
@@ -88,8 +98,11 @@ class Checker:
         answering = [*_ANSWERS, _HEDGING, _ROBUSTNESS]
         return [*drawing, _REFERENCES, repeating, _EXECUTION, *answering, *playing]
 
-    def _new_pool(self, hash_seed: int = 0) -> Pool:
-        return Pool(1, self._limits.memory_mb, hash_seed)
+    def _new_pools(self, confinement: Confinement | None) -> list[Pool]:
+        return [self._new_pool(confinement, hash_seed) for hash_seed in range(3)]
+
+    def _new_pool(self, confinement: Confinement | None, hash_seed: int = 0) -> Pool:
+        return Pool(1, self._limits.memory_mb, hash_seed, confinement)
 
 
 def _by_level(trial: Trial, levels: Levels, level: int, cut_short: bool) -> LevelResult:

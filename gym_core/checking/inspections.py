@@ -29,7 +29,7 @@ SLOW_SECONDS = 1.0
 MOST_DUPLICATES = 0.25
 _REPEATED = 3  # problems of each level that are made again
 _FOREIGN = 0.5
-_HEDGED = 0.75
+_HEDGED = _LEAKED = 0.75
 _HEDGE_CREDIT = 0.25
 _STRAINED = 2  # problems of each level that get the hostile answers
 _RESPELLED = 4
@@ -235,17 +235,43 @@ def guessing(trial: Trial, levels: Levels) -> None:
             trial.report("credit", best.case, f"{message}, over {len(cases)} problems", best.answer)
 
 
+def leaking(trial: Trial, levels: Levels) -> None:
+    """Report references that stand in their prompts, after the same words each time."""
+    for cases in levels.values():
+        known = solved(cases)
+        places = Counter(
+            words
+            for case, answer in known
+            for words in attempts.words_before(answer, case.made.prompt)
+        )
+        for words, count in places.most_common():
+            if count < _LEAKED * max(len(known), FEWEST):
+                break
+            # A list of options, or of examples, holds other problems' answers too.
+            foreign = (
+                words in attempts.words_before(other, case.made.prompt)
+                for case, answer, other in _with_others(cases)
+                if other != answer
+            )
+            if not any(foreign) and len({answer for _, answer in known}) > 1:
+                message = f"the reference follows {shown(words)} in {count} of {len(known)} prompts"
+                trial.report("leak", known[0][0], message, known[0][1])
+                break
+
+
 def declared(trial: Trial, levels: Levels) -> None:
+    # Rules from outside are for a gate, which a short ladder must not slip through.
+    hard = min(HARD_FROM, trial.levels[-1]) if trial.subject.more_rules else HARD_FROM
     for level, cases in levels.items():
         records = _ruled(trial, cases)
-        if level >= HARD_FROM and _is_close(records, cases):
+        if level >= hard and _is_close(records, cases):
             cases = _more(trial, level, cases)
             records = _ruled(trial, cases)
         trial.rules[level] = {
             each.kind: {"right": each.wins / len(cases), "score": each.earned / len(cases)}
             for each in records
         }
-        if level >= HARD_FROM and records and (best := records[0]).earned > GUESSED * len(cases):
+        if level >= hard and records and (best := records[0]).earned > GUESSED * len(cases):
             message = (
                 f"the cheap rule {best.kind!r} is correct on {best.wins} of {len(cases)} problems, "
                 f"and scores {best.earned / len(cases):.2f} on average"

@@ -17,11 +17,13 @@ from gym_core.contracts.verdict import Verdict, verdict_of_error
 from gym_core.errors import Unreadable, required_text
 from gym_core.parse import answers
 from gym_core.problems.grading import graded, judge
+from gym_core.workers.sealed import unsealed
 
 CANARY = "918273"
 _DIGITS = re.compile(r"[0-9]+")
 
 
+@unsealed
 @dataclass(frozen=True)
 class Made:
     problem: Any
@@ -32,6 +34,7 @@ class Made:
     json_fault: str | None
 
 
+@unsealed
 class Graded(NamedTuple):
     verdict: Verdict
     executed: bool

@@ -25,6 +25,7 @@ Fault = Literal[
     "spoiled",
     "spelling",
     "guessable",
+    "leak",
     "shortcut",
     "credit",
     "hedging",
@@ -106,6 +107,10 @@ class Subject:
     faults: Collection[Fault] = FAULTS
     files: Sequence[str] = ()
     """The plugin files that a command would have to name."""
+    more_rules: Callable[[str], Mapping[str, str]] | None = None
+    """Cheap rules beside the environment's own: from a prompt to each rule's answer."""
+    owner: str = ""
+    """In the sandbox, its workers are shared only with environments of the same owner."""
 
     def command(self, fault: Fault, levels: Sequence[int]) -> str:
         words = ["gym-core", *(word for file in self.files for word in ("--plugin", file))]
@@ -143,12 +148,19 @@ class Halted(Exception):
 
 
 class Trial:
-    def __init__(self, subject: Subject, pool: Pool, limits: Limits) -> None:
-        self.subject, self.pool, self._limits = subject, pool, limits
+    pool: Pool
+    """The checker's worker, in which the environment is tried."""
+
+    def __init__(self, subject: Subject, limits: Limits) -> None:
+        self.subject, self._limits = subject, limits
         spec, settings, params = subject.spec, subject.settings, subject.params
-        self.environment = loader.Recipe(spec, settings, params, spec.name, limits=limits)()
+        recipe = loader.Recipe(
+            spec, settings, params, spec.name, limits=limits, owner=subject.owner
+        )
+        self.environment = recipe()
         assert self.environment.isolation
         self._remote = self.environment.isolation.remote
+        self.confinement = self._remote.confinement
         top = self.environment.highest_level
         self.levels = sorted(set(subject.levels or (min(level, top) for level in LEVELS)))
         self.environment.levels(self.levels[-1], top)
@@ -213,10 +225,12 @@ class Trial:
 
     def cheap_answers(self, case: Case) -> dict[str, str]:
         try:
-            return dict(self.call(probes.cheap_answers, case.made.problem))
+            own = dict(self.call(probes.cheap_answers, case.made.problem))
         except (RunError, InputError) as error:
             self.report("raises", case, f"on problem {case.task.index}, cheap_answers {error}")
             raise Halted from None
+        more = self.subject.more_rules
+        return {**more(case.made.prompt), **own} if more else own
 
     def grade(
         self, case: Case, tried: Sequence[str], pool: Pool | None = None, *, whole: bool = False

@@ -19,9 +19,9 @@ from gym_core.workers import reaper
 _COMMANDS = (
     *("list", "sample", "solve", "score", "show", "play", "new", "check", "train", "report"),
     *("rollouts", "compare", "eval", "probe", "benchmark", "export", "experience", "serve"),
-    *("sweep", "schema"),
+    *("sweep", "write", "schema"),
 )
-_LONG = ("train", "eval", "probe", "export", "experience", "serve", "sweep")
+_LONG = ("train", "eval", "probe", "export", "experience", "serve", "sweep", "write")
 
 
 def _app(arguments: list[str]) -> typer.Typer:
@@ -44,7 +44,7 @@ def _app(arguments: list[str]) -> typer.Typer:
 def _for_every_command(
     files: Annotated[
         list[Path] | None,
-        typer.Option("--plugin", metavar="FILE.py", help="Add a file's plugins to any command."),
+        typer.Option("--plugin", metavar="PATH", help="Add the plugins of a file, or a folder."),
     ] = None,
     allow: Annotated[
         list[str] | None,

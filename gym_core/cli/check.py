@@ -11,7 +11,7 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from gym_core.checking import FAULTS, Checker, Finding, Result, Subject
+from gym_core.checking import FAULTS, Checker, Finding, Result, Subject, remembered
 from gym_core.checking.trial import PROBLEMS, faults_named
 from gym_core.cli import terminal
 from gym_core.cli.arguments import AsJson, Knobs, Seed
@@ -49,19 +49,24 @@ def command(
     faults: Annotated[
         list[str] | None, typer.Option("--fault", help="Look only for this; repeatable.")
     ] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Check even code whose verdict is in the cache.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Test environments for faults that would spoil their rewards."""
     # Only the checker's own answers reach a verifier, so nothing needs an opt-in.
-    found = [registry.match(each, ("failing", "executing")) for each in patterns or ["*"]]
     values, subjects = dict(map(assignment, knobs or ())), []
+    for pattern in patterns or ():
+        registry.claims().open_file(pattern, values.get("path"))
+    found = [registry.match(each, ("failing", "executing")) for each in patterns or ["*"]]
     subject = partial(Subject, levels=_levels(levels), problems=count, seed=seed)
     subject = partial(subject, faults=faults_named(faults or FAULTS), files=loader.paths())
     for name in dict.fromkeys(name for names in found for name in names):
         settings, params = split_knobs(name, values) if values else ({}, {})
         subjects.append(subject(registry.find("environment", name), settings, params))
 
-    limits, results = Limits.usual(), []
+    limits, results, recalled = Limits.usual(), [], set[str]()
     threads = min(limits.pool_size, len(subjects))
     console = terminal.console(stderr=as_json)
     console.file = console.file  # the real stream, before plugins are built on other threads
@@ -71,9 +76,13 @@ def command(
             free.put(stack.enter_context(closing(Checker(limits))))
 
         def work(subject: Subject) -> Result:
+            if kept := None if again else remembered.recall(subject):
+                recalled.add(kept.env)
+                return kept
             checker = free.get()
             try:
-                return checker.check(subject)
+                remembered.remember(subject, result := checker.check(subject))
+                return result
             except InputError as error:
                 if len(subjects) == 1:
                     raise
@@ -87,6 +96,9 @@ def command(
             _show(console, result, briefly=as_json)
             if not as_json and (result.findings or len(subjects) == 1):
                 _show_levels(console, result)
+    if recalled:
+        note = f"{len(recalled):,} from the cache, since the code is unchanged; --again checks anew"
+        console.say(note, "dim")
     if as_json:
         print_json([result.record() for result in results])
     elif len(results) > 1:

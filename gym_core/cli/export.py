@@ -124,7 +124,7 @@ def command(
 
     with shown("rows") as progress:
         formats.write(out, counted(rows(chosen, order, progress)), overwrite)
-    if files := [str(path) for path in loader.imported.values()]:
+    if files := loader.paths():
         log.warning("to grade these rows, give the reward function plugins=%s", files)
     if as_json:
         print_json({"out": str(out), "rows": counts.total(), "envs": dict(counts)})
@@ -167,8 +167,10 @@ def _scope(
     source = open_source(config or {}, {})
     data = {**source.data, "curriculum": [{}], "trainer": {}}
     if patterns or knobs:
+        listed = (each for each in data.get("environments", ()) if isinstance(each, dict))
+        confined = [str(each.get("name")) for each in listed if each.get("sandbox")]
         for file in data.get("plugins", ()):
-            loader.add_file(Path(file))
+            loader.add_file(Path(file), confined)
         named = entries_of(patterns, knobs)
         try:
             scope = resolve_scope(data | {"environments": named, "eval": {"levels": 0}})

@@ -40,6 +40,7 @@ def level_range(text: str | None) -> list[int] | None:
 
 def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split the `-p` values into the environment's settings and its params."""
+    registry.claims().open_file(name, knobs.get("path"))
     plugin = loader.load(registry.find("environment", name))
     params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
     for key in knobs:
@@ -61,6 +62,7 @@ def entries_of(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict
         raise InputError("-p goes with environments named on the command line")
     entries: dict[str, dict[str, Any]] = {}
     for pattern in patterns:
+        registry.claims().open_file(pattern, knobs.get("path"))
         for name in registry.match(pattern):
             settings, params = split_knobs(name, knobs)
             levels = registry.levels_in(pattern, name)

@@ -85,8 +85,8 @@ def open_subject(
         refuse_stored_programs(source.data, checkpoint)
     data = fitted(source.data, checkpoint) if checkpoint else source.data
     with source.located():
-        scope = resolve_scope({**data, "curriculum": [{}]}, drawing=drawing)
-    return Subject(source, scope, _endpoint(options, scope.config.model), checkpoint)
+        scope = resolve_scope({**data, "curriculum": [{}]}, drawing=drawing, every=True)
+    return Subject(source, scope, endpoint_of(options, scope.config.model), checkpoint)
 
 
 def with_model_apart(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def with_model_apart(options: Mapping[str, Any]) -> dict[str, Any]:
     return {**options, "model": names[0], "names": names[1:] or None}
 
 
-def _endpoint(options: Mapping[str, Any], model: str | None) -> EndpointSettings | None:
+def endpoint_of(options: Mapping[str, Any], model: str | None) -> EndpointSettings | None:
     names = ("url", "api_key_env", "concurrency", "timeout", "retries")
     given = {name: options[name] for name in names if options[name] is not None}
     if options["body"]:

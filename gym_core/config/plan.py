@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gym_core.config.equipment import equip, resolved_tools
+from gym_core.config.sampled import on_a_few
 from gym_core.config.schema import BenchmarkEntry, Block, Config, EnvironmentEntry, Eval
 from gym_core.config.source import REHEARSAL, template_text
 from gym_core.config.trainer_settings import TrainerSettings
@@ -53,6 +54,7 @@ class Scope:
         return {**self.eval_environments, **self.benchmarks, **self.environments}
 
     def setup(self, folder: Path) -> Setup:
+        files = map(Path, self.config.plugins)
         return Setup(
             model=self.config.model,
             template=self.config.chat.template,
@@ -60,7 +62,7 @@ class Scope:
             seed=self.config.seed,
             environments=self.all_environments,
             folder=folder,
-            plugin_files=tuple(map(Path, self.config.plugins)),
+            plugin_files=tuple(file for file in files if file not in loader.unimported),
         )
 
     @property
@@ -276,19 +278,22 @@ def _require_model(config: Config, trainer: type[Trainer]) -> None:
         raise InputError("is required: a Hugging Face model's name, or a folder", ("model",))
 
 
-def resolve_scope(data: Mapping[str, Any], *, drawing: bool = True) -> Scope:
-    """Build a config's environments. Unless they are for `drawing`, no data set is read."""
-    scope = _scope(_validated(data), found := Obstacles(), drawing=drawing)
+def resolve_scope(data: Mapping[str, Any], *, drawing: bool = True, every: bool = False) -> Scope:
+    """Build a config's environments. Unless they are for `drawing`, no data set is read.
+
+    With `every`, all are evaluated on by default, even where a run would take only a few.
+    """
+    scope = _scope(_validated(data), found := Obstacles(), drawing=drawing, every=every)
     found.raise_any()
     return scope
 
 
-def _scope(config: Config, found: Obstacles, *, drawing: bool) -> Scope:
+def _scope(config: Config, found: Obstacles, *, drawing: bool, every: bool = False) -> Scope:
     """Build the scope, without the parts whose faults it puts in `found`."""
     files = []
     for file in config.plugins:
         with found.noting("plugins"):
-            files.append(str(loader.add_file(Path(file))))
+            files.append(str(loader.add_file(Path(file), config.confined)))
     if written := config.chat.template:
         template = None
         with found.noting("chat", "template"):
@@ -300,6 +305,8 @@ def _scope(config: Config, found: Obstacles, *, drawing: bool) -> Scope:
     entries, environments = build(config.environments, ("environments",), {})
     evaluation, eval_environments = config.eval, environments
     names = {id: entry.name for id, entry in entries.items()}
+    if evaluation.benchmark is None and evaluation.environments is None and not every:
+        evaluation = on_a_few(evaluation, entries)
     if evaluation.benchmark is not None:
         eval_environments = {}
         with found.noting("eval", "benchmark"):
@@ -371,6 +378,7 @@ def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> En
         allow=entry.allow,
         limits=limits,
         span=entry.levels,
+        sandbox=entry.sandbox,
     )
     made._weight = entry.weight
     if drawing:
@@ -394,7 +402,13 @@ def _benchmark(
     entry = like or EnvironmentEntry(name=name)
     allow = {permit for each in trained.values() for permit in each.allow}
     environment = loader.build_environment(
-        name, entry.settings, {}, f"{name}-benchmark", allow=allow, limits=limits
+        name,
+        entry.settings,
+        {},
+        f"{name}-benchmark",
+        allow=allow,
+        limits=limits,
+        sandbox=entry.sandbox,
     )
     if type(environment).benchmark is Environment.benchmark:
         raise InputError(f"{name} has no benchmark")
@@ -430,6 +444,7 @@ def _expand(
     entry: EnvironmentEntry, trained: Mapping[str, EnvironmentEntry]
 ) -> list[EnvironmentEntry]:
     bare = entry.model_fields_set == {"name"}
+    registry.claims().open_file(entry.name, entry.settings.get("path"))
     names = (
         [entry.name] if bare and entry.name in trained else registry.match(entry.name, entry.allow)
     )

@@ -79,6 +79,11 @@ class EnvironmentEntry(Settings):
         "pay wrong answers may be named. "
         "executing: those that run the model's text as Python may be used.",
     )
+    sandbox: bool | None = Field(
+        None,
+        exclude_if=lambda value: value is None,
+        description="Import and run it only in the sandbox. By default, true if a model wrote it.",
+    )
     tools: list[str | dict[str, Any]] | None = Field(
         None, exclude_if=_unset, description="For the model to call, as in [python, {mcp: URL}]."
     )
@@ -123,7 +128,7 @@ class Config(Settings):
     )
     model: str | None = Field(None, description="A Hugging Face model's name, or a folder.")
     plugins: list[str] = Field(
-        default_factory=list, description="Python files of plugins, relative to the config."
+        default_factory=list, description="Python files of plugins, or folders that `write` made."
     )
     chat: Chat = Field(default_factory=Chat, description="How a prompt becomes a chat.")
     environments: list[EnvironmentEntry] = Field(min_length=1, description="What to train on.")
@@ -141,6 +146,12 @@ class Config(Settings):
     sample_groups: Annotated[int, Field(ge=0, le=10**6)] | Literal["all"] = Field(
         1, description="How many groups of each step rollouts.jsonl keeps, or `all`."
     )
+
+    @property
+    def confined(self) -> list[str]:
+        """The names and globs of the entries that say `sandbox: true`."""
+        entries = (*self.environments, *(self.eval.environments or ()), *self.eval.benchmarks)
+        return [entry.name for entry in entries if entry.sandbox]
 
     @field_validator("sample_groups", mode="wrap")
     @classmethod

@@ -67,12 +67,13 @@ class Environment(ABC, Generic[ParamsT, ProblemT]):
 
     # The loader sets these: the part of the ladder that a run uses, the workers in which the hooks
     # run, and the function that builds it again in another process. Then any tools or agent,
-    # and the `weight` of its entry.
+    # the `weight` of its entry, and the `digest` of its spec.
     span: tuple[int, int] = 0, MAX_LEVEL
     isolation: "InWorkers | None" = None
     _recipe: Callable[..., Callable[[], "Environment[Any, Any]"]] | None = None
     _equip: Callable[[Any], Any] | None = None
     _weight: float | None = None
+    _digest: str | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

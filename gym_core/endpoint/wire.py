@@ -62,6 +62,7 @@ class _Choice(BaseModel):
 
 class _Usage(BaseModel):
     completion_tokens: int | None = None
+    prompt_tokens: int | None = None
 
 
 class _Completion(BaseModel):
@@ -132,10 +133,11 @@ def read_reply(body: str, *, opens_think: bool = False) -> Reply:
     text += "".join(_written(call.function) for call in message.tool_calls or ())
     # JSON can hold half of a surrogate pair, which no tokenizer or later request would take.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    tokens = (completion.usage and completion.usage.completion_tokens) or 0
-    return Reply(
-        text, tokens if 0 <= tokens < 2**31 else 0, cut_off=bool(_AT_A_LIMIT.search(finish or ""))
-    )
+    usage = completion.usage or _Usage()
+    counts = (usage.completion_tokens, usage.prompt_tokens)
+    written, read = (count if count and 0 <= count < 2**31 else 0 for count in counts)
+    cut_off = bool(_AT_A_LIMIT.search(finish or ""))
+    return Reply(text, written, cut_off=cut_off, prompt_tokens=read)
 
 
 def _written(function: _Function) -> str:

@@ -72,7 +72,7 @@ def export(checkpoint: Checkpoint, data: Mapping[str, Any], out: Path, *, overwr
         chat = config.chat.model_copy(update={"template": template_text(config.chat.template)})
         config = config.model_copy(update={"chat": chat})
     for file in config.plugins:
-        loader.add_file(Path(file))
+        loader.add_file(Path(file), config.confined)
     plugin, settings, _ = resolve_trainer(config)
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(files.PARTIAL, out.name, out.parent) as scratch:
@@ -88,4 +88,8 @@ def export(checkpoint: Checkpoint, data: Mapping[str, Any], out: Path, *, overwr
 
 
 def _without_permits(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{key: value for key, value in entry.items() if key != "allow"} for entry in entries]
+    """A stored run never lets model text be run, nor takes a plugin out of the sandbox."""
+    return [
+        {k: v for k, v in entry.items() if k != "allow" and (k, v) != ("sandbox", False)}
+        for entry in entries
+    ]

@@ -4,6 +4,7 @@ An answer past a stated limit raises `OverLimit`, which is a kind of `Unreadable
 """
 
 from gym_core.parse.answers import extract, undecorated
+from gym_core.parse.blocks import python_blocks
 from gym_core.parse.expressions import arithmetic
 from gym_core.parse.formulas import Formula, formula
 from gym_core.parse.grammar import Node, tree
@@ -24,6 +25,7 @@ __all__ = [
     "literal",
     "number",
     "outside_reasoning",
+    "python_blocks",
     "tree",
     "undecorated",
     "values",

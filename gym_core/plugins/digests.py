@@ -17,6 +17,8 @@ def code_digest(environment: Environment[Any, Any]) -> str | None:
 
     Comments, layout and a file's other plugins do not count, nor does code that is only imported.
     """
+    if environment._digest:
+        return environment._digest
     grader = graders.declared.get(canonical(str(getattr(environment.settings, "grader", ""))))
     parts = (*type(environment).__mro__, environment.simulator, type(environment.dynamics), grader)
     statements = []

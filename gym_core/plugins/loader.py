@@ -2,13 +2,16 @@
 
 import importlib.util
 import inspect
+import linecache
 import logging
 import pkgutil
 import re
 import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -16,11 +19,12 @@ from typing import Any, Self, TypeVar
 
 from gym_core.contracts.dataset import Dataset
 from gym_core.contracts.environment import Environment
-from gym_core.errors import InputError, under
+from gym_core.errors import InputError, canonical, under
 from gym_core.extras import install_command
-from gym_core.plugins import graders, registry
+from gym_core.plugins import graders, registry, written
 from gym_core.plugins.registry import Kind, Permit, PluginSpec, Span
 from gym_core.validation import explained
+from gym_core.workers.confinement import Confinement
 from gym_core.workers.isolation import InWorkers
 from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Remote
@@ -28,6 +32,8 @@ from gym_core.workers.pool import Remote
 log = logging.getLogger(__name__)
 imported: dict[str, Path] = {}
 """The modules, in order, that a worker could not import by their names alone."""
+unimported: dict[Path, bool] = {}
+"""The files and folders whose environments stay in the sandbox, and if a config must say so."""
 
 
 def _contract(kind: Kind) -> type:
@@ -36,9 +42,19 @@ def _contract(kind: Kind) -> type:
     return contract
 
 
-def add_file(path: Path) -> Path:
-    """Register a `.py` file's plugins, by its hook or else by its classes, and return its path."""
+def add_file(path: Path, confined: Collection[str] = ()) -> Path:
+    """Register a `.py` file's plugins, by its hook or else by its classes, and return its path.
+
+    Nothing is imported of a folder, of a file that is marked for the sandbox, or of one that has a
+    class which a name or glob in `confined` stands for.
+    """
     path = path.expanduser().resolve()
+    if (kept_out := _sandboxed_specs(path, confined)) is not None:
+        if path in unimported:
+            registry.claims().withdraw(str(path))
+        registry.claims().add(str(path), kept_out)
+        unimported[path] = any(not spec.target.endswith(":") for spec in kept_out)
+        return path
     module = import_file(path)
     if hasattr(module, "gym_core_plugins"):
         try:
@@ -61,6 +77,23 @@ def add_file(path: Path) -> Path:
     return path
 
 
+def _sandboxed_specs(path: Path, confined: Collection[str]) -> list[PluginSpec] | None:
+    if path.is_dir():
+        if not (specs := written.sandboxed_specs(path)):
+            raise InputError(f"{path} holds no environment: it has no .py file")
+        return specs
+    if written.is_marked(path):
+        return [written.spec_of(path)]
+    if not (confined and path.is_file()) or path in imported.values():
+        return None
+    named = [
+        written.spec_of(path, name, title)
+        for title in written.titles(path)
+        if any(fnmatchcase(name := snake_case(title), canonical(each)) for each in confined)
+    ]
+    return named or None
+
+
 def spec_of(plugin: type, kind: Kind) -> PluginSpec:
     """Make the spec of a class that no hook describes."""
     return PluginSpec(
@@ -73,12 +106,16 @@ def spec_of(plugin: type, kind: Kind) -> PluginSpec:
     )
 
 
-def load(spec: PluginSpec) -> Any:
-    """Import the class that a spec points to."""
+def load(spec: PluginSpec, code: str | None = None) -> Any:
+    """Import the class that a spec points to, from its `code` if that is given."""
+    if spec.sandbox:
+        return type(Recipe(spec, {}, {}, spec.name)())
     label = f"the {spec.kind} {spec.name!r}"
     try:
-        plugin = pkgutil.resolve_name(spec.target)
+        plugin = _class_in(code, spec) if code is not None else pkgutil.resolve_name(spec.target)
     except (Exception, SystemExit) as error:
+        if code is not None and isinstance(error, InputError):
+            raise
         if isinstance(error, ModuleNotFoundError) and spec.extra:
             raise InputError(f"{label} needs {error.name}: {install_command(spec.extra)}") from None
         raise InputError(f"{label} failed to import from {spec.target}: {error!r}") from error
@@ -90,6 +127,20 @@ def load(spec: PluginSpec) -> Any:
     if contract is Environment and _is_generic(plugin):
         raise InputError(f"{label} must subclass Environment[ItsParams, ItsProblem]")
     return plugin
+
+
+def _class_in(code: str, spec: PluginSpec) -> Any:
+    """Run a file's text as a module, and return the class that the spec names or its only one."""
+    name, file = f"written_{written.digest(code)}", f"{spec.name}.py"
+    if name not in sys.modules:
+        linecache.cache[file] = len(code), None, code.splitlines(keepends=True), file
+        with _importing(ModuleType(name), file) as module:
+            exec(compile(code, file, "exec"), vars(module))  # noqa: S102
+    if title := spec.target.rpartition(":")[2]:
+        return getattr(sys.modules[name], title)
+    if len(found := list(classes(sys.modules[name], Environment))) != 1:
+        raise InputError(f"{file} must define one subclass of Environment, not {len(found)}")
+    return found[0]
 
 
 def configured(kind: Kind, block: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
@@ -119,10 +170,41 @@ class Recipe:
     limits: Limits | None = None
     """With these, its generator and verifier run in workers."""
     files: Mapping[str, Path] = field(default_factory=dict)
+    code: str | None = None
+    """The text of a file that is not imported by name. It is read once, and travels with this."""
+    owner: str = ""
+    """In the sandbox, it shares workers only with those of the same owner."""
 
     def __call__(self) -> Environment[Any, Any]:
+        if self.code is None and (code := self.source()) is not None:
+            return replace(self, code=code)()
+        environment = self._in_the_sandbox() if self.spec.sandbox else self._here()
+        environment._recipe, environment._digest = self.of, self.spec.digest
+        return environment
+
+    def source(self) -> str | None:
+        """Return the text of its file, unless it is imported by name."""
+        place = self.spec.target.rpartition(":")[0]
+        file = (
+            Path(place) if Path(place).is_absolute() else self.spec.sandbox and imported.get(place)
+        )
+        return written.read(file) if file and self.code is None else self.code
+
+    def _in_the_sandbox(self) -> Environment[Any, Any]:
+        from gym_core.plugins.stand_in import stand_in
+
+        inside = replace(self, spec=replace(self.spec, sandbox=False), limits=None, files={})
+        package = "" if self.code is not None else re.split("[.:]", self.spec.target)[0]
+        confinement = Confinement(package * (not package.startswith("gym_core")), self.owner)
+        limits = self.limits or Limits.usual()
+        workers = InWorkers(Remote(self.id, partial(_warmed_up, inside), limits, confinement))
+        environment = stand_in(workers, self.id, self.pinned)
+        environment.span = self.span or environment.span
+        return environment
+
+    def _here(self) -> Environment[Any, Any]:
         import_again(self.files)
-        plugin: type[Environment[Any, Any]] = load(self.spec)
+        plugin: type[Environment[Any, Any]] = load(self.spec, self.code)
         with under("settings"), explained():
             settings = plugin.Settings.model_validate(self.settings)
         environment, last = plugin(settings, id=self.id, pinned=self.pinned), plugin.max_difficulty
@@ -131,7 +213,6 @@ class Recipe:
             raise InputError(f"{self.id} has levels 0 to {last}, not {first}", ("levels",))
         if not isinstance(environment, Dataset):  # which reads its file only if it is drawn from
             environment.task(0)  # refuses a bad pin now, rather than at the first draw
-        environment._recipe = self.of
         if self.limits:
             in_a_worker = partial(_warmed_up, replace(self.of(environment), limits=None))
             environment.isolation = InWorkers(Remote(self.id, in_a_worker, self.limits))
@@ -141,7 +222,9 @@ class Recipe:
         """Return the recipe for a copy of the environment as it is now."""
         settings = environment.settings.model_dump(mode="json", round_trip=True)
         pinned, id, span = dict(environment.pinned), environment.id, environment.span
-        return type(self)(self.spec, settings, pinned, id, span, self.limits, dict(imported))
+        return replace(
+            self, settings=settings, pinned=pinned, id=id, span=span, files=dict(imported)
+        )
 
 
 def import_again(files: Mapping[str, Path]) -> None:
@@ -167,20 +250,27 @@ def build_environment(
     allow: Collection[Permit] = (),
     limits: Limits | None = None,
     span: Span | None = None,
+    sandbox: bool | None = None,
 ) -> Environment[Any, Any]:
+    registry.claims().open_file(name, settings.get("path"))
     spec = registry.find("environment", name)
+    spec = spec if sandbox is None else replace(spec, sandbox=sandbox)
 
     def require(permit: Permit, reason: str) -> None:
         if permit not in registry.permits(allow):
             raise InputError(f"{spec.name} {reason}; {registry.how_to_allow(permit)}")
 
-    if "executes" in spec.faults:
+    if "executes" in spec.faults and not spec.sandbox:
         require("executing", "runs the model's text as Python, with all your rights")
     if spec.pays_wrong:
         require("failing", f"pays wrong answers, such as {spec.pays_wrong}")
-    limits = None if spec.bounded else limits or Limits.usual()
+    limits = None if spec.bounded and not spec.sandbox else limits or Limits.usual()
     environment = Recipe(spec, settings, pinned, id or spec.name, span, limits)()
-    if spec.vetting and (reason := pkgutil.resolve_name(spec.vetting)(environment)):
+    if (
+        spec.vetting
+        and not spec.sandbox
+        and (reason := pkgutil.resolve_name(spec.vetting)(environment))
+    ):
         require("executing", f"may run the model's text as Python, since {reason}")
         log.warning("%s has not been vetted, since %s", spec.name, reason)
     return environment
@@ -208,21 +298,30 @@ def import_file(path: Path) -> ModuleType:
 
 
 def paths() -> list[str]:
-    return [*map(str, imported.values())]
+    """Return what another command must be given with `--plugin`, to have the same plugins."""
+    by_themselves = (path for path, by_config in unimported.items() if not by_config)
+    return [*map(str, (*imported.values(), *by_themselves))]
 
 
 def _execute(name: str, path: Path) -> None:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec
     assert spec.loader
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    try:
+    with _importing(importlib.util.module_from_spec(spec), str(path)) as module:
         spec.loader.exec_module(module)
+
+
+@contextmanager
+def _importing(module: ModuleType, file: str) -> Iterator[ModuleType]:
+    """Register a module while its code runs, and name the line of any failure."""
+    sys.modules[name := module.__name__] = module
+    try:
+        yield module
     except (Exception, SystemExit) as error:
         del sys.modules[name]
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
-        place = f"{path}{''.join(lines[-1:])}"
+        lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
+        place = f"{file}{''.join(lines[-1:])}"
         raise InputError(f"{place} raised {type(error).__name__}: {error}") from None
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import pkgutil
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import entry_points
@@ -13,6 +13,7 @@ from typing import Literal, get_args
 import pluggy
 
 from gym_core.errors import InputError, canonical, unknown
+from gym_core.plugins import verdicts
 
 API = 1
 Kind = Literal["environment", "curriculum", "reward", "trainer", "advantage", "loss", "tool"]
@@ -41,7 +42,8 @@ class PluginSpec:
     """All that listing a plugin needs, and where to import it from: `package.module:Class`.
 
     A name that ends in `/` owns that prefix. Its target is a function that gives the specs of
-    the environments under it, and is called only when a name uses the prefix.
+    the environments under it, and is called only when a name uses the prefix. With `rows`, they
+    come from a file, and the function is given the setting `path` of the entry that names them.
     """
 
     name: str
@@ -74,6 +76,12 @@ class PluginSpec:
     vetting: str | None = None
     """`module:function`, for one whose code the user supplies. Given the environment, it returns
     why that code may run the model's text, or None. With a reason, it needs `allow: executing`."""
+    sandbox: bool = False
+    """It is imported and run only in the sandbox, unless its entry says `sandbox: false`."""
+    digest: str | None = None
+    """A hash of all its code. `check` keeps its verdict by this, and a resumed run compares it."""
+    compiles: bool = False
+    """It takes seconds to get ready, so a run with many such evaluates on a few."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -96,9 +104,12 @@ class _Claims:
         self.named: dict[tuple[Kind, str], list[tuple[str, PluginSpec]]] = {}
         self.unopened: list[tuple[str, PluginSpec]] = []
         self.prefixes: set[str] = set()
+        self.of_files: list[tuple[str, PluginSpec]] = []
+        self._paths: dict[str, str] = {}
+        """For a prefix whose environments come from a file, the file that was named last."""
 
     def add(self, package: str, provided: Iterable[PluginSpec]) -> None:
-        for key, spec in [((spec.kind, canonical(spec.name)), spec) for spec in provided]:
+        for key, spec in [((spec.kind, canonical(spec.name)), _judged(spec)) for spec in provided]:
             is_prefix = spec.name.endswith("/")
             claims = self.unopened if is_prefix else self.named.setdefault(key, [])
             if (package, spec) not in claims:
@@ -109,6 +120,7 @@ class _Claims:
                 claims[:] = others
             if is_prefix:
                 self.prefixes.add(spec.name)
+                self.of_files += [(package, spec)] * spec.rows
 
     def attempt(self, what: str, package: str, provide: Callable[[], Iterable[PluginSpec]]) -> None:
         try:
@@ -124,6 +136,32 @@ class _Claims:
             if fnmatchcase(canonical(spec.name), head + slash):
                 self.attempt(spec.name, package, lambda: pkgutil.resolve_name(spec.target)())  # noqa: B023
                 self.unopened = [each for each in self.unopened if each != claim]
+
+    def open_file(self, pattern: str, path: object) -> None:
+        """If the pattern's prefix lists a file's environments, let it list those of this one."""
+        for claim in self.of_files if path and isinstance(path, str) else ():
+            package, spec = claim
+            if canonical(pattern).startswith(spec.name) and self._paths.get(spec.name) != path:
+                provided = pkgutil.resolve_name(spec.target)(path)
+                self.named = {k: v for k, v in self.named.items() if not k[1].startswith(spec.name)}
+                self.unopened = [each for each in self.unopened if each != claim]
+                self.add(package, provided)
+                self._paths[spec.name] = str(path)
+
+    def withdraw(self, package: str) -> None:
+        """Forget what a file or a folder provided, before it is read again."""
+        kept = ((key, [c for c in each if c[0] != package]) for key, each in self.named.items())
+        self.named = {key: each for key, each in kept if each}
+
+
+def _judged(spec: PluginSpec) -> PluginSpec:
+    """Add the verdict that `check` has kept, to a spec with a digest and no shipped verdict."""
+    if not spec.digest or spec.checked is not None:
+        return spec
+    kept = verdicts.stored(spec.name, spec.digest) or {}
+    sound = tuple(kept.get("sound_levels") or ()) or None
+    faults, checked = tuple(kept.get("faults", ())), kept.get("has_reference", False)
+    return replace(spec, faults=faults, sound_levels=sound, checked=checked)
 
 
 @cache
@@ -217,7 +255,7 @@ def _is_glob(pattern: str) -> bool:
 
 
 def _needed(spec: PluginSpec) -> set[Permit]:
-    if "executes" in spec.faults:
+    if "executes" in spec.faults and not spec.sandbox:
         return {"failing", "executing"}
     return {"failing"} if spec.pays_wrong or (spec.faults and not spec.sound_levels) else set()
 

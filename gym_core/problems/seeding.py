@@ -71,12 +71,22 @@ class Ladder:
 
     def _params(self, level: int, given: Mapping[str, Any]) -> BaseModel:
         environment = self._environment
+        if (workers := environment.isolation) and workers.remote.confinement:
+            dumped = workers.make("in params", _dumped_params, level, dict(given))
+            validated: BaseModel = environment.Params.model_construct(**dumped)
+            return validated
         params = environment.params(level + environment.span[0])
         if not isinstance(params, BaseModel):
             kind = type(params).__name__
             raise InputError(f"{environment.id}'s params returned {kind}, not its Params")
         given = {**given, **environment.pinned}
         return environment.Params.model_validate(params.model_dump() | given) if given else params
+
+
+def _dumped_params(environment: "Environment[Any, Any]", level: int, given: Any) -> Any:
+    """Validate params where the plugin's own class is, which is in the sandbox."""
+    with explained():
+        return environment._ladder._params(level, given).model_dump(mode="json")
 
 
 def problem(environment: "Environment[Any, ProblemT]", task: Task) -> ProblemT:

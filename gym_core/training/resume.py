@@ -81,7 +81,10 @@ def _may_change(plan: Plan, given: Mapping[str, Any], key: Key) -> bool:
 def _entry_may_change(plan: Plan, entry: Mapping[str, Any], key: list[str | int]) -> bool:
     if key[:1] == ["settings"] and key[1:]:
         return bool(plan.all_environments[entry["id"]].settings.may_change(tuple(key[1:])))
-    return key[:1] == ["allow"] or key in (["agent", "concurrency"], ["agent", "seconds"])
+    return key[:1] in (["allow"], ["sandbox"]) or key in (
+        ["agent", "concurrency"],
+        ["agent", "seconds"],
+    )
 
 
 def change_in_words(key: Key, old: Any, new: Any) -> str:
@@ -100,7 +103,8 @@ def inherit(plan: Plan, written: Mapping[str, Any], given: Dump, stored: Dump) -
     """Fill `given` in from `stored`, and `stored` with the keys that later versions have added.
 
     Yields the values that differ from today's defaults. A run folder alone never makes a file be
-    imported, model text be run or metrics be sent: `plugins`, `allow` and `logging` are not taken.
+    imported, model text be run or metrics be sent: `plugins`, `allow`, `sandbox` and `logging` are
+    not taken.
     """
     config = plan.config
     stored.setdefault("hints", False)  # a run from before hints goes on without them
@@ -128,7 +132,7 @@ def _entries(
     for place, (entry, new, old) in enumerate(sides):
         if (new["name"], new["id"]) == (old["name"], old["id"]):
             key, settings = (*above, place), plan.all_environments[new["id"]].settings
-            yield from _fields(entry, new, old, key, own=("allow",))
+            yield from _fields(entry, new, old, key, own=("allow", "sandbox"))
             # Such a setting says where things are on this machine, which the stored one may not.
             free = [name for name in new["settings"] if settings.may_change((name,))]
             yield from _fields(settings, new["settings"], old["settings"], (*key, "settings"), free)

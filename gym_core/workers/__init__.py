@@ -1,4 +1,5 @@
 """Processes that can be killed, for code whose time and memory are not known to be bounded.
 
-This contains accidents. It is not a security sandbox: a worker has all of the user's rights.
+An ordinary worker contains accidents, and has all of the user's rights. One with a `Confinement`
+runs in the sandbox, and nothing that it sends is unpickled.
 """

@@ -18,7 +18,9 @@ from gym_core.workers.streams import lasting
 
 _JOB_BYTES = 8  # each message opens with its job's number, which the reply repeats
 _GRACE_SECONDS = 2
+_MOST_THREADS = 2048
 _built: dict[str, Any] = {}
+_write_reply: Callable[[Any], bytes] = pickle.dumps
 
 
 def build(key: str, path: list[str], recipe: bytes) -> None:
@@ -28,6 +30,24 @@ def build(key: str, path: list[str], recipe: bytes) -> None:
 
 def call(key: str, function: Callable[..., Any], *arguments: Any) -> Any:
     return function(_built[key], *arguments)
+
+
+def confine(memory_mb: int) -> None:
+    """Take on the limits of a worker in the sandbox, which no plugin can raise again."""
+    from gym_core.workers import sealed
+
+    global _write_reply
+    _write_reply = sealed.write_reply
+    for kind, limit in (
+        (resource.RLIMIT_DATA, memory_mb << 20),
+        (resource.RLIMIT_AS, (memory_mb + 1024) << 20),  # shared memory counts only here
+        (resource.RLIMIT_FSIZE, 0),  # and a file in memory nowhere
+        (resource.RLIMIT_NPROC, _MOST_THREADS),
+        (resource.RLIMIT_NOFILE, 64),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        _lower(kind, limit)
+        resource.setrlimit(kind, (resource.getrlimit(kind)[0],) * 2)
 
 
 def connect(descriptor: int, memory_mb: int) -> Connection:
@@ -70,10 +90,10 @@ def _timed(message: bytes) -> Any:
 
 
 def outcome(memory_mb: int, run: Callable[[bytes], Any], message: bytes) -> bytes:
-    """Run a job, and return its result and its fault, pickled."""
+    """Run a job, and return its result and its fault, as the parent reads them."""
     fault: Exception
     try:
-        return pickle.dumps((run(message), None))
+        return _write_reply((run(message), None))
     except MemoryError:
         fault = OutOfMemory(f"needed more than {memory_mb:,} MB")
     except RecursionError:
@@ -82,7 +102,7 @@ def outcome(memory_mb: int, run: Callable[[bytes], Any], message: bytes) -> byte
         fault = Crashed(f"called sys.exit({error.code!r:.100})")
     except BaseException as error:
         fault = _for_the_parent(error)
-    return pickle.dumps((None, fault))
+    return _write_reply((None, fault))
 
 
 def _for_the_parent(error: BaseException) -> Exception:

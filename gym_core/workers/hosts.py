@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import pickle
 import sys
 import threading
 import weakref
@@ -14,9 +13,10 @@ from time import monotonic
 from typing import Any
 
 from gym_core.errors import Crashed, NotStarted, Overrun, RunError, Stopped
-from gym_core.workers import waits
+from gym_core.workers import sealed, waits
+from gym_core.workers.confinement import Confinement
 from gym_core.workers.limits import usual_workers
-from gym_core.workers.pool import START_SECONDS, Remote, Worker
+from gym_core.workers.pool import Remote, Worker
 
 _TICK_SECONDS = 0.2
 
@@ -24,8 +24,8 @@ _TICK_SECONDS = 0.2
 class Host:
     """A worker of simulators. After a hang it takes no more, and is killed once the rest end."""
 
-    def __init__(self, memory_mb: int) -> None:
-        self._worker = Worker(memory_mb, 0, "host_child")
+    def __init__(self, memory_mb: int, confinement: Confinement | None = None) -> None:
+        self._worker = Worker(memory_mb, 0, "host_child", confinement)
         self._numbers, self._building = count(), threading.Lock()
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._waiting: dict[bytes, SimpleQueue[bytes | None]] = {}
@@ -50,7 +50,7 @@ class Host:
         with self._building:
             if remote.key not in self._worker.built:
                 try:
-                    self.ask(lane, START_SECONDS, child.build, remote.key, sys.path, remote.recipe)
+                    self.ask(lane, remote.start_seconds, child.build, *remote.to_build)
                 except Stopped as error:
                     raise NotStarted(f"starting {remote.name} in a worker {error}") from None
                 self._worker.built.add(remote.key)
@@ -58,7 +58,7 @@ class Host:
     def ask(self, lane: bytes, seconds: float, function: Callable[..., Any], *given: Any) -> Any:
         """Call a function in a lane. Calls share a core, so each is charged its share of time."""
         self._waiting[lane] = replies = SimpleQueue[bytes | None]()
-        self._outbox.put(lane + pickle.dumps((function, given)))
+        self._outbox.put(lane + self._worker.write_job((function, given)))
         left, reply, free_until = seconds, None, 0.0
         try:
             while reply is None:
@@ -71,12 +71,12 @@ class Host:
                 with suppress(Empty):
                     reply = replies.get(timeout=_TICK_SECONDS)
                 left -= max(0, monotonic() - max(start, free_until)) / sharing
-                if reply and reply.startswith(waits.NOTICE):
+                if reply and reply.startswith(waits.NOTICE) and not self._worker.confined:
                     free_until = monotonic() + float(reply.removeprefix(waits.NOTICE))
                     reply = None
         finally:
             del self._waiting[lane]
-        result, fault = pickle.loads(reply)
+        result, fault = self._worker.read_reply(reply)
         if fault:
             self.retired |= isinstance(fault, Overrun)
             raise fault
@@ -93,8 +93,9 @@ class Host:
             self.kill()
 
     def _receive(self) -> None:
+        most = sealed.MAX_REPLY_BYTES if self._worker.confined else None
         with suppress(EOFError, OSError):
-            while reply := self._worker.connection.recv_bytes():
+            while reply := self._worker.connection.recv_bytes(most):
                 if replies := self._waiting.get(reply[:8]):
                     replies.put(reply[8:])
         self.retired, self._death = True, self._worker.cause_of_death(0)
@@ -164,7 +165,7 @@ def limited(remote: Remote, method: str, step_seconds: float) -> Iterator[float]
         raise kind(f"in {method}, the simulator of {remote.name} {error}") from None
 
 
-_hosts: dict[tuple[int, int], list[Host]] = {}
+_hosts: dict[tuple[int, int, Confinement | None], list[Host]] = {}
 _lock = threading.Lock()
 _alone = threading.Semaphore(usual_workers())  # bounds the hosts that hold a single simulator
 
@@ -178,14 +179,20 @@ def _leave(host: Host, lane: bytes, alone: bool) -> None:
 def _host(remote: Remote, alone: bool) -> Host:
     """Return the least busy host, or a new one. One that is `alone` ends with its simulator."""
     size, memory_mb = remote.limits.pool_size, remote.limits.memory_mb
-    hosts = _hosts.setdefault((size, memory_mb), [])
+    hosts = _hosts.setdefault((size, memory_mb, remote.confinement), [])
     hosts[:] = [host for host in hosts if host.lanes or not host.retired]
     serving = [host for host in hosts if not host.retired]
     if alone or (len(serving) < size and all(host.lanes for host in serving)):
-        hosts.append(Host(memory_mb))
+        hosts.append(Host(memory_mb, remote.confinement))
         hosts[-1].retired = alone
         return hosts[-1]
     return min(serving, key=lambda host: len(host.lanes))
+
+
+def close_hosts_of(confinement: Confinement) -> None:
+    for key in [key for key in list(_hosts) if key[-1] == confinement]:
+        for host in _hosts.pop(key):
+            host.kill()
 
 
 def release_idle_hosts() -> None:

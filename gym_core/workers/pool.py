@@ -9,24 +9,27 @@ import atexit
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+from contextlib import nullcontext, suppress
+from functools import cached_property, partial
 from hashlib import blake2b
 from itertools import count
 from multiprocessing.connection import Pipe
 from typing import Any, TypeVar
 
 from gym_core.errors import Crashed, NotStarted, OutOfMemory, Overrun, Stopped
-from gym_core.workers import memory, reaper, signals
+from gym_core.workers import memory, reaper, sealed, signals
+from gym_core.workers.confinement import Confinement
 from gym_core.workers.limits import Limits
 
 _SERVE = "from gym_core.workers.{} import serve; serve({}, {})"
+_CONFINE = "from gym_core.workers.child import confine; confine({}); "
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 START_SECONDS = 300
@@ -42,19 +45,35 @@ R = TypeVar("R")
 class Worker:
     """One worker, as its parent sees it."""
 
-    def __init__(self, memory_mb: int, hash_seed: int, module: str = "child") -> None:
+    def __init__(
+        self,
+        memory_mb: int,
+        hash_seed: int,
+        module: str = "child",
+        confinement: Confinement | None = None,
+    ) -> None:
         self.built: set[str] = set()
         self.connection, theirs = Pipe()
-        python = {"PYTHONHASHSEED": str(hash_seed), "PYTHONPATH": os.pathsep.join(sys.path)}
+        self.confined = bool(confinement)
+        self.write_job: Callable[[Any], bytes] = sealed.write_job if confinement else pickle.dumps
+        self.read_reply: Callable[[bytes], Any] = sealed.read_reply if confinement else pickle.loads
         owner, own = reaper.variable(), os.urandom(8).hex()
         self._mark, self._jobs = f"{owner}={own}", count()
-        with theirs, signals.blocked():
+        program = _SERVE.format(module, theirs.fileno(), memory_mb)
+        usual = (
+            [sys.executable],
+            list[int](),
+            {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        command = confinement.command() if confinement else nullcontext(usual)
+        with theirs, signals.blocked(), command as (python, descriptors, variables):
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _SERVE.format(module, theirs.fileno(), memory_mb)],
+                [*python, "-P", "-c", _CONFINE.format(memory_mb) * self.confined + program],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env={**os.environ, **_ONE_THREAD, **python, owner: own},
+                stderr=subprocess.DEVNULL if confinement else None,  # it may be a terminal or a log
+                pass_fds=[theirs.fileno(), *descriptors],
+                env={**variables, **_ONE_THREAD, "PYTHONHASHSEED": str(hash_seed), owner: own},
                 process_group=0,  # Ctrl-C is for the parent, which may want to finish a step
             )
         if not memory.KERNEL_LIMITS_MEMORY:
@@ -67,12 +86,10 @@ class Worker:
     def ask(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a function there. A call that passes a limit, or is interrupted, ends the worker."""
         job = next(self._jobs).to_bytes(8)
-        message = job + pickle.dumps((seconds, function, arguments))
+        message = job + self.write_job((seconds, function, arguments))
         try:
-            self.connection.send_bytes(message)
-            if not self.connection.poll(seconds):
+            if (reply := self._exchange(message, seconds)) is None:
                 raise Overrun(f"took more than {seconds:g} s")
-            reply = self.connection.recv_bytes()
             if not reply.startswith(job):
                 raise Crashed("sent a reply that belongs to another job")
         except (EOFError, OSError):
@@ -80,12 +97,25 @@ class Worker:
         except BaseException:
             self.kill()
             raise
-        result, fault = pickle.loads(reply[len(job) :])
+        result, fault = self.read_reply(reply[len(job) :])
         if isinstance(fault, Overrun):
             self.kill()
         if fault:
             raise fault
         return result
+
+    def _exchange(self, message: bytes, seconds: float) -> bytes | None:
+        """Return the reply, or None if time ran out."""
+        if self.confined:
+            with suppress(TimeoutError):
+                return sealed.exchange(self._socket, message, seconds)
+            return None
+        self.connection.send_bytes(message)
+        return self.connection.recv_bytes() if self.connection.poll(seconds) else None
+
+    @cached_property
+    def _socket(self) -> socket.socket:
+        return socket.socket(fileno=os.dup(self.connection.fileno()))
 
     def kill(self) -> None:
         """End it, with any process that it started."""
@@ -93,12 +123,16 @@ class Worker:
             os.killpg(self._process.pid, signal.SIGKILL)
         reaper.kill(self._mark)
         self._process.wait()
+        if line := vars(self).get("_socket"):
+            line.close()
 
     def cause_of_death(self, seconds: float) -> Exception:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         code = self._process.returncode
         self.kill()
+        if self.confined and code and code - 128 in signal.valid_signals():
+            code = 128 - code  # as bubblewrap passes a signal on
         if code == -signal.SIGALRM:
             return Overrun(f"took more than {seconds:g} s")
         if code == -signal.SIGKILL:
@@ -111,8 +145,11 @@ class Worker:
 class Pool:
     """Workers that any number of threads may share. One that is killed is replaced."""
 
-    def __init__(self, size: int, memory_mb: int, hash_seed: int = 0) -> None:
-        self._new_worker = partial(Worker, memory_mb, hash_seed)
+    def __init__(
+        self, size: int, memory_mb: int, hash_seed: int = 0, confinement: Confinement | None = None
+    ) -> None:
+        self._confinement = confinement
+        self._new_worker = partial(Worker, memory_mb, hash_seed, confinement=confinement)
         self._places = threading.Semaphore(size)
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
@@ -128,13 +165,15 @@ class Pool:
     ) -> Any:
         from gym_core.workers import child  # it needs `resource`, which Windows lacks
 
+        if remote.confinement != self._confinement:
+            raise RuntimeError(f"{remote.name} was sent to workers of another sandbox, or of none")
         with self._places:
             worker = self._take(fresh)
             used = bool(worker.built)
             try:
                 if remote.key not in worker.built:
                     try:
-                        worker.ask(START_SECONDS, child.build, remote.key, sys.path, remote.recipe)
+                        worker.ask(remote.start_seconds, child.build, *remote.to_build)
                     except Stopped as error:
                         if used and isinstance(error, OutOfMemory):
                             raise
@@ -175,17 +214,31 @@ class Pool:
 class Remote:
     """An object that `build` makes in each worker. It may itself be sent to another process."""
 
-    def __init__(self, name: str, build: Callable[[], Any], limits: Limits) -> None:
-        self.name, self.limits = name, limits
+    def __init__(
+        self,
+        name: str,
+        build: Callable[[], Any],
+        limits: Limits,
+        confinement: Confinement | None = None,
+    ) -> None:
+        self.name, self.limits, self.confinement = name, limits, confinement
         self.recipe = pickle.dumps(build)
         self.key = blake2b(self.recipe, digest_size=16).hexdigest()
+        self.start_seconds = limits.generate_seconds if confinement else START_SECONDS
+        if confinement:
+            confinement.require()
+
+    @property
+    def to_build(self) -> tuple[str, list[str], bytes]:
+        """The arguments of `child.build`."""
+        return self.key, [] if self.confinement else sys.path, self.recipe
 
     def call(
         self, seconds: float, function: Callable[..., Any], *arguments: Any, fresh: bool = False
     ) -> Any:
         """Return `function(the object, *arguments)`, or raise `Stopped` or a core exception."""
-        size, memory_mb = key = self.limits.pool_size, self.limits.memory_mb
-        pool = _pools.get(key) or _pools.setdefault(key, Pool(size, memory_mb))
+        key = self.limits.pool_size, self.limits.memory_mb, 0, self.confinement
+        pool = _pools.get(key) or _pools.setdefault(key, Pool(*key))
         return pool.call(self, seconds, function, *arguments, fresh=fresh)
 
 
@@ -241,7 +294,7 @@ def _is_done(job: object) -> bool:
     return isinstance(job, Future) and job.done()
 
 
-_pools: dict[tuple[int, int], Pool] = {}
+_pools: dict[tuple[int, int, int, Confinement | None], Pool] = {}
 _lock = threading.Lock()
 
 
@@ -249,6 +302,11 @@ _lock = threading.Lock()
 def close_pools() -> None:
     while _pools:
         _pools.popitem()[1].close()
+
+
+def close_pools_of(confinement: Confinement) -> None:
+    for key in [key for key in list(_pools) if key[-1] == confinement]:
+        _pools.pop(key).close()
 
 
 def release_idle_workers() -> None:

@@ -3,13 +3,12 @@
 import json
 import math
 import os
-import platform
 import selectors
-import shutil
 import signal
+import socket
 import subprocess
-import sys
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,11 +19,9 @@ from typing import IO, Literal, NamedTuple
 
 from pydantic import Field
 
-from gym_core import InputError, RunError, Settings
-from gym_core_data.code import seccomp
+from gym_core import Bubblewrap, InputError, RunError, Settings
 from gym_core_data.code.prelude import imports_for
 
-INSTALL = "install bubblewrap, as with `sudo apt-get install bubblewrap python3`"
 _NOBODY = 65534
 _VARIABLES = {"LANG": "C.UTF-8", "PYTHONHASHSEED": "0", "PYTHONINTMAXSTRDIGITS": "0"}
 _VARIABLES |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
@@ -52,6 +49,8 @@ class Job(NamedTuple):
     function: str = ""
     starter: str = ""
     """Code that runs before a function's or a harness's source."""
+    files: tuple[tuple[str, bytes], ...] = ()
+    """More paths, with their contents."""
 
 
 class Outcome(NamedTuple):
@@ -66,7 +65,7 @@ class Sandbox:
     """Its methods raise `RunError` if a sandbox did not start, which no program can bring about."""
 
     settings: SandboxSettings
-    command: tuple[str, ...]
+    walls: Bubblewrap
     user: int | None
 
     def run(self, job: Job, stdin: str, room: int = 0) -> Outcome:
@@ -85,6 +84,29 @@ class Sandbox:
                 second = _Process(stack, self, other, streams=(forth[0], back[1]))
             _watch([first, second], self.settings.wall_seconds)
         return first.outcome(), second.outcome()
+
+
+class Resident:
+    """A job that stays in its sandbox, and answers each line of its input with one of output."""
+
+    def __init__(self, sandbox: Sandbox, job: Job, seconds: float) -> None:
+        """`seconds` is how long an answer may take."""
+        stack, self._most = ExitStack(), sandbox.settings.output_kb << 10
+        self.close = weakref.finalize(self, stack.close)
+        self._line, theirs = socket.socketpair()
+        self._answers = stack.enter_context(stack.enter_context(self._line).makefile("rb"))
+        self._line.settimeout(seconds)
+        with theirs, theirs.makefile("rwb", buffering=0) as end:
+            _Process(stack, sandbox, job, streams=(end, end))  # type: ignore[arg-type]
+
+    def ask(self, line: bytes) -> bytes | None:
+        """Return the answer. If there is none, the sandbox is ended."""
+        with suppress(OSError):
+            self._line.sendall(line + b"\n")
+            if (answer := self._answers.readline(self._most + 1)).endswith(b"\n"):
+                return answer
+        self.close()
+        return None
 
 
 class _Process:
@@ -115,7 +137,10 @@ class _Process:
             for path, text in _files(job, stdin).items():
                 passed.append(_holding(ours, text.encode(errors="replace")))
                 options += ["--file", str(passed[-1]), path]
-            if refusals := _refusals():
+            for path, data in job.files:
+                passed.append(_holding(ours, data))
+                options += ["--file", str(passed[-1]), path]
+            if refusals := sandbox.walls.refusals:
                 passed.append(_holding(ours, refusals))
                 options += ["--seccomp", str(passed[-1])]
             given, written = streams or (subprocess.DEVNULL, out)
@@ -126,7 +151,8 @@ class _Process:
             ours.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
             self._popen = subprocess.Popen(
                 [
-                    *(*sandbox.command, *options, "--remount-ro", "/"),
+                    *(*sandbox.walls.command, "--die-with-parent", "--as-pid-1"),
+                    *(*options, "--remount-ro", "/"),
                     *(os.path.realpath(settings.python), "-s", "-B", "-c", _source("inside.py")),
                     *map(str, (ready.fileno(), *limits, self._most)),
                     *(job.role, job.function, imports_for(f"{job.starter}\n{job.source}")),
@@ -207,41 +233,22 @@ def _watch(processes: Sequence[_Process], seconds: float) -> None:
 @cache
 def sandbox(settings: SandboxSettings) -> Sandbox:
     """One that has been seen to start, and to hold a program to its number of processes."""
-    bwrap, python = shutil.which("bwrap"), Path(os.path.realpath(settings.python))
-    if sys.platform != "linux" or not bwrap:
-        raise InputError(f"programs run only in a sandbox, on Linux; {INSTALL}")
+    python = Path(os.path.realpath(settings.python))
+    walls, reason = Bubblewrap.around(python), "it does not limit processes"
     if not python.is_file():
         raise InputError(
-            f"there is no {python}; {INSTALL}, or name another", ("settings", "python")
+            f"there is no {python}; install it, or name another", ("settings", "python")
         )
-    command = (bwrap, *_options(python))
-    reason = "it does not limit processes"
     # The kernel does not count root's processes, so root runs programs as nobody.
     for user in [_NOBODY] * (os.geteuid() == 0) + [None]:
-        found = Sandbox(settings, command, user)
+        found = Sandbox(settings, walls, user)
         trial = replace(found, settings=settings.model_copy(update={"processes": 1, "seconds": 9}))
         try:
             if "BlockingIOError" in trial.run(Job(_FORKS), "").last_error:
                 return found
         except (OSError, RunError) as error:
             reason = str(error)
-    raise InputError(
-        f"programs run only in a sandbox, and {reason}. To have one, {INSTALL}, and allow "
-        "unprivileged user namespaces. Docker, and AppArmor on Ubuntu 24.04, forbid them by default"
-    )
-
-
-def _options(python: Path) -> Iterator[str]:
-    """All is read-only, and there is only the interpreter, with the system's libraries."""
-    yield from ("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session")
-    yield from ("--cap-drop", "ALL", "--uid", str(_NOBODY), "--gid", str(_NOBODY), "--as-pid-1")
-    if not _refusals():
-        yield "--disable-userns"
-    for folder in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", python.parents[1] / "lib", python):
-        yield from ("--ro-bind-try", str(folder), str(folder))
-    yield from ("--hostname", "sandbox", "--dev", "/dev", "--remount-ro", "/dev")
-    # Docker allows no new /proc. By this link, conda's and uv's Pythons find their libraries.
-    yield from ("--symlink", str(python), "/proc/self/exe")
+    raise Bubblewrap.lacking(reason)
 
 
 def _files(job: Job, stdin: str | None) -> dict[str, str]:
@@ -257,11 +264,6 @@ def _files(job: Job, stdin: str | None) -> dict[str, str]:
 @cache
 def _source(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
-@cache
-def _refusals() -> bytes | None:
-    return seccomp.filter_for(platform.machine())
 
 
 def _pipe(stack: ExitStack) -> tuple[IO[bytes], IO[bytes]]:

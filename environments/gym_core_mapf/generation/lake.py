@@ -3,9 +3,9 @@
 from random import Random
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gym_core_mapf.compiling import compiled
 from gym_core_mapf.solver.grid import Ints, neighbours
 
 
@@ -14,7 +14,7 @@ def connected_holes(size: int, count: int, rng: Random) -> Ints:
     return _melt(size, count, rng.getrandbits(63))
 
 
-@njit(cache=True)
+@compiled
 def _melt(size: int, count: int, seed: int) -> Ints:
     graph = neighbours(size, np.empty(0, np.int32))
     cells = np.arange(len(graph)).astype(np.int32)  # the holes come first
@@ -32,7 +32,7 @@ def _melt(size: int, count: int, seed: int) -> Ints:
     return np.sort(cells[:count])
 
 
-@njit(cache=True)
+@compiled
 def _can_melt(graph: Ints, ice: NDArray[np.bool_], cell: int) -> bool:
     """Whether the cell's neighbours still reach one another without it."""
     beside = [other for other in graph[cell] if other >= 0 and ice[other]]

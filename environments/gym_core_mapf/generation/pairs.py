@@ -9,8 +9,8 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from gym_core_mapf.compiling import compiled
 from gym_core_mapf.solver import joint
 from gym_core_mapf.solver.grid import Ints, distances
 from gym_core_mapf.solver.paths import cost
@@ -37,7 +37,7 @@ def waiting_pairs(
             yield ((a, goal_a), (b, goal_b)), optimum
 
 
-@njit(cache=True)
+@compiled
 def _first_waiting(graph: Ints, table: Ints, candidates: Ints) -> tuple[int, int]:
     none, no_tables = np.empty((0, 4), np.int32), np.empty((0, 0, 0), np.int32)
     # Typed values, since numba would compile the search again for each literal.
@@ -60,7 +60,7 @@ def _first_waiting(graph: Ints, table: Ints, candidates: Ints) -> tuple[int, int
     return -1, 0
 
 
-@njit(cache=True)
+@compiled
 def _pass_freely(graph: Ints, to_a: Ints, to_b: Ints, start_a: int, start_b: int) -> bool:
     """Whether one of a few greedy walks along shortest paths is free of conflict."""
     for turn in range(4):

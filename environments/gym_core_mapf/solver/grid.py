@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from gym_core_mapf.board import Cell
+from gym_core_mapf.compiling import compiled
 
 Ints = NDArray[np.int32]
 UNREACHABLE = -1
@@ -16,7 +16,7 @@ def numbered(cells: Iterable[Cell], size: int) -> Ints:
     return np.array([row * size + column for row, column in cells], np.int32)
 
 
-@njit(cache=True)
+@compiled
 def neighbours(size: int, holes: Ints) -> Ints:
     """For each cell, the free cell in each of four directions, or -1."""
     free = np.ones(size * size, np.bool_)
@@ -32,7 +32,7 @@ def neighbours(size: int, holes: Ints) -> Ints:
     return table
 
 
-@njit(cache=True)
+@compiled
 def distances(graph: Ints, sources: Ints) -> Ints:
     """For each source, the length of the shortest path to each cell."""
     table = np.full((len(sources), len(graph)), UNREACHABLE, np.int32)

@@ -10,9 +10,9 @@ from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gym_core_mapf.compiling import compiled, inlined
 from gym_core_mapf.solver.grid import Ints
 
 FOUND, NONE, SPENT = 0, 1, 2
@@ -25,7 +25,7 @@ _WAIT, _FINISH = 4, 5
 _NODE_BITS, _TIE_BITS = 26, 21
 
 
-@njit(cache=True)
+@compiled
 def search(
     graph: Ints,
     to_goal: Ints,
@@ -139,14 +139,14 @@ def search(
     return NONE, made, others[:0]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _next_unfinished(finished: int, agent: int) -> int:
     while finished >> agent & 1:
         agent += 1
     return agent
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _state(nodes: Ints, node: int, horizon: int) -> tuple[np.int64, np.int64]:
     """A whole state in two words: 10 bits for each of up to 10 cells, the flags and the time."""
     low, high = np.int64(nodes[node, _FINISHED]), np.int64(min(nodes[node, _TIME], horizon))
@@ -158,7 +158,7 @@ def _state(nodes: Ints, node: int, horizon: int) -> tuple[np.int64, np.int64]:
     return low, high
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _better(nodes: Ints, node: int, rival: int, makespan: bool) -> bool:
     field = _TIME if makespan else _COST
     if nodes[node, field] != nodes[rival, field]:
@@ -166,7 +166,7 @@ def _better(nodes: Ints, node: int, rival: int, makespan: bool) -> bool:
     return bool(nodes[node, _CLASHES] < nodes[rival, _CLASHES])
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _collides(nodes: Ints, node: int, base: int, agent: int, there: int) -> bool:
     """With one of the group that has moved or finished. One yet to move must then leave."""
     here, hit = nodes[node, _CELLS + agent], False
@@ -177,7 +177,7 @@ def _collides(nodes: Ints, node: int, base: int, agent: int, there: int) -> bool
     return hit
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _forbidden(constraints: Ints, agent: int, step: int, here: int, there: int) -> bool:
     hit = False
     for row in range(len(constraints)):
@@ -187,7 +187,7 @@ def _forbidden(constraints: Ints, agent: int, step: int, here: int, there: int) 
     return hit
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _clashes(others: Ints, step: int, here: int, there: int, finishing: bool) -> int:
     count, last = 0, others.shape[1] - 1
     for other in range(len(others)):
@@ -199,7 +199,7 @@ def _clashes(others: Ints, step: int, here: int, there: int, finishing: bool) ->
     return count
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _pair_excess(
     nodes: Ints,
     node: int,
@@ -242,7 +242,7 @@ def _pair_excess(
         total, taken = total + most, taken | both
 
 
-@njit(cache=True)
+@compiled
 def _trace(nodes: Ints, node: int) -> Ints:
     # The last state only has the last agents finish where they stand.
     node = nodes[node, _BASE]

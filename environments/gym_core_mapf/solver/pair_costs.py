@@ -11,8 +11,8 @@ from math import comb
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from gym_core_mapf.compiling import compiled
 from gym_core_mapf.solver.grid import Ints, distances
 
 HOPELESS = 100_000
@@ -45,7 +45,7 @@ class PairCosts:
         return np.array(rows, np.int32), work
 
 
-@njit(cache=True)
+@compiled
 def _fill(table: Ints, graph: Ints, goal_a: int, goal_b: int) -> int:
     """Set `table[a, b]` to the least cost from those cells, and count the states visited.
 
@@ -83,7 +83,7 @@ def _fill(table: Ints, graph: Ints, goal_a: int, goal_b: int) -> int:
     return visited
 
 
-@njit(cache=True)
+@compiled
 def _around(graph: Ints, goal: int, blocked: int) -> Ints:
     """Each cell's distance to `goal` when another agent stays on `blocked`."""
     cut = graph.copy()

@@ -1,12 +1,12 @@
 """Every agent's path in one array: a row an agent, with its last cell repeated to the end."""
 
 import numpy as np
-from numba import njit
 
+from gym_core_mapf.compiling import compiled
 from gym_core_mapf.solver.grid import Ints
 
 
-@njit(cache=True)
+@compiled
 def replaced(paths: Ints, agents: Ints, new: Ints) -> Ints:
     """A copy in which `agents` take the paths `new`."""
     result = np.empty((len(paths), max(paths.shape[1], new.shape[1])), np.int32)
@@ -18,7 +18,7 @@ def replaced(paths: Ints, agents: Ints, new: Ints) -> Ints:
     return result
 
 
-@njit(cache=True)
+@compiled
 def cost(paths: Ints, makespan: bool) -> int:
     total = 0
     for path in paths:
@@ -29,7 +29,7 @@ def cost(paths: Ints, makespan: bool) -> int:
     return total
 
 
-@njit(cache=True)
+@compiled
 def conflicts(paths: Ints) -> list[tuple[int, int, int]]:
     """For each pair of agents that conflict, the first step at which they do, and the pair."""
     found = []

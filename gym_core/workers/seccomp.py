@@ -2,7 +2,7 @@
 
 Each would let a program get around a limit. In a user namespace of its own it could mount a tmpfs.
 If it ignored SIGCHLD, its children's CPU time would be counted nowhere. By tracing, it could change
-the process that counts that time.
+the process that counts that time. System V's segments and queues hold memory outside any process.
 """
 
 import errno
@@ -20,22 +20,30 @@ class _Numbers(NamedTuple):
     sigaction: int
     ptrace: int
     process_vm_writev: int
+    shmget: int
+    msgget: int
+    forks: tuple[int, ...]
 
 
 _MACHINES = {
-    "x86_64": _Numbers(0xC000003E, 56, 272, 13, 101, 311),
-    "aarch64": _Numbers(0xC00000B7, 220, 97, 134, 117, 271),
+    "x86_64": _Numbers(0xC000003E, 56, 272, 13, 101, 311, 29, 68, (57, 58)),
+    "aarch64": _Numbers(0xC00000B7, 220, 97, 134, 117, 271, 194, 186, ()),
 }
-_CLONE3, _X32, _NEW_USER = 435, 0x40000000, 0x10000000
+_CLONE3, _X32, _NEW_USER, _THREAD = 435, 0x40000000, 0x10000000, 0x10000
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
 _NUMBER, _ARCHITECTURE, _FIRST, _SECOND = 0, 4, 16, 24  # offsets in `struct seccomp_data`
 _ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 
 
-def filter_for(machine: str) -> bytes | None:
-    """Return a program in classic BPF, or None for a machine whose numbers are not listed."""
+def filter_for(machine: str, *, forks: bool) -> bytes | None:
+    """Return a program in classic BPF, or None for a machine whose numbers are not listed.
+
+    Without `forks`, a process may start threads and nothing else.
+    """
     if not (numbers := _MACHINES.get(machine)):
         return None
+    refused = [numbers.ptrace, numbers.process_vm_writev, numbers.shmget, numbers.msgget]
+    refused += () if forks else numbers.forks
     # A step is an operation, its operand, and the labels to go to if it holds and if it does not.
     steps: list[str | tuple[int, int, str, str]] = [
         (_LOAD, _ARCHITECTURE, "", ""),
@@ -43,8 +51,7 @@ def filter_for(machine: str) -> bytes | None:
         (_LOAD, _NUMBER, "", ""),
         (_IF_AT_LEAST, _X32, "refuse", ""),
         (_IF_EQUAL, _CLONE3, "absent", ""),  # its flags are out of sight, and libc then uses clone
-        (_IF_EQUAL, numbers.ptrace, "refuse", ""),
-        (_IF_EQUAL, numbers.process_vm_writev, "refuse", ""),
+        *((_IF_EQUAL, number, "refuse", "") for number in refused),
         (_IF_EQUAL, numbers.clone, "flags", ""),
         (_IF_EQUAL, numbers.unshare, "flags", ""),
         (_IF_EQUAL, numbers.sigaction, "", "allow"),
@@ -56,7 +63,8 @@ def filter_for(machine: str) -> bytes | None:
         (_IF_EQUAL, 0, "allow", "refuse"),
         "flags",
         (_LOAD, _FIRST, "", ""),
-        (_IF_ANY_BIT, _NEW_USER, "refuse", "allow"),
+        (_IF_ANY_BIT, _NEW_USER, "refuse", "allow" if forks else ""),
+        (_IF_ANY_BIT, _THREAD, "allow", "refuse"),
         "allow",
         (_RETURN, _ALLOW, "", ""),
         "refuse",

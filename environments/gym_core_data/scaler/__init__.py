@@ -1,0 +1,1 @@
+"""SCALER's environments: contest problems, with generators of inputs and accepted solutions."""

@@ -1,0 +1,61 @@
+"""Files of environments that stay in the sandbox, and so are listed from their text alone."""
+
+import re
+from collections.abc import Iterator
+from hashlib import blake2b
+from pathlib import Path
+
+from gym_core.errors import InputError
+from gym_core.plugins.registry import PluginSpec
+
+MARK = "# gym-core: sandbox"
+MAX_CHARS = 200_000
+_MARKED = re.compile(rb"^(?:\xef\xbb\xbf)?# ?gym-core: ?sandbox\b", re.MULTILINE | re.IGNORECASE)
+_CLASS = re.compile(r"^class (\w++)", re.MULTILINE)
+_SUMMARY = re.compile(r'^class \w++\(\s*+[\w.]*Environment\b.*+\s*+"""\s*+([^"\n]*+)', re.MULTILINE)
+
+
+def sandboxed_specs(folder: Path) -> list[PluginSpec]:
+    """Return a spec for each Python file of a folder. Each is one environment, of its own name."""
+    files = (each for each in sorted(folder.glob("*.py")) if not each.name.startswith(("_", ".")))
+    return [spec_of(file) for file in files]
+
+
+def is_marked(file: Path) -> bool:
+    return file.is_file() and bool(_MARKED.search(file.read_bytes()))
+
+
+def spec_of(file: Path, name: str = "", title: str = "") -> PluginSpec:
+    """Return the spec of a file's one environment, or of its class `title`."""
+    code = read(file)
+    summary = found[1].strip()[:200] if not title and (found := _SUMMARY.search(code)) else ""
+    return PluginSpec(
+        name or file.stem,
+        "environment",
+        f"{file.absolute()}:{title}",
+        summary,
+        family="sandboxed",
+        suites=("sandboxed",),
+        sandbox=True,
+        digest=digest(code),
+    )
+
+
+def titles(file: Path) -> Iterator[str]:
+    """Yield the names of a file's classes."""
+    return (found[1] for found in _CLASS.finditer(read(file)))
+
+
+def read(file: Path) -> str:
+    try:
+        with file.open(encoding="utf-8-sig", errors="replace") as stream:
+            code = stream.read(MAX_CHARS + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    if len(code) > MAX_CHARS:
+        raise InputError(f"{file} has more than {MAX_CHARS:,} characters")
+    return code
+
+
+def digest(code: str) -> str:
+    return blake2b(code.encode(), digest_size=12).hexdigest()

@@ -1,0 +1,1 @@
+"""A model writes environments, and a gate admits the sound ones."""
