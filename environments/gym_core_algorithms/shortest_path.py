@@ -125,6 +125,9 @@ class ShortestPath(Environment[Size, Roads]):
             "the shortest edge in reach",
             spaced(_path(problem.lengths, *ends, lambda d, n: (n, d))),
         )
+        long = sorted(length for *_, length in problem.edges)[len(problem.edges) * 2 // 3]
+        path = _path(problem.lengths, *ends, lambda d, n: (d + problem.vertices * (n >= long), n))
+        yield "the fewest edges, leaving out the longest third", spaced(path)
 
 
 def _depth_first(depth: int, length: int) -> tuple[int, int]:

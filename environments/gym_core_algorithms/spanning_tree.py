@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from heapq import heappop, heappush
 from random import Random
 
 from pydantic import Field
@@ -112,3 +113,25 @@ class SpanningTree(Environment[Size, Links]):
         downward = {max(problem.edges[index][:2]): index for index in reversed(rising)}
         yield "each vertex's lightest edge to a lower one", spaced(downward.values())
         yield "the first edges that close no cycle", spaced(problem.forest(range(len(rising))))
+        yield "walking to the nearest new vertex", spaced(_walk(problem))
+
+
+def _walk(problem: Links) -> list[int]:
+    """Where the walk is stuck, it goes on by the lightest edge from any vertex that it has seen."""
+    around: list[list[tuple[int, int, int]]] = [[] for _ in range(problem.vertices)]
+    for place, index in enumerate(problem.rising):
+        a, b, _ = problem.edges[index]
+        around[a].append((place, index, b))
+        around[b].append((place, index, a))
+    here, seen, passed, chosen = 0, {0}, list[tuple[int, int, int]](), []
+    while True:
+        onward = [edge for edge in around[here] if edge[2] not in seen]
+        for edge in onward:
+            heappush(passed, edge)
+        while passed and passed[0][2] in seen:
+            heappop(passed)
+        if not passed:
+            return chosen
+        _, index, here = (onward or passed)[0]
+        seen.add(here)
+        chosen.append(index)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from math import comb, nextafter
 from random import Random
 from typing import Annotated
@@ -101,3 +102,6 @@ class BubbleSortCount(Environment[Length, Permutation]):
         yield "all that meet the bound", str(comb(2 * length, length) // (length + 1))
         yield "those with a greater first value", str(_ballot(length, length - first - 1))
         yield "those with no smaller first value", str(_ballot(length, length - first))
+        peaks = enumerate(accumulate(problem.permutation, max))
+        every = sum(_ballot(length - place, length - peak - 1) for place, peak in peaks)
+        yield "going on past a prefix that breaks the bound", str(every)

@@ -72,6 +72,8 @@ class CoinGame(Environment[Size, Row]):
         yield "the coins in odd places", str(sum(coins[::2]))
         yield "the coins in even places", str(sum(coins[1::2]))
         yield "half of the total", str((sum(coins) + 1) // 2)
+        replies = (max(sum(row[::2]), sum(row[1::2])) for row in (coins[1:], coins[:-1]))
+        yield "the other player takes alternate coins", str(sum(coins) - min(replies))
         ways: dict[str, Way] = {
             "the larger end": lambda row: row[0] >= row[-1],
             "the end that gains most on the coin it frees": lambda row: (

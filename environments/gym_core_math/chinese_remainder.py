@@ -7,9 +7,11 @@ from typing import Annotated
 from pydantic import Field
 
 from gym_core import DeadEnd, Environment, Params, Verdict, parse
+from gym_core_families.resisting import resisting
 
 MAX_COUNT = 100
 MAX_MODULUS = 10**9
+_ALL_NEEDED_FROM = 7
 
 
 class Size(Params):
@@ -38,8 +40,9 @@ class ChineseRemainder(Environment[Size, Congruences]):
     """Find the least integer that leaves the given remainders.
 
     The answer is one integer. Level d has d + 2 congruences, whose moduli grow with their number
-    and may share factors. A solution that is not the least is `suboptimal`, with the failure
-    `least`. Other failures: `negative`, `remainder`. There is no partial credit.
+    and may share factors. From level 5, none follows from the others. A solution that is not the
+    least is `suboptimal`, with the failure `least`. Other failures: `negative`, `remainder`. There
+    is no partial credit.
     """
 
     max_difficulty = MAX_COUNT - 2
@@ -47,9 +50,16 @@ class ChineseRemainder(Environment[Size, Congruences]):
     def params(self, difficulty: int) -> Size:
         return Size(count=difficulty + 2)
 
+    @resisting(easy=lambda params: params.count < _ALL_NEEDED_FROM)
     def generate(self, params: Size, rng: Random) -> Congruences:
         while True:
-            moduli = rng.sample(range(3, params.spread * params.count + 3), params.count)
+            options = range(3, params.spread * params.count + 3)
+            if params.count < _ALL_NEEDED_FROM:
+                moduli = rng.sample(options, params.count)
+            else:
+                moduli = _all_needed(
+                    rng.sample(options, min(len(options), 20 * params.count)), params.count
+                )
             if (period := lcm(*moduli)) > max(moduli):  # or a remainder would be the answer
                 x = rng.randrange(max(moduli), period)
                 return Congruences(tuple(moduli), tuple(x % modulus for modulus in moduli))
@@ -87,3 +97,22 @@ class ChineseRemainder(Environment[Size, Congruences]):
         yield "the largest remainder", str(max(problem.remainders))
         moduli, remainders = problem.moduli[:2], problem.remainders[:2]
         yield "heeding only two congruences", self.solve(Congruences(moduli, remainders))
+        if smallest_first := sorted(zip(problem.moduli, problem.remainders, strict=True))[1:]:
+            others = Congruences(*zip(*smallest_first, strict=True))
+            yield "leaving out the smallest modulus", self.solve(others)
+
+
+def _all_needed(options: list[int], count: int) -> list[int]:
+    """Take the first moduli of which none divides the others' lcm, and then any others."""
+    taken: list[int] = []
+    without: list[int] = []  # for each one taken, the lcm of the others
+    period = 1
+    for new in options:
+        if period % new and all(
+            lcm(rest, new) % old for old, rest in zip(taken, without, strict=True)
+        ):
+            without = [*(lcm(rest, new) for rest in without), period]
+            period = lcm(period, new)
+            if len(taken := [*taken, new]) == count:
+                break
+    return [*dict.fromkeys([*taken, *options])][:count]

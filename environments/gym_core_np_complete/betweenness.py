@@ -9,7 +9,7 @@ from pydantic import Field
 
 from gym_core import Environment, Params, Verdict, parse
 from gym_core_families.numbered import bad_choice, bad_order, spaced
-from gym_core_families.resisting import resisting
+from gym_core_families.resisting import resisting, ties
 from gym_core_np_complete.grading import credit
 from gym_core_np_complete.planting import Planted, check_planted, distinct
 from gym_core_np_complete.search import Choices, backtrack
@@ -93,6 +93,11 @@ class Betweenness(Environment[Size, Clues]):
             spaced(outer_first[::2] + outer_first[1::2][::-1]),
         )
         yield "inserting each where it breaks fewest", spaced(_inserted(problem))
+        for label, order in ties(problem.items, 3):
+            yield (
+                f"from the left, what breaks fewest{label}",
+                spaced(_from_the_left(problem, order)),
+            )
 
 
 def _search(problem: Clues) -> Choices:
@@ -133,3 +138,30 @@ def _inserted(problem: Clues) -> list[int]:
         held = list(accumulate(gains[:-1]))
         order.insert(held.index(max(held)), item)
     return order
+
+
+def _from_the_left(problem: Clues, order: list[int]) -> list[int]:
+    """Start with the likeliest end. Then take what breaks fewest, and is most often between."""
+    own: list[list[Clue]] = [[] for _ in order]
+    for clue in problem.clues:
+        for item in clue:
+            own[item].append(clue)
+    middles = [sum(clue[1] == item for clue in clues) for item, clues in enumerate(own)]
+    placed: dict[int, None] = {}
+
+    def breaks(item: int) -> int:
+        return sum(
+            (a in placed) == (c in placed)
+            if b == item
+            else b not in placed and a + c - item in placed
+            for a, b, c in own[item]
+        )
+
+    outer_first = sorted(order, key=lambda n: (middles[n] / (len(own[n]) or 1), -len(own[n])))
+    broken = {item: breaks(item) for item in outer_first}
+    while broken:
+        chosen = min(broken, key=lambda n: (broken[n], -middles[n])) if placed else outer_first[0]
+        placed[chosen] = None
+        del broken[chosen]
+        broken |= {item: breaks(item) for clue in own[chosen] for item in clue if item in broken}
+    return list(placed)

@@ -91,6 +91,7 @@ class BinPacking(Environment[Size, Items]):
         )
         yield "the largest first, into the emptiest bin", spaced(_packed(problem, falling, max))
         yield "as listed, into the fullest bin", spaced(_packed(problem, listed, min))
+        yield "the largest, with any two that fill its bin", spaced(_filled(problem, falling))
 
 
 def _loads(bins: int, sizes: Sequence[int], places: Sequence[int]) -> list[int]:
@@ -124,4 +125,20 @@ def _packed(problem: Items, order: Iterable[int], choose: Callable[[list[int]], 
         size = problem.sizes[item]
         places[item] = rooms.index(choose([room for room in rooms if room >= size] or rooms))
         rooms[places[item]] -= size
+    return places
+
+
+def _filled(problem: Items, falling: list[int]) -> list[int]:
+    """Fill one bin after another, with one or two items that fit exactly, or else the largest."""
+    sizes, left, places = problem.sizes, list(falling), [problem.bins - 1] * len(falling)
+    for place in range(problem.bins - 1):
+        room = problem.capacity
+        while fitting := [item for item in left if sizes[item] <= room]:
+            by_size = {sizes[item]: item for item in fitting}
+            pairs = ([item, by_size.get(room - sizes[item], item)] for item in fitting)
+            exact = (pair for pair in pairs if pair[0] != pair[1])
+            alone = room in (problem.capacity, sizes[fitting[0]])
+            for item in fitting[:1] if alone else next(exact, fitting[:1]):
+                places[item], room = place, room - sizes[item]
+                left.remove(item)
     return places

@@ -93,10 +93,17 @@ class Clique(Environment[Size, Graph]):
     def cheap_answers(self, problem: Graph) -> Iterator[tuple[str, str]]:
         around, size = problem.around, problem.size
         triangles = [sum(len(others & around[other]) for other in others) for others in around]
-        ranks: dict[str, Callable[[int, set[int]], int]] = {
+        densities = [
+            count / (len(others) ** 2 - len(others)) if len(others) >= max(2, size - 1) else 0
+            for count, others in zip(triangles, around, strict=True)
+        ]
+        ranks: dict[str, Callable[[int, set[int]], float]] = {
             "the most triangles": lambda vertex, left: triangles[vertex],
             "the highest degree": lambda vertex, left: len(around[vertex]),
             "the most neighbours left": lambda vertex, left: len(around[vertex] & left),
+            "the densest neighbourhood": lambda vertex, left: (
+                densities[vertex] if len(left) == len(around) else len(around[vertex] & left)
+            ),
             "no regard to degree": lambda vertex, left: 0,
         }
         for label, order in ties(problem.vertices, 6):

@@ -116,6 +116,7 @@ class Sat(Environment[Size, Formula]):
             true = name if count >= 0 else -name
             unmet = [clause for clause in unmet if true not in clause]
         yield "in order, the sign that meets most clauses", spaced(values)
+        yield "the strongest lean, with short clauses counting more", spaced(_leaning(problem))
 
 
 def _written(clause: Clause) -> str:
@@ -142,10 +143,30 @@ def _greedy(problem: Formula) -> list[int]:
         shortest = min(unmet, key=len)
         true = shortest[0] if len(shortest) == 1 else Counter(chain(*unmet)).most_common(1)[0][0]
         values[abs(true) - 1] = int(true > 0)
-        unmet = [
-            tuple([term for term in clause if term != -true]) if -true in clause else clause
-            for clause in unmet
-            if true not in clause
-        ]
-        unmet = list(filter(None, unmet))
+        unmet = _given(true, unmet)
     return values
+
+
+def _leaning(problem: Formula) -> list[int]:
+    """Assign the variable whose signs differ most in Jeroslow and Wang's weights, and go on."""
+    values, unmet = [0] * problem.variables, list(problem.clauses)
+    while unmet:
+        leans = [0.0] * (problem.variables + 1)
+        for clause in unmet:
+            weight = 0.5 ** len(clause)
+            for term in clause:
+                leans[abs(term)] += weight if term > 0 else -weight
+        name = leans.index(max(leans, key=abs)) or abs(unmet[0][0])
+        values[name - 1] = int(leans[name] > 0)
+        unmet = _given(name if leans[name] > 0 else -name, unmet)
+    return values
+
+
+def _given(true: int, clauses: list[Clause]) -> list[Clause]:
+    """Return what is left to meet once this literal is true, without the clauses that fail."""
+    shortened = (
+        tuple([term for term in clause if term != -true]) if -true in clause else clause
+        for clause in clauses
+        if true not in clause
+    )
+    return list(filter(None, shortened))

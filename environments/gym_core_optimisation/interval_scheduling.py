@@ -1,4 +1,4 @@
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -93,6 +93,13 @@ class IntervalScheduling(Environment[Demand, Bookings]):
     def cheap_answers(self, problem: Bookings) -> Iterator[tuple[str, str]]:
         for name, rank in _RANKS.items():
             yield f"the {name} first", spaced(_greedy(problem, rank))
+        starts, ends, _ = map(sorted, zip(*problem.bookings, strict=True))
+
+        def clashes_for_its_value(start: int, end: int, value: int) -> float:
+            return (bisect_left(starts, end) - bisect_right(ends, start)) / value
+
+        chosen = _greedy(problem, clashes_for_its_value)
+        yield "the most valuable for its clashes first", spaced(chosen)
 
 
 @lru_cache(CACHED)

@@ -58,7 +58,7 @@ class PolynomialMinimum(Environment[Terms, Polynomial]):
         return (
             f"Let f(x) = {polynomial(problem.coefficients)}.\n"
             "Find a real x at which f takes its global minimum. Give x alone, as a decimal or a "
-            "fraction, correct to three decimal places."
+            "fraction, to within 0.001."
         )
 
     def verify(self, problem: Polynomial, answer: str) -> Verdict:
