@@ -2,8 +2,9 @@
 
     python benchmarks/own_gate.py --model MODEL --endpoint URL --work runs/own_gate
 
-Each goes through twice: beside the built-in ones, where it must be refused as a copy, and beside
-none. The model writes the cheap rules and the solvers. Its replies are kept in the --work folder.
+Each goes through beside the built-in ones, where it must be refused as a copy, and beside none.
+The model writes the cheap rules and the solvers, and its replies are kept in the --work folder. One
+that its rules refuse goes through once more, with only the rules that it declares.
 """
 
 import argparse
@@ -12,7 +13,6 @@ import json
 import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import gym_core
@@ -22,11 +22,16 @@ from gym_core.workers.limits import Limits
 from gym_core.writing.author import Author
 from gym_core.writing.gate import Gate
 from gym_core.writing.library import Library, Likeness
+from gym_core.writing.requests import Refusal
+
+_NO_RULES = "```python\ndef cheap_answers(prompt): return {'nothing': '?'}\n```"
 
 
 def renamed(name: str) -> str:
+    """Return its module, with its class under another name, and any variant of it made private."""
     kind = type(gym_core.make(name))
     source = Path(inspect.getfile(kind)).read_text(encoding="utf-8")
+    source = re.sub(rf"^class (\w+\({kind.__name__}\))", r"class _\1", source, flags=re.MULTILINE)
     return re.sub(rf"\b{kind.__name__}\b(?! )", f"Other{kind.__name__}", source)
 
 
@@ -43,18 +48,31 @@ def main() -> None:
 
     limits = Limits.usual()
 
-    def judge(name: str) -> tuple[str, str]:
+    def judge(name: str) -> dict[str, str]:
         (place := args.work / name).mkdir(parents=True, exist_ok=True)
         (file := place / "code.txt").write_text(code := renamed(name), encoding="utf-8")
-        spec, ask = written.spec_of(file, f"other_{name}"), partial(author.ask, place)
-        gates = Gate(Library(), limits), Gate(library, limits)
-        alone, beside = (each.refusals(spec, code, ask, []) for each in gates)
-        print(json.dumps({"env": name, "alone": alone, "beside ours": beside}), flush=True)
-        return alone[0].cause if alone else "admitted", beside[0].cause if beside else "admitted"
+
+        def refusals(beside: Library, *, rules: bool = True) -> list[Refusal]:
+            def ask(role: str, prompt: str) -> str:
+                return (
+                    author.ask(place, role, prompt) if rules or "rules" not in role else _NO_RULES
+                )
+
+            return Gate(beside, limits).refusals(
+                written.spec_of(file, f"other_{name}"), code, ask, []
+            )
+
+        found = {"beside ours": refusals(library), "with the model's rules": refusals(Library())}
+        first = found["with the model's rules"]
+        is_ruled_out = first and first[0].cause == "shortcut"
+        found["with its own rules"] = refusals(Library(), rules=False) if is_ruled_out else first
+        print(json.dumps({"env": name, **found}), flush=True)
+        return {how: each[0].cause if each else "admitted" for how, each in found.items()}
 
     with ThreadPoolExecutor(16) as threads:
-        alone, beside = zip(*threads.map(judge, args.names), strict=True)
-    print(f"beside none: {dict(Counter(alone))}\nbeside ours: {dict(Counter(beside))}")
+        results = list(threads.map(judge, args.names))
+    for how in results[0]:
+        print(f"{how}: {dict(Counter(each[how] for each in results))}")
 
 
 if __name__ == "__main__":

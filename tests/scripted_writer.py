@@ -13,13 +13,11 @@ OPENINGS = {
 
 
 def fenced(code):
-    return (
-        f"First, a sketch:\n```python\npass\n```\nAnd the whole of it:\n```python\n{code}```\nDone."
-    )
+    return f"A sketch:\n```python\npass\n```\nAnd the whole of it:\n```python\n{code}```\nDone."
 
 
 USUAL = {
-    "tasks": "Here they are:\n1. **Toll gates**: the dearest two neighbours.\n2. Other: another one.",
+    "tasks": "Tasks:\n1. **Toll gates**: the dearest two neighbours.\n2. Other: another one.",
     "code": fenced(written.SOUND),
     "rules": fenced(written.RULES),
     "solver": fenced(written.SOLVER),

@@ -52,7 +52,7 @@ def make(environment: Environment[Any, Any], task: Task, global_seed: int) -> Ma
     try:
         data = json.loads(json.dumps(environment.dump(problem), allow_nan=False))
         if (loaded := environment.load(data)) != problem:
-            fault = "it comes back with other values or types"
+            fault = "it comes back with other values or types; annotate each field in full"
         elif environment.question(loaded) != prompt:
             fault = "it comes back with another prompt"
     except Exception as error:

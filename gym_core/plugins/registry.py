@@ -43,7 +43,8 @@ class PluginSpec:
 
     A name that ends in `/` owns that prefix. Its target is a function that gives the specs of
     the environments under it, and is called only when a name uses the prefix. With `rows`, they
-    come from a file, and the function is given the setting `path` of the entry that names them.
+    come from a file, and the function is given the setting `path` of each entry that names them.
+    It must then be quick, and return the same object for as long as the file is the same.
     """
 
     name: str
@@ -105,8 +106,8 @@ class _Claims:
         self.unopened: list[tuple[str, PluginSpec]] = []
         self.prefixes: set[str] = set()
         self.of_files: list[tuple[str, PluginSpec]] = []
-        self._paths: dict[str, str] = {}
-        """For a prefix whose environments come from a file, the file that was named last."""
+        self._listed: dict[str, object] = {}
+        """For a prefix whose environments come from a file, the specs of the one named last."""
 
     def add(self, package: str, provided: Iterable[PluginSpec]) -> None:
         for key, spec in [((spec.kind, canonical(spec.name)), _judged(spec)) for spec in provided]:
@@ -141,12 +142,14 @@ class _Claims:
         """If the pattern's prefix lists a file's environments, let it list those of this one."""
         for claim in self.of_files if path and isinstance(path, str) else ():
             package, spec = claim
-            if canonical(pattern).startswith(spec.name) and self._paths.get(spec.name) != path:
-                provided = pkgutil.resolve_name(spec.target)(path)
+            if not canonical(pattern).startswith(spec.name):
+                continue
+            provided = pkgutil.resolve_name(spec.target)(path)
+            if provided is not self._listed.get(spec.name):
                 self.named = {k: v for k, v in self.named.items() if not k[1].startswith(spec.name)}
                 self.unopened = [each for each in self.unopened if each != claim]
                 self.add(package, provided)
-                self._paths[spec.name] = str(path)
+                self._listed[spec.name] = provided
 
     def withdraw(self, package: str) -> None:
         """Forget what a file or a folder provided, before it is read again."""

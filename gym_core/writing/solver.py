@@ -83,7 +83,9 @@ def _on_its_answer(script: Script, posed: Posed) -> str | None:
     if posed.environment.in_steps:
         episode = posed.environment.episode(posed.problem)
         while not episode.over:
-            episode = episode.act(answer := script.solve(_text(episode)))
+            episode = episode.act(answer := script.solve(text := _text(episode)))
+            if episode.refusal:  # an agent would be told this too
+                raise _Broken(f"{shown(answer)} was refused ({episode.refusal}), after:\n{text}")
         verdict = episode.verdict()
     else:
         verdict = _verdict(posed, answer := script.solve(posed.prompt))

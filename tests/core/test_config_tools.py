@@ -1,7 +1,6 @@
 """A config's `tools`: the sandbox's Python, real MCP servers, and a tool of the user's own."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -14,8 +13,8 @@ import pytest
 import gym_core
 from gym_core import InputError, Play, tool_call
 from run_folders import ROOT, read_lines
+from sandboxes import needs_a_sandbox
 
-NO_SANDBOX = not (shutil.which("bwrap") or os.environ.get("CI_RUN"))
 SERVER = ["python", str(ROOT / "tests/mcp_server.py")]
 OWN = """
 from gym_core import Tool, tool
@@ -40,7 +39,7 @@ def result(play, name, **arguments):
     return play.request.messages[-1]["content"]
 
 
-@pytest.mark.skipif(NO_SANDBOX, reason="bubblewrap is not on PATH")
+@needs_a_sandbox
 def test_python_runs_in_the_sandbox_and_the_first_reply_with_no_call_is_graded():
     with drawn([{"python": {"seconds": 1}}]) as (session, request):
         plain = gym_core.make("multiplication")

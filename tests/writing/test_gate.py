@@ -1,6 +1,7 @@
 """The gate, on a sound environment with one fault planted at a time."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from gym_core.writing.library import Library, Likeness
 from sandboxes import needs_a_sandbox
 from scripted_writer import fenced, replying
 
-pytestmark = needs_a_sandbox
+pytestmark = [needs_a_sandbox, pytest.mark.slow]
 HANGING = ("its verifier hangs", "its generator hangs")
 
 
@@ -35,16 +36,16 @@ def refusals(code, library=None, policy=None, earlier=(), seconds=60, asked=None
 
 
 def test_the_sound_one_is_admitted_and_its_solver_sees_only_prompts():
-    assert refusals(written.SOUND, asked=(asked := [])) == {}
+    asked = []
+    assert refusals(written.SOUND, asked=asked) == {}
     assert [role for role, _ in asked] == ["rules-1", "solver-1"]
     request = asked[1][1]
     assert "totals" not in request
     for tolls in re.findall(r"tolls: ([0-9 ]+)", request):
         numbers = [*map(int, tolls.split())]
-        assert str(max(map(sum, zip(numbers, numbers[1:], strict=False)))) not in request.split()
+        assert str(max(map(sum, pairwise(numbers)))) not in request.split()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", written.FAULTY)
 def test_each_planted_fault_is_refused_for_its_own_cause(kind):
     cause, code = written.FAULTY[kind]

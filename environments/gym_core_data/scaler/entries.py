@@ -21,14 +21,10 @@ _TEXT_KEYS = ("logic_description", "instruction", "generate_testcase")
 
 def specs(path: str | None = None) -> list[PluginSpec]:
     """List the file's environments. With no file, list those that have a shipped verdict."""
-    known = shipped()["environments"]
     if not (path := path or os.environ.get(VARIABLE)):
+        known = shipped()["environments"]
         return [_spec(name, each["digest"], None, each) for name, each in known.items()]
-    by_digest = {each["digest"]: each for each in known.values()}
-    return [
-        _spec(name, own := digest(entry), len(entry["difficulty_dict"]) - 1, by_digest.get(own))
-        for name, entry in entries(path).items()
-    ]
+    return _specs(*_version(path))
 
 
 @cache
@@ -39,14 +35,7 @@ def shipped() -> Any:
 
 def entries(path: str) -> dict[str, Any]:
     """Return the file's entries, by their environments' names without the prefix."""
-    file = Path(path).expanduser().resolve()
-    try:
-        if (status := file.stat()).st_size > MAX_BYTES:
-            raise InputError(f"{file} has more than {MAX_BYTES:,} bytes")
-        return _read(file, status.st_mtime_ns, status.st_size)
-    except OSError as error:
-        cause = f"cannot read {file}: {error.strerror}"
-        raise InputError(f"{cause}; name a file such as SCALER-data/train/SCALER-64.json") from None
+    return _read(*_version(path))
 
 
 def digest(entry: Any) -> str:
@@ -55,6 +44,27 @@ def digest(entry: Any) -> str:
     short = json.dumps([solutions["language"], *map(entry.get, _SHORT_KEYS)], sort_keys=True)
     text = "\0".join([short, *(entry[key] for key in _TEXT_KEYS), *solutions["solution"]])
     return blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def _version(path: str) -> tuple[Path, int, int]:
+    """Return the file, with what tells that it has changed."""
+    file = Path(path).expanduser().resolve()
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        raise InputError(
+            f"cannot read {file}; name a file such as SCALER-data/train/SCALER-64.json"
+        )
+    if (status := file.stat()).st_size > MAX_BYTES:
+        raise InputError(f"{file} has more than {MAX_BYTES:,} bytes")
+    return file, status.st_mtime_ns, status.st_size
+
+
+@lru_cache(maxsize=2)
+def _specs(file: Path, *version: int) -> list[PluginSpec]:
+    by_digest = {each["digest"]: each for each in shipped()["environments"].values()}
+    return [
+        _spec(name, own := digest(entry), len(entry["difficulty_dict"]) - 1, by_digest.get(own))
+        for name, entry in _read(file, *version).items()
+    ]
 
 
 @lru_cache(maxsize=2)

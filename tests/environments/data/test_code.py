@@ -1,8 +1,6 @@
 """Programs in the real sandbox. Whatever they reach for, the test itself has set up."""
 
 import json
-import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -17,9 +15,9 @@ import gym_core
 from gym_core import InputError
 from gym_core_data.code import sandbox
 from run_folders import ROOT, events, read_lines, rehearse
+from sandboxes import needs_a_sandbox
 
-NO_SANDBOX = not (shutil.which("bwrap") or os.environ.get("CI_RUN"))
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(NO_SANDBOX, reason="bubblewrap is not on PATH")]
+pytestmark = [pytest.mark.slow, needs_a_sandbox]
 ADD = {
     "question": "Add.",
     "tests": [{"input": "2 3\n", "output": "5"}, {"input": "1 1", "output": "2"}],

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import pickle
-import shutil
 import zlib
 from pathlib import Path
 
@@ -12,9 +11,9 @@ import pytest
 
 import gym_core
 from gym_core import InputError
+from sandboxes import needs_a_sandbox
 
-NO_SANDBOX = not (shutil.which("bwrap") or os.environ.get("CI_RUN"))
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(NO_SANDBOX, reason="bubblewrap is not on PATH")]
+pytestmark = [pytest.mark.slow, needs_a_sandbox]
 DOUBLE = "print(2 * int(input()))"
 METHOD = "class Solution:\n    def evens(self, xs: List[int], k: int) -> List[int]:\n        "
 
