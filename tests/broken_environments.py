@@ -145,6 +145,11 @@ class GivesItAway(Sound):
         return f"{super().prompt(problem)}\nFor example: {self.solve(problem)}"
 
 
+class HidesItInASentence(Sound):
+    def prompt(self, problem):
+        return f"Room 4 has the code {self.solve(problem)} today. {super().prompt(problem)}"
+
+
 class SearchesTheAnswer(Sound):
     def verify(self, problem, answer):
         return Verdict.exact(self.solve(problem) in answer.split())

@@ -3,7 +3,7 @@
 import logging
 import os
 import pkgutil
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -12,7 +12,7 @@ from typing import Literal, get_args
 
 import pluggy
 
-from gym_core.errors import InputError, canonical, unknown
+from gym_core.errors import InputError, canonical, first_few, unknown
 from gym_core.plugins import verdicts
 
 API = 1
@@ -225,7 +225,7 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
         if kind == "environment"
     }
     if members := [name for name, spec in every.items() if wanted in map(canonical, spec.suites)]:
-        return sorted(members)
+        return sorted(_without_failing(members, every, allow))
     # Inside brackets, a hyphen is a range.
     glob = pattern.strip().lower() if "[" in pattern else wanted
     matches = [
@@ -244,6 +244,20 @@ def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
     if not kept:
         raise InputError(f"all that {pattern!r} matches fail `check`; {how_to_allow('failing')}")
     return kept
+
+
+def _without_failing(
+    members: list[str], every: Mapping[str, PluginSpec], allow: Collection[Permit]
+) -> list[str]:
+    """Leave out a suite's sandboxed members that fail `check`. A published suite stays whole."""
+    lenient = "failing" in permits(allow)
+    failing = [name for name in members if every[name].sandbox and every[name].faults]
+    if lenient or not failing:
+        return members
+    if len(failing) == len(members):
+        raise InputError(f"{first_few(failing)} fail `check`; {how_to_allow('failing')}")
+    log.warning("left out, since they fail `check`: %s", first_few(failing))
+    return [name for name in members if name not in failing]
 
 
 def levels_in(pattern: str, name: str, allow: Collection[Permit] = ()) -> Span | None:

@@ -26,12 +26,13 @@ class Painter:
 
     def __init__(self, config: Mapping[str, Any], built: Environments) -> None:
         tested = (config["eval"].get(key) or () for key in ("environments", "benchmarks"))
-        listed = chain(config["environments"], *tested)
+        listed = [*chain(config["environments"], *tested)]
         self._settings = {entry["id"]: entry["settings"] for entry in listed}
         self._environments = dict(built)
         self._drawn: dict[Place, Picture] = {}
         self._failures: Counter[str] = Counter()
-        self._plain: set[str] = set()
+        # What the run kept in the sandbox is not imported for a picture.
+        self._plain: set[str] = {entry["id"] for entry in listed if entry.get("sandbox")}
         self._late: Picture | None = None
 
     def pictures(self, groups: Sequence[Shown]) -> dict[Place, Picture]:

@@ -239,6 +239,7 @@ def test_a_verdict_is_kept_until_the_code_changes(cli):
     assert "Fails check: duplicates" in cli("--plugin", made, "list").out
     assert "gates" not in registry.match("*")
     assert "other" in registry.match("*")
+    assert registry.match("sandboxed") == ["other"]
 
     folder(gates=written.SOUND)
     assert "Fails check" not in cli("--plugin", made, "list").out
