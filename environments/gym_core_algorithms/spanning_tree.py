@@ -123,7 +123,7 @@ def _walk(problem: Links) -> list[int]:
         a, b, _ = problem.edges[index]
         around[a].append((place, index, b))
         around[b].append((place, index, a))
-    here, seen, passed, chosen = 0, {0}, list[tuple[int, int, int]](), []
+    here, seen, passed, chosen = 0, {0}, list[tuple[int, int, int]](), list[int]()
     while True:
         onward = [edge for edge in around[here] if edge[2] not in seen]
         for edge in onward:

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ REHEARSAL = "rehearsal"
 STAMPS = ("format", "versions", "parent", REHEARSAL, "digests", "curve_start")
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
 
+_MAX_TEMPLATE_CHARS = 250_000
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -75,15 +78,19 @@ def examples() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
+# A run reads its stored config many times, and one of thousands of entries takes a second.
+_parsed = lru_cache(maxsize=2)(read_yaml)
+
+
 def read_file(path: Path) -> Document:
     try:
         with path.open("rb") as file:
-            document = read_yaml(file.read(MAX_BYTES + 1), str(path))
+            document = _parsed(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if not isinstance(document.data, dict):
         raise InputError(f"{path}: a config is keys with values, such as `environments: [sorting]`")
-    return document
+    return Document(deepcopy(document.data), document.lines)
 
 
 def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
@@ -187,14 +194,14 @@ def template_text(written: str) -> str:
         return written if _is_jinja(written) else "plain"
     try:
         with Path(written).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES // 4 + 1)
+            text = file.read(_MAX_TEMPLATE_CHARS + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8 text")
         raise InputError(
             f"is `plain`, Jinja text or a file, and {written[:200]} cannot be read: {cause}"
         ) from None
-    if len(text) > MAX_BYTES // 4:
-        raise InputError(f"{written} has more than {MAX_BYTES // 4:,} characters")
+    if len(text) > _MAX_TEMPLATE_CHARS:
+        raise InputError(f"{written} has more than {_MAX_TEMPLATE_CHARS:,} characters")
     if not _is_jinja(text):
         raise InputError(f"{written} holds no Jinja template")
     return text

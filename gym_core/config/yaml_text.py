@@ -10,7 +10,7 @@ import yaml
 
 from gym_core.errors import InputError, Key, dotted
 
-MAX_BYTES = 1_000_000
+MAX_BYTES = 4_000_000  # a run on all of SCALER stores a config of about 1 MB
 MAX_VALUES = 100_000  # this and the next are counted with aliases expanded
 MAX_CHARS = 10_000_000
 MAX_DEPTH = 32

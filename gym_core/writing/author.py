@@ -12,11 +12,7 @@ from gym_core.errors import RunError
 from gym_core.parse.reasoning import outside_reasoning
 from gym_core.records import files
 from gym_core.writing.folder import read_record
-from gym_core.writing.requests import Unanswered
-
-
-class TooLong(Exception):
-    """The request does not fit the model's context."""
+from gym_core.writing.requests import TooLong, Unanswered
 
 
 @dataclass
@@ -30,6 +26,7 @@ class Author:
     def ask(self, place: Path, role: str, prompt: str) -> str:
         """Return the reply without its reasoning, and keep both in the folder `place`."""
         file = place / f"{role}.json"
+        prompt = prompt.encode(errors="backslashreplace").decode()  # it quotes a candidate's text
         kept = read_record(file) if file.exists() else {}
         if kept.get("prompt") != prompt:
             reply = self._reply(prompt, derive_seed(self.seed, *place.parts[-2:], role))

@@ -22,7 +22,7 @@ from gym_core.workers.pool import close_pools_of
 from gym_core.writing import ladder, shortcuts, solver
 from gym_core.writing.library import Library, Likeness
 from gym_core.writing.problems import problems_of
-from gym_core.writing.requests import Ask, Refusal
+from gym_core.writing.requests import Ask, Refusal, TooLong, Unanswered
 
 _SHOWN_CHARS = 600
 _places = cache(Semaphore)  # for all gates together
@@ -61,7 +61,9 @@ class Gate:
             return [Refusal("no_rules", str(error))]
         except (RunError, Unsolved) as error:
             return [Refusal("raises", str(error))]
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (OSError, TooLong, Unanswered):
+            raise
+        except Exception as error:  # the sandbox may send any value in place of any other
             return [Refusal("raises", f"it returned a value of the wrong kind: {error!r:.300}")]
         if not found:
             remembered.remember(subject, result)

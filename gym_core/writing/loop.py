@@ -17,11 +17,11 @@ from gym_core.plugins.registry import PluginSpec
 from gym_core.records import files
 from gym_core.workers.limits import Limits
 from gym_core.writing import requests
-from gym_core.writing.author import Author, Counted, TooLong
+from gym_core.writing.author import Author, Counted
 from gym_core.writing.folder import CODE, REPORT, Folder, is_over, read_record
 from gym_core.writing.gate import Gate
 from gym_core.writing.library import Library, Likeness
-from gym_core.writing.requests import Refusal, Unanswered
+from gym_core.writing.requests import Refusal, TooLong, Unanswered
 
 log = logging.getLogger(__name__)
 

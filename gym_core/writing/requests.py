@@ -26,6 +26,10 @@ class Unanswered(Exception):
         self.lasting = lasting
 
 
+class TooLong(Exception):
+    """The request does not fit the model's context."""
+
+
 class Refusal(NamedTuple):
     cause: str
     message: str

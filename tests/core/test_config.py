@@ -121,7 +121,7 @@ def test_a_config_as_people_type_it_equals_the_clean_one(text):
         (CLEAN, "", "a config is keys with values"),
         (CLEAN, "a: &a [*a]", "nested more than 32 deep"),
         (CLEAN, "[" * 5000, "nested more than 32 deep"),
-        (CLEAN, "#" * 1_000_001, "larger than the limit"),
+        (CLEAN, "#" * 4_000_001, "larger than the limit"),
     ],
     ids=lambda value: value[:30],
 )

@@ -88,6 +88,12 @@ def test_one_wrong_solver_and_one_that_fails_do_not_condemn_a_sound_environment(
     assert "wrong" not in asked[-2][1]
 
 
+def test_a_games_solver_is_told_why_its_action_was_refused():
+    game = "import gym_core_planning.household as old\nclass Chores(old.Household): pass\n"
+    found = refusals(game, solver=fenced("def solve(prompt): return 'dance'\n"))
+    assert "'dance' was refused (it is none of the five actions)" in found["no_solver"]
+
+
 def test_an_earlier_attempts_rules_still_count():
     harmless = fenced("def cheap_answers(prompt): return {'zero': '0'}\n")
     _, code = written.FAULTY["a cheap rule wins"]

@@ -120,7 +120,7 @@ def test_replies_with_no_usable_code_are_counted_and_stay_text(write):
             lambda: "Sorry.",
             lambda: (200, completion("```python\nimport", "length"), {}),
             lambda: fenced("x = '\x1b[2J'\n"),
-            lambda: fenced("raise ValueError(chr(27) + '[2J')\n"),
+            lambda: fenced("raise ValueError(chr(27) + '[2J' + chr(0xD800))\n"),
             lambda: fenced(requests.example()),
         ]
     )

@@ -27,7 +27,7 @@ def serve() -> None:
     signal.signal(signal.SIGALRM, end_all_others)
     for line in sys.stdin.buffer:
         signal.alarm(_REQUEST_SECONDS)
-        report = output_of(lambda line=line: work(**json.loads(line)), "")  # type: ignore[misc]
+        report = output_of(lambda line=line: work(**json.loads(line)), "")
         end_all_others()
         print((report or "null").replace("\n", " "), flush=True)
 
@@ -73,7 +73,7 @@ def work(generator: str, sizes: Any, seed: int, given: str, programs: Any) -> No
     except Exception as error:
         print(json.dumps({"error": repr(error)[:300]}))
         return
-    outputs = [output_of(lambda each=each: solve(**each), given) for each in programs]  # type: ignore[misc]
+    outputs = [output_of(lambda each=each: solve(**each), given) for each in programs]
     print(json.dumps({"input": given, "shown": shown, "outputs": outputs}))
 
 
