@@ -2,19 +2,18 @@
 
     python benchmarks/sandboxed.py --scaler SCALER/SCALER-data/train/SCALER-64.json
 
-Each command starts with an empty cache. A first step is one of the simulated learner, with the
-evaluations before and after it.
+Each command starts with an empty cache. The trainer is the simulated learner.
 """
 
 import argparse
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, STDOUT, Popen
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
@@ -43,19 +42,26 @@ def grading(name: str) -> tuple[float, float]:
     return median(rates[0]), median(rates[1])
 
 
-def seconds(folder: Path, *words: str) -> float:
+def seconds(folder: Path, words: list[str], *marks: str) -> list[float]:
+    """Return when the command first prints each mark or, with none, when it ends."""
     with TemporaryDirectory() as cache:
         start, variables = perf_counter(), {**os.environ, "GYM_CORE_CACHE": cache}
         command = [sys.executable, "-m", "gym_core", *words]
-        subprocess.run(command, cwd=folder, env=variables, check=True, capture_output=True)
-        return perf_counter() - start
+        with Popen(
+            command, cwd=folder, env=variables, stdout=PIPE, stderr=STDOUT, text=True
+        ) as run:
+            lines = [(perf_counter() - start, line) for line in run.stdout or ()]
+        assert not run.returncode, lines[-1]
+        times = [next(at for at, line in lines if mark in line) for mark in marks]
+        return times or [perf_counter() - start]
 
 
 def starting(folder: Path, config: dict[str, Any], listing: list[str]) -> str:
     config |= {"curriculum": "frontier", "trainer": {"kind": "simulated", "steps": 1}}
     (folder / "many.yaml").write_text(json.dumps(config), encoding="utf-8")
-    commands = (listing, ["train", "many.yaml", "--dry-run"], ["train", "many.yaml"])
-    return " | ".join(f"{seconds(folder, *each):.1f} s" for each in commands)
+    times = seconds(folder, listing) + seconds(folder, ["train", "many.yaml", "--dry-run"])
+    times += seconds(folder, ["train", "many.yaml"], "stage 0:", "step    1")
+    return " | ".join(f"{each:.1f} s" for each in times)
 
 
 def copies(file: Path, *, distinct: bool) -> Iterator[tuple[str, Any]]:
@@ -76,7 +82,8 @@ def main() -> None:
         outside, inside = grading(name)
         print(f"| `{name}` | {outside:,.0f} | {inside:,.0f} | {inside / outside:.2f} |", flush=True)
 
-    print("\n| environments | list | dry run | first step |\n|---|---:|---:|---:|")
+    print("\n| environments | list | dry run | training starts | step 1 ends |")
+    print("|---|---:|---:|---:|---:|")
     with TemporaryDirectory() as scratch:
         (folder := Path(scratch, "made")).mkdir()
         for number in range(WRITTEN):
