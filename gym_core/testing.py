@@ -11,7 +11,7 @@ from gym_core.checking import FAULTS, Checker, Subject
 from gym_core.checking.trial import PROBLEMS, faults_named
 from gym_core.contracts.environment import Environment
 from gym_core.errors import InputError
-from gym_core.plugins import loader, registry
+from gym_core.plugins import importing, loader, registry
 from gym_core.workers.limits import Limits
 
 __all__ = ["check"]
@@ -58,5 +58,5 @@ def _spec_of(plugin: type) -> tuple[registry.PluginSpec, list[str]]:
             f"a worker process must import {plugin.__name__}, so define it at the top level of a "
             "module, other than the script that is running"
         )
-    loader.imported[plugin.__module__] = Path(file)
+    importing.imported[plugin.__module__] = Path(file)
     return own, [file]

@@ -147,7 +147,7 @@ class GivesItAway(Sound):
 
 class HidesItInASentence(Sound):
     def prompt(self, problem):
-        return f"Room 4 has the code {self.solve(problem)} today. {super().prompt(problem)}"
+        return f"Room {10**20} has the code {self.solve(problem)} today. {super().prompt(problem)}"
 
 
 class SearchesTheAnswer(Sound):

@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from gym_core.cli import lines
 from gym_core.cli.app import main
-from gym_core.plugins import loader, registry
+from gym_core.plugins import importing, loader, registry
 from gym_core.workers import pool
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # a dry run would otherwise ask the hub for its model's size
@@ -57,12 +57,12 @@ def with_an_empty_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def forget_plugin_files():
     yield
-    if loader.imported or loader.unimported:
+    if importing.imported or loader.unimported:
         loader.unimported.clear()
         registry.claims.cache_clear()
         pool.close_pools()
-    while loader.imported:
-        name, file = loader.imported.popitem()
+    while importing.imported:
+        name, file = importing.imported.popitem()
         if not file.is_relative_to(Path(__file__).parent):
             sys.modules.pop(name, None)
 

@@ -52,7 +52,7 @@ def is_right(prompt, answer):
 RULES = """import re
 
 def cheap_answers(prompt):
-    tolls = [int(each) for each in re.search(r"tolls: ([0-9 ]+)", prompt)[1].split()]
+    tolls = [int(each) for each in re.findall("[0-9]+", prompt)]
     return {"the first two": sum(tolls[:2]), "the two dearest": sum(sorted(tolls)[-2:])}
 """
 

@@ -14,7 +14,7 @@ from gym_core.episodes.driving import Opening, Outcome
 from gym_core.episodes.episode import Episode, Game
 from gym_core.episodes.tools import Schema, in_openai_form
 from gym_core.errors import InputError, RunError, under
-from gym_core.plugins import loader, registry
+from gym_core.plugins import importing, loader, registry
 from gym_core.validation import explained
 from gym_core.workers.hosts import Hosted
 from gym_core.workers.limits import Limits
@@ -42,7 +42,9 @@ class Tools:
                     settings = loader.load(spec).Settings.model_validate(given or {})
             recipes.append((spec, dump := settings.model_dump(mode="json")))
             self.blocks.append({spec.name: dump})
-        self._remote = Remote("the tools", partial(_kinds, recipes, dict(loader.imported)), limits)
+        self._remote = Remote(
+            "the tools", partial(_kinds, recipes, dict(importing.imported)), limits
+        )
 
     @cached_property
     def offered(self) -> Offered:
@@ -118,6 +120,6 @@ def list_tools(toolbox: Toolbox) -> Offered:
 
 
 def _kinds(recipes: Sequence[tuple[registry.PluginSpec, Any]], files: Mapping[str, Path]) -> Kinds:
-    loader.import_again(files)
+    importing.import_again(files)
     kinds = [(loader.load(spec), dump) for spec, dump in recipes]
     return [(kind, kind.Settings.model_validate(dump)) for kind, dump in kinds]

@@ -1,20 +1,13 @@
 """From a plugin's spec or file to its class, and to an environment that is ready to use."""
 
-import importlib.util
-import inspect
-import linecache
 import logging
 import pkgutil
 import re
-import sys
-import traceback
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Self, TypeVar
 
 from gym_core.contracts.dataset import Dataset
@@ -22,6 +15,7 @@ from gym_core.contracts.environment import Environment
 from gym_core.errors import InputError, canonical, under
 from gym_core.extras import install_command
 from gym_core.plugins import graders, registry, written
+from gym_core.plugins.importing import classes, import_again, import_file, import_text, imported
 from gym_core.plugins.registry import Kind, Permit, PluginSpec, Span
 from gym_core.validation import explained
 from gym_core.workers.confinement import Confinement
@@ -30,8 +24,6 @@ from gym_core.workers.limits import Limits
 from gym_core.workers.pool import Remote
 
 log = logging.getLogger(__name__)
-imported: dict[str, Path] = {}
-"""The modules, in order, that a worker could not import by their names alone."""
 unimported: dict[Path, bool] = {}
 """The files and folders whose environments stay in the sandbox, and if a config must say so."""
 
@@ -86,12 +78,17 @@ def _sandboxed_specs(path: Path, confined: Collection[str]) -> list[PluginSpec] 
         return [written.spec_of(path)]
     if not (confined and path.is_file()) or path in imported.values():
         return None
-    named = [
-        written.spec_of(path, name, title)
-        for title in written.titles(path)
-        if any(fnmatchcase(name := snake_case(title), canonical(each)) for each in confined)
-    ]
-    return named or None
+
+    def is_confined(name: str) -> bool:
+        return any(fnmatchcase(canonical(name), canonical(each)) for each in confined)
+
+    titles = [title for title in written.titles(path) if is_confined(snake_case(title))]
+    if not titles and any(map(is_confined, written.names_in_a_hook(path))):
+        raise InputError(
+            f"the hook of {path} cannot run in the sandbox. Take it out, and name the entry after "
+            "the class"
+        )
+    return [written.spec_of(path, snake_case(title), title) for title in titles] or None
 
 
 def spec_of(plugin: type, kind: Kind) -> PluginSpec:
@@ -130,15 +127,11 @@ def load(spec: PluginSpec, code: str | None = None) -> Any:
 
 
 def _class_in(code: str, spec: PluginSpec) -> Any:
-    """Run a file's text as a module, and return the class that the spec names or its only one."""
-    name, file = f"written_{written.digest(code)}", f"{spec.name}.py"
-    if name not in sys.modules:
-        linecache.cache[file] = len(code), None, code.splitlines(keepends=True), file
-        with _importing(ModuleType(name), file) as module:
-            exec(compile(code, file, "exec"), vars(module))  # noqa: S102
+    """Return the class of a file's text that the spec names, or else its only environment."""
+    module = import_text(code, f"written_{written.digest(code)}", file := f"{spec.name}.py")
     if title := spec.target.rpartition(":")[2]:
-        return getattr(sys.modules[name], title)
-    if len(found := list(classes(sys.modules[name], Environment))) != 1:
+        return getattr(module, title)
+    if len(found := list(classes(module, Environment))) != 1:
         raise InputError(f"{file} must define one subclass of Environment, not {len(found)}")
     return found[0]
 
@@ -227,14 +220,6 @@ class Recipe:
         )
 
 
-def import_again(files: Mapping[str, Path]) -> None:
-    """Import the plugin files that another process has `imported`."""
-    for name, path in files.items():
-        if name not in sys.modules and path.is_file():  # else Ray has put it on the path
-            _execute(name, path)
-            imported[name] = path
-
-
 def _warmed_up(recipe: Recipe) -> Environment[Any, Any]:
     environment = recipe()
     environment.warm_up()
@@ -281,58 +266,10 @@ def make(name: str, /, **settings: Any) -> Environment[Any, Any]:
     return build_environment(name, settings, {})
 
 
-def import_file(path: Path) -> ModuleType:
-    """Import a file under its own name, as a Ray worker that was sent it would."""
-    name = path.stem
-    if path.suffix != ".py" or not name.isidentifier():
-        raise InputError(f"{path} is not a Python module; name it as in my_environment.py")
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
-    taken = importlib.util.find_spec(name) if name != "__main__" else None
-    if taken and Path(taken.origin or "").resolve() != path:
-        raise InputError(f"{path} would hide the module {name!r}; rename the file")
-    if name not in sys.modules:
-        _execute(name, path)
-    imported[name] = path
-    return sys.modules[name]
-
-
 def paths() -> list[str]:
     """Return what another command must be given with `--plugin`, to have the same plugins."""
     by_themselves = (path for path, by_config in unimported.items() if not by_config)
     return [*map(str, (*imported.values(), *by_themselves))]
-
-
-def _execute(name: str, path: Path) -> None:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec
-    assert spec.loader
-    with _importing(importlib.util.module_from_spec(spec), str(path)) as module:
-        spec.loader.exec_module(module)
-
-
-@contextmanager
-def _importing(module: ModuleType, file: str) -> Iterator[ModuleType]:
-    """Register a module while its code runs, and name the line of any failure."""
-    sys.modules[name := module.__name__] = module
-    try:
-        yield module
-    except (Exception, SystemExit) as error:
-        del sys.modules[name]
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
-        place = f"{file}{''.join(lines[-1:])}"
-        raise InputError(f"{place} raised {type(error).__name__}: {error}") from None
-
-
-def classes(module: ModuleType, contract: type) -> Iterator[type]:
-    """Yield the module's own public subclasses of a contract, less their unfinished bases."""
-    for title, member in inspect.getmembers(module, inspect.isclass):
-        own = member.__module__ == module.__name__ and not title.startswith("_")
-        if own and issubclass(member, contract):
-            unfinished = inspect.isabstract(member) or bool(getattr(member, "__parameters__", ()))
-            if not (unfinished and member.__subclasses__()):
-                yield member
 
 
 def _is_generic(plugin: type) -> bool:

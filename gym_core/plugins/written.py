@@ -1,7 +1,6 @@
 """Files of environments that stay in the sandbox, and so are listed from their text alone."""
 
 import re
-from collections.abc import Iterator
 from hashlib import blake2b
 from pathlib import Path
 
@@ -11,7 +10,12 @@ from gym_core.plugins.registry import PluginSpec
 MARK = "# gym-core: sandbox"
 MAX_CHARS = 200_000
 _MARKED = re.compile(rb"^(?:\xef\xbb\xbf)?# ?gym-core: ?sandbox\b", re.MULTILINE | re.IGNORECASE)
-_CLASS = re.compile(r"^class (\w++)", re.MULTILINE)
+_CLASS = re.compile(r"^class ([^\W_]\w*+)\(\s*+([\w.]++)", re.MULTILINE)
+_OTHER_BASES = (
+    *("Params", "Settings", "Dynamics", "Replayed", "Simulator", "Tool", "Curriculum", "Reward"),
+    *("Trainer", "Advantage", "Loss", "NamedTuple", "Enum", "Exception", "BaseModel"),
+)
+_QUOTED = re.compile(r"""["']([\w/-]++)["']""")
 _SUMMARY = re.compile(r'^class \w++\(\s*+[\w.]*Environment\b.*+\s*+"""\s*+([^"\n]*+)', re.MULTILINE)
 
 
@@ -41,9 +45,14 @@ def spec_of(file: Path, name: str = "", title: str = "") -> PluginSpec:
     )
 
 
-def titles(file: Path) -> Iterator[str]:
-    """Yield the names of a file's classes."""
-    return (found[1] for found in _CLASS.finditer(read(file)))
+def titles(file: Path) -> list[str]:
+    """Return the names of a file's classes that may be environments, going by their bases."""
+    return [title for title, base in _CLASS.findall(read(file)) if not base.endswith(_OTHER_BASES)]
+
+
+def names_in_a_hook(file: Path) -> list[str]:
+    """Return the quoted words from a file's hook on, among which are its plugins' names."""
+    return _QUOTED.findall(read(file).partition("def gym_core_plugins")[2])
 
 
 def read(file: Path) -> str:

@@ -87,6 +87,17 @@ def test_a_plugin_reads_no_file_writes_none_and_reaches_no_server(how, monkeypat
     assert "printed" not in capfd.readouterr().err
 
 
+def test_a_glob_confines_a_files_environments_and_a_hook_is_refused_unimported():
+    planting = "open('planted', 'w')\n"
+    Path("mine.py").write_text(written.SOUND)
+    loader.add_file(Path("mine.py"), ["*"])
+    assert [spec.name for spec in registry.specs() if spec.sandbox] == ["toll_gates"]
+    Path("hooked.py").write_text(f"{planting}def gym_core_plugins(): return [PluginSpec('my-env')]")
+    with pytest.raises(InputError, match="cannot run in the sandbox"):
+        loader.add_file(Path("hooked.py"), ["my_env"])
+    assert not Path("planted").exists()
+
+
 def test_only_sandbox_false_lets_a_written_one_out():
     Path("secret.txt").write_text("open")
     code = written.changed(
