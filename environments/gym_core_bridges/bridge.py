@@ -11,25 +11,21 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import Field
 
-from gym_core import Environment, InputError, Params, Verdict, install_command
+from gym_core import InputError, Verdict, install_command
 from gym_core_bridges import state
 from gym_core_bridges.isolation import isolated, seeded
 from gym_core_bridges.table import CLASS_PREFIX, Gym
+from gym_core_families.upstream import MAX_LEVEL, OnUpstreamLevels, Rung
 
 _ATTEMPTS = 32
-_MAX_LEVEL = 1000
 _SEED_BITS = 31  # numpy takes 32, and reasoning-gym adds offsets
 
 Seed = Annotated[int, Field(ge=0, lt=2**_SEED_BITS)]
 
 
-class Rung(Params):
-    level: int = Field(ge=0, le=_MAX_LEVEL, description="The step of upstream's own ladder.")
-
-
 @dataclass(frozen=True)
 class Posed:
-    level: Annotated[int, Field(ge=0, le=_MAX_LEVEL)]
+    level: Annotated[int, Field(ge=0, le=MAX_LEVEL)]
     seed: Seed
     prompt: str
     reference: str | None
@@ -43,7 +39,7 @@ class Made(NamedTuple):
     state: Any
 
 
-class Bridge(Environment[Rung, Posed]):
+class Bridge(OnUpstreamLevels[Posed]):
     upstream: ClassVar[str]
     """The environment's name in its own gym."""
     remade_only: ClassVar[tuple[str, ...]] = ()
@@ -57,12 +53,6 @@ class Bridge(Environment[Rung, Posed]):
     @abstractmethod
     def judge(self, level: int, state: Any, answer: str) -> Verdict:
         """Run upstream's verifier, which may change `state`."""
-
-    def params(self, difficulty: int) -> Rung:
-        return Rung(level=difficulty)
-
-    def feasible(self, params: Rung) -> bool:
-        return self.span[0] <= params.level <= self.span[0] + self.highest_level
 
     def generate(self, params: Rung, rng: Random) -> Posed:
         self.warm_up()

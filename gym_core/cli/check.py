@@ -55,11 +55,10 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Test environments for faults that would spoil their rewards."""
-    # Only the checker's own answers reach a verifier, so nothing needs an opt-in.
     values, subjects = dict(map(assignment, knobs or ())), []
-    for pattern in patterns or ():
-        registry.claims().open_file(pattern, values.get("path"))
-    found = [registry.match(each, ("failing", "executing")) for each in patterns or ["*"]]
+    # Only the checker's own answers reach a verifier, so nothing needs an opt-in.
+    path = values.get("path")
+    found = [registry.match(each, ("failing", "executing"), path) for each in patterns or ["*"]]
     subject = partial(Subject, levels=_levels(levels), problems=count, seed=seed)
     subject = partial(subject, faults=faults_named(faults or FAULTS), files=loader.paths())
     for name in dict.fromkeys(name for names in found for name in names):

@@ -40,8 +40,7 @@ def level_range(text: str | None) -> list[int] | None:
 
 def split_knobs(name: str, knobs: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split the `-p` values into the environment's settings and its params."""
-    registry.claims().open_file(name, knobs.get("path"))
-    plugin = loader.load(registry.find("environment", name))
+    plugin = loader.load(registry.find("environment", name, knobs.get("path")))
     params, settings = plugin.Params.model_fields, plugin.Settings.model_fields
     for key in knobs:
         if key not in params and key not in settings:
@@ -62,8 +61,7 @@ def entries_of(patterns: Sequence[str], assignments: Sequence[str]) -> list[dict
         raise InputError("-p goes with environments named on the command line")
     entries: dict[str, dict[str, Any]] = {}
     for pattern in patterns:
-        registry.claims().open_file(pattern, knobs.get("path"))
-        for name in registry.match(pattern):
+        for name in registry.match(pattern, path=knobs.get("path")):
             settings, params = split_knobs(name, knobs)
             levels = registry.levels_in(pattern, name)
             if name not in entries or not levels:

@@ -444,9 +444,10 @@ def _expand(
     entry: EnvironmentEntry, trained: Mapping[str, EnvironmentEntry]
 ) -> list[EnvironmentEntry]:
     bare = entry.model_fields_set == {"name"}
-    registry.claims().open_file(entry.name, entry.settings.get("path"))
     names = (
-        [entry.name] if bare and entry.name in trained else registry.match(entry.name, entry.allow)
+        [entry.name]
+        if bare and entry.name in trained
+        else registry.match(entry.name, entry.allow, entry.settings.get("path"))
     )
 
     def named(name: str) -> EnvironmentEntry:

@@ -237,8 +237,7 @@ def build_environment(
     span: Span | None = None,
     sandbox: bool | None = None,
 ) -> Environment[Any, Any]:
-    registry.claims().open_file(name, settings.get("path"))
-    spec = registry.find("environment", name)
+    spec = registry.find("environment", name, settings.get("path"))
     spec = spec if sandbox is None else replace(spec, sandbox=sandbox)
 
     def require(permit: Permit, reason: str) -> None:

@@ -129,8 +129,9 @@ class _Claims:
         except (Exception, SystemExit) as error:
             log.warning("skipped the plugin %s of %s: %r", what, package, error)
 
-    def open(self, pattern: str) -> None:
+    def open(self, pattern: str, path: object = None) -> None:
         """Ask the owners of the prefixes that a name or a glob uses."""
+        self._open_file(pattern, path)
         head, slash, _ = canonical(pattern).partition("/")
         for claim in list(self.unopened) if slash else ():
             package, spec = claim
@@ -138,7 +139,7 @@ class _Claims:
                 self.attempt(spec.name, package, lambda: pkgutil.resolve_name(spec.target)())  # noqa: B023
                 self.unopened = [each for each in self.unopened if each != claim]
 
-    def open_file(self, pattern: str, path: object) -> None:
+    def _open_file(self, pattern: str, path: object) -> None:
         """If the pattern's prefix lists a file's environments, let it list those of this one."""
         for claim in self.of_files if path and isinstance(path, str) else ():
             package, spec = claim
@@ -200,8 +201,9 @@ def specs(*, prefixed: bool = False) -> list[PluginSpec]:
     return sorted(kept, key=lambda spec: (KINDS.index(spec.kind), "/" in spec.name, spec.name))
 
 
-def find(kind: Kind, name: str) -> PluginSpec:
-    claims().open(name)
+def find(kind: Kind, name: str, path: object = None) -> PluginSpec:
+    """`path` is the entry's setting, for a prefix whose environments come from a file."""
+    claims().open(name, path)
     found = claims().named.get((kind, canonical(name)))
     if not found:
         known = [spec.name for spec in specs(prefixed="/" in name) if spec.kind == kind]
@@ -212,10 +214,10 @@ def find(kind: Kind, name: str) -> PluginSpec:
     return found[0][1]
 
 
-def match(pattern: str, allow: Collection[Permit] = ()) -> list[str]:
+def match(pattern: str, allow: Collection[Permit] = (), path: object = None) -> list[str]:
     """Return the environments that a name, suite or glob stands for. `*` stops at a `/`."""
     found, wanted = claims(), canonical(pattern)
-    found.open(pattern)
+    found.open(pattern, path)
     if not _is_glob(pattern) and ("environment", wanted) in found.named:
         return [find("environment", pattern).name]
     every = {

@@ -21,8 +21,11 @@ _SUMMARY = re.compile(r'^class \w++\(\s*+[\w.]*Environment\b.*+\s*+"""\s*+([^"\n
 
 def sandboxed_specs(folder: Path) -> list[PluginSpec]:
     """Return a spec for each Python file of a folder. Each is one environment, of its own name."""
-    files = (each for each in sorted(folder.glob("*.py")) if not each.name.startswith(("_", ".")))
-    return [spec_of(file) for file in files]
+    return [spec_of(file) for file in files_in(folder)]
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!_.]*.py"))
 
 
 def is_marked(file: Path) -> bool:

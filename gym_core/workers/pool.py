@@ -237,8 +237,9 @@ class Remote:
         self, seconds: float, function: Callable[..., Any], *arguments: Any, fresh: bool = False
     ) -> Any:
         """Return `function(the object, *arguments)`, or raise `Stopped` or a core exception."""
-        key = self.limits.pool_size, self.limits.memory_mb, 0, self.confinement
-        pool = _pools.get(key) or _pools.setdefault(key, Pool(*key))
+        size, memory_mb = self.limits.pool_size, self.limits.memory_mb
+        if not (pool := _pools.get(key := (size, memory_mb, self.confinement))):
+            pool = _pools.setdefault(key, Pool(size, memory_mb, confinement=self.confinement))
         return pool.call(self, seconds, function, *arguments, fresh=fresh)
 
 
@@ -294,7 +295,7 @@ def _is_done(job: object) -> bool:
     return isinstance(job, Future) and job.done()
 
 
-_pools: dict[tuple[int, int, int, Confinement | None], Pool] = {}
+_pools: dict[tuple[int, int, Confinement | None], Pool] = {}
 _lock = threading.Lock()
 
 

@@ -48,12 +48,12 @@ def unsealed(record: T) -> T:
     return record
 
 
-class _Opening(pickle.Pickler):
+class _JobPickler(pickle.Pickler):
     dispatch_table = {Sealed: lambda sealed: (pickle.loads, (sealed.data,))}  # noqa: RUF012
 
 
 def write_job(job: Any) -> bytes:
-    _Opening(buffer := io.BytesIO()).dump(job)
+    _JobPickler(buffer := io.BytesIO()).dump(job)
     return buffer.getvalue()
 
 

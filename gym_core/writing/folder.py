@@ -15,7 +15,7 @@ from threading import Lock
 from typing import Any
 
 from gym_core.errors import InputError, canonical
-from gym_core.plugins import registry
+from gym_core.plugins import registry, written
 from gym_core.records import files
 
 FORMAT = 1
@@ -88,7 +88,7 @@ class Folder:
 
     def admitted(self) -> list[str]:
         """Return the names of the environments that the folder has now, a user's own included."""
-        return sorted(each.stem for each in self.path.glob("[!_.]*.py"))
+        return sorted(each.stem for each in written.files_in(self.path))
 
     def report(self, wanted: int, repairs: int) -> dict[str, Any]:
         """Count the candidates by how they ended, and the tokens by what they were for."""

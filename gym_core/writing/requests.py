@@ -96,9 +96,8 @@ Reply with the whole file, in one block of Python."""
 
 def for_repair(first: str, code: str | None, refusals: Sequence[Refusal]) -> str:
     found = "\n".join(f"- {cause}: {_cut(message)}" for cause, message in refusals)
-    attempt = f"This was written:\n\n```python\n{code}```\n\n" if code else ""
     return (
-        f"{first}\n\n{attempt}The last attempt was refused:\n\n{found}\n\n"
+        f"{first}\n\n{_attempt(code)}The last attempt was refused:\n\n{found}\n\n"
         "Mend the causes, and reply with the whole file again, in one block of Python."
     )
 
@@ -139,8 +138,7 @@ several. Be exact before being fast."""
 
 
 def after_failure(request: str, code: str | None, error: str) -> str:
-    attempt = f"This was written:\n\n```python\n{code}```\n\n" if code else ""
-    return f"{request}\n\n{attempt}The last attempt failed: {_cut(error)}\n\nWrite it again."
+    return f"{request}\n\n{_attempt(code)}The last attempt failed: {_cut(error)}\n\nWrite it again."
 
 
 def for_comparison(prompt: str, others: Mapping[str, str]) -> str:
@@ -165,6 +163,10 @@ def same_in(reply: str) -> str | None:
 
 def code_in(reply: str) -> str | None:
     return [None, *python_blocks(reply)][-1]
+
+
+def _attempt(code: str | None) -> str:
+    return f"This was written:\n\n```python\n{code}```\n\n" if code else ""
 
 
 def _quoted(texts: Iterable[str]) -> str:

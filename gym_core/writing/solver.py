@@ -67,7 +67,7 @@ def _disagreement(script: Script, problems: Problems) -> str | None:
                 if found := _on_its_answer(script, each):
                     return found
             except Overrun as error:
-                if place < min(2, len(problems)):
+                if place < 2:
                     raise _Broken(f"solve {error}, on this prompt:\n{each.prompt}") from None
                 return None
             except (Crashed, NotStarted) as error:

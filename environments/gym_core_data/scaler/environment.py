@@ -1,6 +1,5 @@
 """SCALER's environments. Each is an attribute of this module, made on first use."""
 
-import os
 import re
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,13 +7,14 @@ from functools import cache
 from random import Random
 from typing import Any, ClassVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from gym_core import Environment, InputError, Params, Settings, Unreadable, Verdict, parse
+from gym_core import InputError, Unreadable, Verdict, parse
 from gym_core_data.code.sandbox import sandbox
 from gym_core_data.scaler import entries, running
 from gym_core_data.scaler.compiling import require_compiler
-from gym_core_families.paths import absolute
+from gym_core_families.paths import PathOrVariable
+from gym_core_families.upstream import OnUpstreamLevels, Rung
 
 _ATTEMPTS = 16
 _TOLERANCE = Fraction(1, 10_000)
@@ -38,23 +38,15 @@ _FORMS = {
 }
 
 
-class FileSettings(Settings):
+class FileSettings(PathOrVariable):
+    variable = entries.VARIABLE
     path: str | None = Field(
         None, validate_default=True, description=f"SCALER's file; by default, {entries.VARIABLE}."
     )
 
-    @field_validator("path")
-    @classmethod
-    def _or_variable(cls, path: str | None) -> str | None:
-        return absolute(path or os.environ.get(entries.VARIABLE)) or None
-
     @classmethod
     def may_change(cls, key: tuple[str | int, ...]) -> bool:
         return key == ("path",)
-
-
-class Rung(Params):
-    level: int = Field(ge=0, le=1000, description="The step of SCALER's own ladder.")
 
 
 @dataclass(frozen=True)
@@ -64,7 +56,7 @@ class Instance:
     output: str
 
 
-class ScalerEnvironment(Environment[Rung, Instance]):
+class ScalerEnvironment(OnUpstreamLevels[Instance]):
     """A contest problem of SCALER's, whose answer is what two accepted solutions both print."""
 
     Settings = FileSettings
@@ -83,14 +75,8 @@ class ScalerEnvironment(Environment[Rung, Instance]):
         self._entry = entry
         vars(self)["max_difficulty"] = len(entry["difficulty_dict"]) - 1
         sandbox(running.SETTINGS)
-        if any(is_cpp for is_cpp, _ in running.solutions(entry)):
+        if running.CPP in entry["solutions"]["language"]:
             require_compiler()
-
-    def params(self, difficulty: int) -> Rung:
-        return Rung(level=difficulty)
-
-    def feasible(self, params: Rung) -> bool:
-        return self.span[0] <= params.level <= self.span[0] + self.highest_level
 
     def generate(self, params: Rung, rng: Random) -> Instance:
         if (scale := self._entry["difficulty_dict"].get(str(params.level))) is None:
@@ -133,7 +119,7 @@ class ScalerEnvironment(Environment[Rung, Instance]):
     def _kind(self) -> str:
         return str(self._entry.get("output_type", "number"))
 
-    def _agreed(self, made: running.Instance) -> Instance:
+    def _agreed(self, made: running.Solved) -> Instance:
         """Solutions that differ are a sign of an input that breaks the statement's rules."""
         first, *others = (" ".join(output.split()) for output in made.outputs)
         if not first:

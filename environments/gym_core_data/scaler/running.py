@@ -20,7 +20,7 @@ SETTINGS = SandboxSettings(seconds=10, memory_mb=2048, processes=8)
 AGREEING = 2
 _PATIENCE = 40  # seconds, which is more than the driver gives a request
 _threads = threading.local()  # each has a driver of its own
-_CPP, _PYTHON = 2, 3  # as CodeContests numbers its languages
+CPP, _PYTHON = 2, 3  # as CodeContests numbers its languages
 # These would make the answer depend on what the machine has installed.
 _LIBRARIES = re.compile(r"\b(?:import|from) +(?:numpy|scipy|numba|networkx|sympy)\b")
 
@@ -29,7 +29,7 @@ class Failed(Exception):
     """This seed gives no problem."""
 
 
-class Instance(NamedTuple):
+class Solved(NamedTuple):
     shown: str
     outputs: list[str]
 
@@ -41,18 +41,18 @@ class _Report(BaseModel):
     error: str = ""
 
 
-def solutions(entry: Mapping[str, Any]) -> list[tuple[bool, str]]:
+def _solutions(entry: Mapping[str, Any]) -> list[tuple[bool, str]]:
     """Return each solution after whether it is C++. Python comes first, as it needs no build."""
     pairs = zip(entry["solutions"]["language"], entry["solutions"]["solution"], strict=True)
     usable = (
-        (language == _CPP, code)
+        (language == CPP, code)
         for language, code in pairs
-        if language == _CPP or (language == _PYTHON and not _LIBRARIES.search(code))
+        if language == CPP or (language == _PYTHON and not _LIBRARIES.search(code))
     )
     return sorted(dict.fromkeys(usable), key=lambda each: each[0])
 
 
-def instance(entry: Mapping[str, Any], sizes: Mapping[str, int], seed: int) -> Instance:
+def instance(entry: Mapping[str, Any], sizes: Mapping[str, int], seed: int) -> Solved:
     """Make an input, and run the first two solutions that finish on it."""
     programs = _programs(entry)
     first = _run([*islice(programs, AGREEING)], entry["generate_testcase"], dict(sizes), seed)
@@ -61,11 +61,11 @@ def instance(entry: Mapping[str, Any], sizes: Mapping[str, int], seed: int) -> I
         outputs += [each for each in _run(more, given=first.input).outputs if each is not None]
     if len(outputs) < AGREEING:
         raise Failed(f"fewer than {AGREEING} solutions finish on the input")
-    return Instance(first.shown, outputs)
+    return Solved(first.shown, outputs)
 
 
 def _programs(entry: Mapping[str, Any]) -> Iterator[dict[str, str]]:
-    for is_cpp, code in solutions(entry):
+    for is_cpp, code in _solutions(entry):
         if not is_cpp:
             yield {"python": code}
         elif binary := built(code):
