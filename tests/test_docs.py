@@ -1,95 +1,50 @@
-"""The docs' examples run, and their tables name every key."""
+"""The manual's examples run, its links resolve, it names every key, and it stays short."""
 
-import json
 import re
-import shlex
+from pathlib import Path
 
 import pytest
 import yaml
 
+import manual
 from gym_core.config.plan import resolve
 from gym_core.config.schema import Config, Eval, expand
 from gym_core.plugins import loader, registry
-from mock_endpoint import completion, serving
-from run_folders import ROOT
+from manual import PAGES, ROOT
+from run_folders import events
 
-PAGES = {path.stem: path.read_text() for path in ROOT.glob("docs/*.md")}
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+MANUAL = {name: path.read_text() for name, path in PAGES.items() if path.parent.name == "docs"}
 
 
-def test_the_api_example_runs(capsys):
-    (code,) = blocks("commands", "python")
-    exec(code, {})  # noqa: S102
-    assert "Sort in ascending order" in capsys.readouterr().out
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if any(b.runs for b in manual.blocks(p))])
+def test_a_page_works_as_written(page, tmp_path_factory):
+    manual.follow(page, tmp_path_factory.mktemp("scratch"))
+    if page == "tutorial":
+        for run in ("rehearsal", "climb", "common_divisor"):
+            windows = [e["envs"]["common_divisor"] for e in events(f"runs/{run}-seed0", "step")]
+            assert windows[-1]["high"] >= 2
+            assert all(each["low"] == each["high"] for each in windows) == (run != "rehearsal")
 
 
-def test_the_check_example_runs():
-    (code,) = blocks("check", "python")
-    exec(code, names := {})  # noqa: S102
-    names["test_it_can_be_trusted"]()
+@pytest.mark.parametrize("page", PAGES)
+def test_what_is_not_run_says_why_and_names_what_exists(page):
+    for block in manual.blocks(page):
+        assert list(manual.unknown_names(block.text)) == []
+        if test := re.fullmatch(r"run by (\S+)", block.mark):
+            assert "manual.left_to(__file__" in (ROOT / test[1]).read_text()
+        else:
+            assert re.fullmatch(r"(needs .+)?", block.mark)
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        code
-        for page in ("session", "maths", "simulators", "objective", "tools")
-        for code in blocks(page, "python")
-    ],
-)
-def test_the_examples_of_sessions_formulas_simulators_and_objectives_run(code):
-    exec(code, {"__name__": "__main__"})  # noqa: S102
-
-
-def test_the_grader_example_grades(cli, tmp_path):
-    (tmp_path / "words.py").write_text(*blocks("graders", "python"))
-    problem = {"question": "?", "answer": "a b", "grader": "same_words"}
-    lines = ({"env": "dataset", "problem": problem, "response": f"#### {r}"} for r in ("b a", "a"))
-    (tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    result = cli("--plugin", "words.py", "score", "lines.jsonl", "--json")
-    assert [line["status"] for line in result.lines] == ["correct", "wrong"]
-
-
-@pytest.mark.parametrize("page", ["data", "benchmarks"])
-def test_the_examples_with_files_are_valid_configs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "train.csv").write_text("problem,gold\n1 + 1?,2\n")
-    (tmp_path / "test.jsonl").write_text('{"question": "2 + 2?", "answer": 4}')
+@pytest.mark.parametrize("page", PAGES)
+def test_each_part_of_a_config_is_valid(page):
+    manual.save_files(page)
+    Path("examples").symlink_to(ROOT / "examples")
     base = {"environments": "sorting", "curriculum": "static", "trainer": "simulated"}
-    assert "test" in resolve(expand(base | yaml.safe_load(*blocks(page, "text")))).benchmarks
-
-
-def test_the_judge_example_is_checked_and_trained_on(cli, tmp_path):
-    row = {"rubrics": [{"criterion": "It says rest.", "points": 2}], "answer": "Get rest."}
-    rows = (json.dumps({"question": f"Cure cold {n}.", **row}) for n in range(20))
-    (tmp_path / "questions.jsonl").write_text("\n".join(rows))
-
-    def judge(body, number):
-        key = re.search(r"verdict_\w+", body["messages"][0]["content"])[0]
-        reply = json.loads(body["messages"][1]["content"])["reply"]
-        return completion(json.dumps({key: ["rest" in reply]}))
-
-    with serving(judge) as server:
-        config, command = (
-            blocks("tools", kind)[1].replace("http://localhost:8000/v1", server.url)
-            for kind in ("text", "sh")
-        )
-        assert cli(*shlex.split(command)[1:]).code == 0
-        (tmp_path / "c.yaml").write_text(f"{config}curriculum: static\ntrainer: simulated\n")
-        (summary,) = cli("train", "c.yaml", "--set=trainer.steps=2", "--json").lines
-    assert (summary["errors"], summary["accuracy"] > 0) == ({}, True)
-
-
-def test_the_plugin_example_trains(cli, tmp_path):
-    (code,) = blocks("plugins", "python")
-    (tmp_path / "all_or_nothing.py").write_text(code)
-    command = blocks("plugins", "sh")[0].split()[1:]
-    assert cli(*command, "--set", "trainer.steps=2", "--out", "run").code == 0
-    step = json.loads((tmp_path / "run/metrics.jsonl").read_text().splitlines()[1])
-    assert step["reward"] == pytest.approx(step["accuracy"])
+    for block in manual.blocks(page):
+        if block.language == "yaml" and not (block.file or block.mark):
+            assert resolve(expand(base | yaml.safe_load(block.text))).curricula
 
 
 def anchors(text):
@@ -108,18 +63,19 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         assert not anchor or anchor in anchors(target.read_text()), f"{file}#{anchor}"
 
 
-@pytest.mark.parametrize("text", [text for page in sorted(PAGES) for text in blocks(page, "yaml")])
-def test_each_yaml_example_is_a_valid_config(text, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    base = {"environments": "sorting", "curriculum": "static", "trainer": "simulated"}
-    assert resolve(expand(base | yaml.safe_load(text))).curricula
-
-
 def test_every_plugin_and_key_is_documented():
     names = {*Config.model_fields, *Eval.model_fields}
     for spec in (each for each in registry.specs() if each.name != "alfworld"):
         plugin = loader.load(spec)
         names |= {spec.name, *plugin.Settings.model_fields}
         names |= set(plugin.Params.model_fields) if spec.kind == "environment" else set()
-    text = "\n".join(PAGES.values())
+    text = "\n".join(MANUAL.values())
     assert {name for name in names if not re.search(rf"(`|## ){name}\b", text)} == set()
+
+
+def test_the_manual_is_short_and_the_readme_lists_all_of_it():
+    pages = [text for name, text in MANUAL.items() if name != "gallery"]
+    assert len(pages) <= 28
+    assert sum(len(text.split()) for text in pages) <= 45_000
+    index = PAGES["README"].read_text().partition("## Docs")[2]
+    assert [name for name in MANUAL if f"(docs/{name}.md)" not in index] == []
