@@ -4,6 +4,25 @@
 
 Results are kept in the --work folder, so the same command resumes. Delete a line there to redo it.
 An environment with no result is written with the fault `untested`, which keeps it out of globs.
+It takes about 90 minutes of CPU.
+
+Each environment is checked from a start: 64 problems at that level, and 16 at each of 1, 2, 4 and 8
+levels higher. The lowest start that passes, of 0 to 6, 8, 10, 12 and 16, begins its sound levels.
+If only the top of that ladder fails, they end below it. The search is limited in time, so a repeat
+may differ in a few, and reasoning-core is held to a stricter `slow`, of 0.1 s a problem. One whose
+best guess wins close to a quarter of the time may pass by luck.
+
+`spoiled` is counted by upstream's rule for RLVE's counting environments, which takes a large number
+that is merely close. Elsewhere, but for those that pay wrong answers, the changed answer is still
+right. `nondeterministic` mostly means a dependence on PYTHONHASHSEED, which workers fix.
+
+A probe can miss an `eval` behind a filter, as in RLVE's two Countdown environments. So this also
+finds each environment whose source uses `eval`, `exec` or sympy, and stops unless a list says
+whether the answer reaches them. A model wrote those lists from the source. An environment that runs
+the answer is not checked further.
+
+For the agreement with upstream, three problems are made at each of levels 0 and 1. Their prompts
+are compared, and their verdicts on the reference, on near misses and on guesses.
 """
 
 import argparse

@@ -1,6 +1,9 @@
 """Time and memory to open a data set and draw from it, and programs graded a second.
 
 Name formats, as in `csv xlsx`, to measure only those.
+
+A row has about 270 characters, and the times include starting up. The workbook keeps its texts in
+one table, as Excel saves them. The graded program is small, and has one test.
 """
 
 import csv

@@ -5,6 +5,10 @@
 
 The pairs are read from the tests' source, and none of its code is run. A prediction with no box is
 put into answer tags, since gym-core grades no unmarked text.
+
+At 5d148cf, 17 pairs differ. In 7 we find another value, mostly in long prose. In 4 we cannot read
+the answer, in 3 we accept what it refuses, and in 2 we refuse work that is left undone. One pair is
+for an option of Math-Verify's.
 """
 
 import ast

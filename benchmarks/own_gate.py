@@ -5,6 +5,11 @@
 Each goes through beside the built-in ones, where it must be refused as a copy, and beside none.
 The model writes the cheap rules and the solvers, and its replies are kept in the --work folder. One
 that its rules refuse goes through once more, with only the rules that it declares.
+
+The count in docs/writing.md follows a round of repair. On the first try, the model's rules beat ten
+more environments, which now declare them, and its checker found a tolerance that one prompt did not
+state. Those eleven then met new rules and solvers, as did `household`, whose solver had to be told
+why an action was refused. Another model, or another try, may well find more.
 """
 
 import argparse

@@ -2,6 +2,23 @@
 
 Give it files or folders. For a set with options, the makers' own right option is looked up apart
 from gym-core's reader, and its letter in the prompt must be paid, and every other letter refused.
+For any other set, each row's own reference must be paid.
+
+The counts in docs/data.md are from these repositories on GitHub:
+
+    GSM8K       openai/grade-school-math: the test file
+    MATH        aiwaves-cn/agents: a copy of the set's folders, 5,000 test and 7,500 training rows
+    AQuA        google-deepmind/AQuA: the test and dev files
+    GPQA        ShengranHu/ADAS: a copy of gpqa_diamond.csv
+    ARC         zhangSchnee/Arc-challenge: test rows in the makers' form, with a field added
+    MMLU        HaeChan0305/MLILAB-FedLLM: test rows, with a column for each option; and
+                QwenLM/Qwen2.5-Math: the 3,018 STEM rows, in the Hugging Face form
+    MMLU-Pro    TIGER-AI-Lab/MMLU-Pro: test rows, in a file of results
+    DeepScaleR  uiuc-kang-lab/deepscaler: its AIME part
+    DAPO-Math   liushz/cogrpo_verl: 16 rows in its Parquet form, under another template
+
+ARC's Hugging Face form, MMLU's tables with no header and DAPO-Math's `Answer:` template were tried
+only on made-up rows of the same shape.
 """
 
 import csv

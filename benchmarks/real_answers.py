@@ -6,6 +6,15 @@
 
 MATH's test problems come from the first clone, or from `--math`: the `test` folder of the set's own
 archive. It exits with 1 if a gold refuses itself, or a disagreement has no cause.
+
+The figures in docs/graders.md are for Qwen2.5-Math at a45202b and grade-school-math at 3101c7d.
+MATH was read with `--math` from aiwaves-cn/agents at e8c4e3c; Qwen's copy has not been tried. The
+other sets are GSM8K, ASDiv, OlympiadBench, Minerva, Gaokao 2023, CARP and College Math.
+
+A gold is readable if it is mathematics, a date, a time or plain words. Many of College Math's are
+prose, or show working that the grader cannot check, which is where most changed digits are paid.
+Of the labelled replies, 800 are Qwen2.5-Math's on MATH, and 5,276 are grade-school-math's. The nine
+wrong labels are Qwen's: eight replies give the gold's time of day, and one 10000 for 10{,}000.
 """
 
 import argparse

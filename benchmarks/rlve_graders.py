@@ -4,6 +4,11 @@
 
 Each gold answer is tried as it is, in other spellings that are still right, and in near misses that
 are wrong. RLVE's maths grader evaluates text, so it is given nothing but these.
+
+At 73cccd9, the verdicts differ on 65 answers of OlympiadBench, 3 of OMEGA-500, 6 of BBEH and none
+of AIME. RLVE refuses 34 lists in another order, 24 values without their names, 3 golds that end in
+a full stop, and 13 answers with other spaces, capitals or marks. Neither side pays a near miss, or
+a fraction that is not reduced.
 """
 
 import os

@@ -3,6 +3,11 @@
     python benchmarks/sandboxed.py --scaler SCALER/SCALER-data/train/SCALER-64.json
 
 Each command starts with an empty cache. The trainer is the simulated learner.
+
+Grading is timed on six built-in environments at level 2, with one worker. SCALER's 2,739 entries
+are copies of the 64: first as they are, and then altered so that none has a verdict or shares a
+solution, as in a real file. A run imports each written environment once, and compiles a solution
+when its environment is first drawn.
 """
 
 import argparse

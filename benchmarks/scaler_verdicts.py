@@ -3,6 +3,9 @@
     python benchmarks/scaler_verdicts.py SCALER/SCALER-data/train/SCALER-64.json --work runs/scaler
 
 Results are kept in the --work folder, so the same command resumes.
+
+The method is that of bridge_verdicts.py, and the 64 entries take about 45 minutes of CPU. A verdict
+goes by the hash of an entry's code, so it holds in any file.
 """
 
 import argparse

@@ -5,6 +5,9 @@
 Generators draw again while one of their own rules wins, so those rules say little by themselves.
 Each is therefore also tried on the same problem with its parts renumbered or reordered, which is
 that rule with other ties and another order. The worse of the two is shown.
+
+A cell is the share of problems on which the best rule is right, and then the best mean score. An
+environment with fewer levels is measured at its last.
 """
 
 import argparse

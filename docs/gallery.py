@@ -63,7 +63,7 @@ def entry(spec: gym_core.PluginSpec) -> Iterator[str]:
     yield escaped(inspect.cleandoc(type(environment).__doc__ or spec.summary))
     top = environment.highest_level
     ladder = f"Levels 0 to {top:,}." if top else "One level, 0."
-    yield ladder + " It can be [played in steps](steps.md)." * spec.interactive
+    yield ladder + " It can be [played in steps](episodes.md)." * spec.interactive
 
     levels = sorted({*(level for level in SHOWN_LEVELS if level < top), top})
     values = [environment.task(level).params for level in levels]
@@ -82,7 +82,7 @@ def entry(spec: gym_core.PluginSpec) -> Iterator[str]:
     sample = environment.sample()
     if rules := [rule for rule, _ in environment.cheap_answers(sample.problem)]:
         names = "; ".join(dict.fromkeys(rule.partition(" (ties")[0] for rule in rules))
-        yield f"[Cheap rules](shortcuts.md): {escaped(names)}."
+        yield f"[Cheap rules](check.md#shortcuts): {escaped(names)}."
     yield fenced(sample.prompt)
     if sample.reference is not None:
         plan = "A whole plan, which in steps is given an action at a time:"

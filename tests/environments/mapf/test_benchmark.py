@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import gym_core
+import manual
 import mapf_reference as reference
 from gym_core_mapf import benchmark
 from gym_core_mapf.board import has_wait
@@ -119,6 +120,16 @@ def test_the_command_writes_a_file_and_never_over_one(short, cli):
     assert len(read_lines("mapf-benchmark.jsonl")) == 50
     assert "exists" in cli("benchmark", "mapf").err
     assert "sorting has no benchmark" in cli("benchmark", "sorting").err
+
+
+def test_the_manuals_commands_write_it_and_score_responses(short, cli):
+    (block,) = manual.left_to(__file__, "sh")
+    write, score = (line.split()[1:] for line in block.splitlines())
+    assert cli(*write).code == 0
+    solved = (x | {"response": x["reference"]} for x in read_lines("mapf-benchmark.jsonl"))
+    Path("responses.jsonl").write_text("\n".join(map(json.dumps, solved)))
+    (rows,) = cli(*score, "--json").lines
+    assert (rows[-1]["problems"], rows[-1]["accuracy"]) == (50, 1)
 
 
 def test_a_run_can_evaluate_on_the_benchmark_whatever_it_pins(short):
