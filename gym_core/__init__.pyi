@@ -70,6 +70,9 @@ from .plugins.written import sandboxed_specs as sandboxed_specs
 from .training.outside import OutsideRun as OutsideRun, session as session
 from .training.session import Session as Session
 from .training.step import StepTrainer as StepTrainer
+from .workers.activities import activity as activity
 from .workers.bubblewrap import Bubblewrap as Bubblewrap
 from .workers.cores import usable_cores as usable_cores
 from .workers.waits import awaited as awaited, waiting as waiting
+
+__version__: str

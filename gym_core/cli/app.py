@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from gym_core.cli import terminal
+import gym_core
+from gym_core.cli import progress, terminal
 from gym_core.errors import InputError, RunError
 from gym_core.plugins import registry
 from gym_core.workers import reaper
@@ -33,12 +34,19 @@ def _app(arguments: list[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     # Importing every command would take several times as long as `list` does.
-    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
+    named = [name for name in arguments[:1] if name in _COMMANDS]
+    for name in () if arguments == ["--version"] else named or _COMMANDS:
         command = pkgutil.resolve_name(f"gym_core.cli.{name}:command")
         if name in _LONG:
             command = terminal.outliving_its_reader()(command)
         app.command(name)(terminal.reserving_stdout()(command))
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"gym-core {gym_core.__version__}")
+        raise typer.Exit
 
 
 def _for_every_command(
@@ -54,6 +62,10 @@ def _for_every_command(
             "model's text as Python be used.",
         ),
     ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
 ) -> None:
     if allow:
         words = [os.environ.get(registry.PERMITS_VARIABLE, ""), *allow]
@@ -72,8 +84,9 @@ class _Warnings(logging.Handler):
 
 def main() -> None:
     logging.basicConfig(handlers=[_Warnings(logging.WARNING)])
+    is_long = set(_LONG) & set(sys.argv[1:])
     try:
-        with reaper.owning_children() if set(_LONG) & set(sys.argv[1:]) else nullcontext():
+        with progress.watched(), reaper.owning_children() if is_long else nullcontext():
             _app(sys.argv[1:])(prog_name="gym-core")
     except (InputError, RunError, OSError) as error:
         terminal.console(stderr=True).say(f"error: {error}", "red")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ from gym_core.errors import InputError
 from gym_core.plugins import loader
 from gym_core.records.files import field, map_lines
 from gym_core.records.rates import Tally, breakdown
+from gym_core.workers.activities import counted
 
 
 def command(
@@ -44,10 +46,15 @@ def command(
             raise InputError("--out writes the benchmark and --score grades it; give one of them")
         _grade(environment, score, as_json)
     elif as_json and out is None:
-        for instance in environment.benchmark():
-            print_json(sample_record(environment, *instance))
+        for record in _records(environment):
+            print_json(record)
     else:
         _write(environment, out or Path(f"{environment.id.replace('/', '-')}-benchmark.jsonl"))
+
+
+def _records(environment: Environment[Any, Any]) -> Iterator[Line]:
+    for instance in counted("making the benchmark", environment.benchmark()):
+        yield sample_record(environment, *instance)
 
 
 def _write(environment: Environment[Any, Any], path: Path) -> None:
@@ -55,13 +62,9 @@ def _write(environment: Environment[Any, Any], path: Path) -> None:
         raise InputError(f"{path} exists; remove it, or name another file with --out")
     if not path.parent.is_dir():
         raise InputError(f"there is no folder {path.parent}")
-    console, lines = terminal.console(stderr=True), []
-    with console.status("making the benchmark") as status:
-        for instance in environment.benchmark():
-            lines.append(json.dumps(sample_record(environment, *instance)) + "\n")
-            status.update(f"making the benchmark: {len(lines):,} problems")
+    lines = [json.dumps(record) + "\n" for record in _records(environment)]
     path.write_text("".join(lines), encoding="utf-8", newline="\n")
-    console.say(f"wrote {len(lines):,} problems to {path}")
+    terminal.console(stderr=True).say(f"wrote {len(lines):,} problems to {path}")
 
 
 def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None:
@@ -79,7 +82,7 @@ def _grade(environment: Environment[Any, Any], file: str, as_json: bool) -> None
         tallies.append(Tally(Task(environment.id, None, params)).add(verdict.status, verdict.score))
         return verdict.message if verdict.status == "error" else ""
 
-    for number, error in map_lines(file, work):
+    for number, error in counted("grading responses", map_lines(file, work)):
         if error:
             logging.getLogger(__name__).warning("line %d is left out: %s", number, error)
     rows = breakdown(tallies, environment.breakdown)

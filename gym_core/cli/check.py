@@ -22,6 +22,7 @@ from gym_core.contracts.task import MAX_LEVEL
 from gym_core.errors import InputError
 from gym_core.plugins import loader, registry
 from gym_core.workers import pool
+from gym_core.workers.activities import counted
 from gym_core.workers.limits import Limits
 
 _COLOURS = {"passed": "green", "failed": "red", "unchecked": "yellow"}
@@ -90,7 +91,8 @@ def command(
             finally:
                 free.put(checker)
 
-        for result in pool.each(work, subjects, threads):
+        title = f"checking {subjects[0].spec.name if len(subjects) == 1 else 'environments'}"
+        for result in counted(title, pool.each(work, subjects, threads), len(subjects)):
             results.append(result)
             _show(console, result, briefly=as_json)
             if not as_json and (result.findings or len(subjects) == 1):

@@ -7,18 +7,18 @@ from time import monotonic
 from typing import Any
 
 from rich import box, progress
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from gym_core.cli import terminal
+from gym_core.cli.progress import clock_text
 from gym_core.records.rates import has_partial_credit, score_text, with_interval
 from gym_core.reporting.history import mix_table
 from gym_core.training.run import Observer
+from gym_core.workers.activities import activity
 
 _COMMON = ("event", "step", "stage", "simulated", "rehearsal")
 _MAX_WINDOWS = 6
 _MIN_SECONDS_BETWEEN_LINES = 0.5
-_SECONDS_BETWEEN_LINES = 30
 
 
 class Display(Observer):
@@ -53,11 +53,11 @@ class Display(Observer):
         self._start = (monotonic(), done)
         self._spent, self._spent_before = spent, spent()
         self._last_line = (0.0, "")
-        with self._bar:
+        with self._bar, activity(f"{self._label}training, in {title}"):
             yield
 
     def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
-        return shown(title, quiet=self.quiet)
+        return activity(title)
 
     def show(self, event: Mapping[str, Any]) -> None:
         if self.quiet:
@@ -99,8 +99,7 @@ class Display(Observer):
         task, now = bar.tasks[0], monotonic()
         done, left = task.completed + 1, (task.remaining or 1) - 1
         by_steps = (now - self._start[0]) / (done - self._start[1]) * left
-        minutes, seconds = divmod(round(min(by_steps, self._until_spent(now))), 60)
-        eta = f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
+        eta = clock_text(min(by_steps, self._until_spent(now)))
         bar.update(task.id, advance=1, eta=eta)
 
         if event["kind"] == "imitate":
@@ -164,25 +163,3 @@ def windows_text(envs: Mapping[str, Mapping[str, Any]]) -> str:
         middle = tops[len(tops) // 2]
         return f"{len(tops)} windows with tops {tops[0]} to {tops[-1]}, median {middle}"
     return ", ".join(f"{id} {window['low']}–{window['high']}" for id, window in ranges.items())
-
-
-@contextmanager
-def shown(title: str, *, quiet: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """Show a job's progress: a bar on a terminal, and a line now and then anywhere else."""
-    console, said = terminal.console(stderr=True), monotonic()
-    console.quiet = quiet
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    hidden = not console.is_terminal
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
-    ) as bar:
-        task = bar.add_task(title, total=None)
-
-        def update(done: int, total: int) -> None:
-            nonlocal said
-            bar.update(task, completed=done, total=total)
-            if hidden and monotonic() - said > _SECONDS_BETWEEN_LINES:
-                said = monotonic()
-                console.print(f"{title}: {done:,} of {total:,}")
-
-        yield update

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from gym_core.cli import options, terminal
 from gym_core.cli.arguments import AsJson, Knobs
-from gym_core.cli.display import accuracy_text, shown, valid_text
+from gym_core.cli.display import accuracy_text, valid_text
 from gym_core.cli.lines import Line, level_range, problem_of
 from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Scope
@@ -29,6 +29,7 @@ from gym_core.problems.held_out import HeldOut
 from gym_core.problems.requests import request_for
 from gym_core.records.files import field, map_lines
 from gym_core.records.rates import has_partial_credit, score_text, with_interval
+from gym_core.workers.activities import activity
 
 Figures = Mapping[str, Any]
 _SAMPLING = ("samples", "temperature", "top_p", "max_tokens")
@@ -114,7 +115,7 @@ def command(
         parts[None] = Evaluation(subject, requests, samples or 1, by or ())
     else:
         subject = options.open_subject(given, keys)
-        with terminal.console(stderr=True).status("making the problems"):
+        with activity("making the problems"):
             stated = {key: given[key] for key in _SAMPLING if given[key] is not None}
             parts = evaluations(
                 subject, stated, by or (), whole=whole, named=bool(chosen), as_tests=bool(benchmark)
@@ -122,7 +123,7 @@ def command(
     summaries = {}
     for id, evaluation in parts.items():
         inner = out and out / "sets" / quote(id, safe="") if id and len(parts) > 1 else out
-        with shown(id or "responses") as progress:
+        with activity(f"scoring {id or 'responses'}") as progress:
             summaries[id] = evaluation.run(inner, progress)
     if as_json:
         sets = {id: each for id, each in summaries.items() if id}

@@ -12,7 +12,7 @@ import typer
 from gym_core import experience as data
 from gym_core.cli import options, terminal
 from gym_core.cli.arguments import AsJson, Knobs, Levels
-from gym_core.cli.display import counts_text, shown
+from gym_core.cli.display import counts_text
 from gym_core.cli.lines import level_range
 from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Scope
@@ -23,6 +23,7 @@ from gym_core.plugins import loader, registry
 from gym_core.problems.requests import Streams, request_for
 from gym_core.records import files
 from gym_core.records.writer import claim
+from gym_core.workers.activities import activity
 
 _USUAL_EPISODES = 100
 
@@ -108,7 +109,7 @@ def command(
         claim(marker, {"format": 1, **identity}, begun=(out / "progress.json").exists())
         with (
             subject.policy(out) if model else nullcontext() as policy,
-            shown("episodes") as progress,
+            activity("playing episodes") as progress,
         ):
             recipe = replace(
                 recipe,

@@ -10,7 +10,6 @@ import typer
 
 from gym_core.cli import export_model, terminal
 from gym_core.cli.arguments import AsJson, Knobs, Levels
-from gym_core.cli.display import shown
 from gym_core.cli.lines import entries_of, level_range
 from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Scope, resolve_scope
@@ -24,6 +23,7 @@ from gym_core.problems.held_out import HeldOut
 from gym_core.problems.requests import request_for
 from gym_core.problems.trained import key_of
 from gym_core.records.checkpoints import Reference
+from gym_core.workers.activities import activity
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ def command(
             counts[row["id"]] += 1
             yield row
 
-    with shown("rows") as progress:
+    with activity("writing rows") as progress:
         formats.write(out, counted(rows(chosen, order, progress)), overwrite)
     if files := loader.paths():
         log.warning("to grade these rows, give the reward function plugins=%s", files)
@@ -154,7 +154,7 @@ def _held_out_keys(config: str, scope: Scope, names: Sequence[str] | None) -> se
     """Return the keys of all that the config evaluates on, whichever environments are exported."""
     if names and "environments" not in open_source(config, {}).data:
         return set()
-    with terminal.console(stderr=True).status("making the config's held-out problems"):
+    with activity("making the config's held-out problems"):
         return HeldOut(_scope(config, (), ())[0] if names else scope).keys
 
 

@@ -13,8 +13,10 @@ from gym_core.exporting.hub import Repository
 from gym_core.records import files
 from gym_core.records.checkpoints import Checkpoint, Reference
 from gym_core.records.reader import StoredRun
+from gym_core.workers.activities import activity
 
 
+@activity("writing the model")
 def written(saved: Checkpoint, config: str | None, out: Path, *, overwrite: bool) -> dict[str, Any]:
     """Write a checkpoint's model to a folder, and return what `--json` prints."""
     source = open_source(config or checkpoint.config_of(saved), {})
@@ -23,6 +25,7 @@ def written(saved: Checkpoint, config: str | None, out: Path, *, overwrite: bool
     return {"out": str(out), "run": str(saved.run.path), "step": saved.step}
 
 
+@activity("pushing the model")
 def pushed(
     model: str, name: str, config: str | None, out: Path | None, *, public: bool, overwrite: bool
 ) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from rich.table import Table
 
 from gym_core.cli import options, terminal
 from gym_core.cli.arguments import AsJson, Knobs
-from gym_core.cli.display import shown
 from gym_core.cli.terminal import print_json
 from gym_core.config.levels import StartLevels
 from gym_core.errors import InputError, RunError
 from gym_core.evaluation.probe import probe
 from gym_core.records import files
+from gym_core.workers.activities import activity
 
 
 def command(
@@ -47,7 +47,7 @@ def command(
     _check_target(out)
     keys = {"trainer.temperature": temperature, "eval": {"levels": 0, "problems": 1}}
     subject = options.open_subject(given, keys)
-    with shown("rollouts") as progress:
+    with activity("scoring rollouts") as progress:
         found = probe(subject, rollouts, out.parent, progress)
     files.write_json(out, found)
     if as_json:

@@ -10,6 +10,7 @@ from gym_core.cli.terminal import print_json
 from gym_core.config.yaml_text import assignment
 from gym_core.plugins import loader
 from gym_core.workers import pool
+from gym_core.workers.activities import counted
 
 
 def command(
@@ -29,7 +30,8 @@ def command(
         task = environment.task(level, params, seed=seed, split=split, index=index)
         return sample_record(environment, task, environment.problem(task))
 
-    for record in pool.each(make, range(count), None if environment.isolation else 1):
+    records = pool.each(make, range(count), None if environment.isolation else 1)
+    for record in counted("making problems", records, count):
         if as_json:
             print_json(record)
         else:

@@ -12,6 +12,7 @@ from gym_core.cli.terminal import print_json
 from gym_core.contracts.verdict import Verdict
 from gym_core.records.files import map_lines
 from gym_core.workers import pool
+from gym_core.workers.activities import counted
 
 
 class _Job(NamedTuple):
@@ -27,12 +28,13 @@ def command(file: File, as_json: AsJson = False) -> None:
         return _Job(grader_of(environment, problem, line), environment.isolation is not None)
 
     console, totals = terminal.console(), Counter[str]()
-    for number, verdict in pool.each(
+    verdicts = pool.each(
         lambda numbered: (numbered[0], numbered[1].grade()),
         map_lines(file, job_of),
         threads=1 if file == "-" else None,  # a program at the pipe may await each verdict
         away=lambda numbered: numbered[1].isolated,
-    ):
+    )
+    for number, verdict in counted("grading responses", verdicts):
         if as_json:
             print_json(asdict(verdict))
             continue

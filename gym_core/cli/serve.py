@@ -14,6 +14,7 @@ import typer
 from gym_core.cli import terminal
 from gym_core.cli.arguments import Changes, Config
 from gym_core.cli.display import windows_text
+from gym_core.cli.progress import waiting_for_others
 from gym_core.config.yaml_text import assignment
 from gym_core.errors import InputError, RunError
 from gym_core.extras import install_command
@@ -77,7 +78,8 @@ def command(
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         address = f"[{host}]" if ":" in host else host
         say(f"serving on http://{address}:{listener.getsockname()[1]}, into {out}")
-        server.run([listener])
+        with waiting_for_others():
+            server.run([listener])
         files.write(saved, json.dumps(grouper.state()))
     if faults:
         raise faults[0]

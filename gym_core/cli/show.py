@@ -10,6 +10,7 @@ from gym_core.contracts.verdict import Verdict
 from gym_core.records.files import map_lines
 from gym_core.records.logged import answer_of
 from gym_core.records.paths import write_own
+from gym_core.workers.activities import counted
 
 
 def command(
@@ -35,7 +36,8 @@ def command(
         return environment, problem, answer_of(line), verdict
 
     console = terminal.console()
-    for number, (environment, problem, answer, verdict) in map_lines(file, work):
+    results = counted("drawing problems", map_lines(file, work))
+    for number, (environment, problem, answer, verdict) in results:
         if isinstance(verdict, str):
             console.say(f"line {number:<4} {terminal.printable(verdict)}")
         else:

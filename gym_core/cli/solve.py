@@ -6,6 +6,7 @@ from gym_core.cli.arguments import AsJson, File
 from gym_core.cli.lines import problem_of, show_solved, solved
 from gym_core.cli.terminal import print_json
 from gym_core.records.files import map_lines
+from gym_core.workers.activities import counted
 
 
 def command(file: File, as_json: AsJson = False) -> None:
@@ -16,7 +17,7 @@ def command(file: File, as_json: AsJson = False) -> None:
         environment, problem = problem_of(line)
         return {**kept, **solved(environment, environment.complete(problem))}
 
-    for number, record in map_lines(file, work):
+    for number, record in counted("solving problems", map_lines(file, work)):
         if as_json:
             print_json(record)
         else:

@@ -17,6 +17,7 @@ from gym_core.plugins import loader
 from gym_core.records.reader import CONFIG
 from gym_core.training import grid
 from gym_core.training.grid import Job
+from gym_core.workers.activities import counted
 from gym_core.workers.cores import usable_cores
 from gym_core.workers.limits import usual_workers
 
@@ -74,7 +75,8 @@ def _train_all(config: str, waiting: Sequence[Job], out: Path, jobs: int) -> lis
 
     pool = ThreadPoolExecutor(jobs)
     try:
-        results = zip(waiting, pool.map(train, waiting), strict=True)
+        ends = counted("training runs", pool.map(train, waiting), len(waiting))
+        results = zip(waiting, ends, strict=True)
         return [job.folder for job, finished in results if not finished]
     finally:
         pool.shutdown(cancel_futures=True)  # on Ctrl-C, those that are running save first

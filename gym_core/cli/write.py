@@ -12,10 +12,10 @@ from rich.text import Text
 
 from gym_core.cli import options, terminal
 from gym_core.cli.arguments import AsJson
-from gym_core.cli.display import shown
 from gym_core.cli.terminal import print_json
 from gym_core.endpoint.policy import Endpoint
 from gym_core.errors import InputError, RunError
+from gym_core.workers.activities import activity
 from gym_core.writing.author import Author
 from gym_core.writing.folder import Folder
 from gym_core.writing.loop import Order, Writing
@@ -87,7 +87,7 @@ def command(
         policy=Endpoint(learner, policy_max_tokens) if learner else None,
     )
     folder, author = Folder(out), Author(model, Endpoint(settings, max_tokens), temperature, seed)
-    with shown("environments") as progress:
+    with activity("writing environments") as progress:
 
         def tell(outcome: Mapping[str, Any]) -> None:
             terminal.console(stderr=True).say(_line(outcome))

@@ -23,6 +23,7 @@ from gym_core.errors import InputError, Key, Obstacles, under
 from gym_core.plugins import loader, registry
 from gym_core.plugins.rewards import Sum
 from gym_core.validation import explained
+from gym_core.workers.activities import activity
 from gym_core.workers.limits import Limits
 
 log = logging.getLogger(__name__)
@@ -381,9 +382,10 @@ def build_entry(entry: EnvironmentEntry, limits: Limits, *, drawing: bool) -> En
         sandbox=entry.sandbox,
     )
     made._weight = entry.weight
-    if drawing:
-        made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
-    equip(made, entry, limits, start=drawing)
+    with activity("preparing the environments"):
+        if drawing:
+            made.task(0)  # a data set reads its file now, so that a fault is placed at its entry
+        equip(made, entry, limits, start=drawing)
     return made
 
 

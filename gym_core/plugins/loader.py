@@ -18,6 +18,7 @@ from gym_core.plugins import graders, registry, written
 from gym_core.plugins.importing import classes, import_again, import_file, import_text, imported
 from gym_core.plugins.registry import Kind, Permit, PluginSpec, Span
 from gym_core.validation import explained
+from gym_core.workers.activities import activity
 from gym_core.workers.confinement import Confinement
 from gym_core.workers.isolation import InWorkers
 from gym_core.workers.limits import Limits
@@ -47,7 +48,8 @@ def add_file(path: Path, confined: Collection[str] = ()) -> Path:
         registry.claims().add(str(path), kept_out)
         unimported[path] = any(not spec.target.endswith(":") for spec in kept_out)
         return path
-    module = import_file(path)
+    with activity(f"importing {path.name}"):
+        module = import_file(path)
     if hasattr(module, "gym_core_plugins"):
         try:
             provided = list(registry.specs_of(module))
@@ -109,7 +111,8 @@ def load(spec: PluginSpec, code: str | None = None) -> Any:
         return type(Recipe(spec, {}, {}, spec.name)())
     label = f"the {spec.kind} {spec.name!r}"
     try:
-        plugin = _class_in(code, spec) if code is not None else pkgutil.resolve_name(spec.target)
+        with activity(f"importing {label}"):
+            plugin = pkgutil.resolve_name(spec.target) if code is None else _class_in(code, spec)
     except (Exception, SystemExit) as error:
         if code is not None and isinstance(error, InputError):
             raise
