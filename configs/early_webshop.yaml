@@ -1,5 +1,5 @@
-# Early Experience (arXiv 2510.08558) on a generated WebShop. Only rehearsed.
-# It needs the search and vllm extras. It uses all the GPUs that it is given.
+# Early Experience (arXiv 2510.08558) on a generated WebShop.
+# Needs the search and vllm extras, and GPUs. It uses all that it is given. Only rehearsed.
 # The paper's: the episodes, the alternatives, the summaries, the batch and the rate.
 # The steps and the levels are our own choices.
 # For self-reflection, change `kind` to self_reflection, remove the keys that only iwm has, and give

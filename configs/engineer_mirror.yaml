@@ -1,5 +1,5 @@
-# Can this model engineer at all? It is shown evidence and its mirror image, and nothing is trained.
-# Needs the mapf and train extras. To test your own, add: --set model=NAME
+# A test of whether a model can engineer, by evidence and its mirror image.
+# Needs the mapf and train extras. Nothing is trained. To test your own, add: --set model=NAME
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 

@@ -1,5 +1,6 @@
-# The recipe of "From Trainee to Trainer" (arXiv 2606.17682), on verl. Only rehearsed.
-# Needs the mapf and vllm extras. The learning rate, the GPUs and the validation set are our choice.
+# The recipe of "From Trainee to Trainer" (arXiv 2606.17682), on verl.
+# Needs the mapf and vllm extras, and 8 GPUs. Only rehearsed.
+# The learning rate, the GPUs and the validation set are our choice.
 seed: 0
 model: Qwen/Qwen3-4B
 

@@ -1,8 +1,7 @@
-# The engineer on an environment that has no code for it: it turns the params that sorting declares.
+# engineer_cpu on sorting, where the engineer turns the params that sorting declares.
+# Needs the train extra. It trains HuggingFaceTB/SmolLM2-135M-Instruct.
 # For the baseline, add: --set curriculum.1.engineer=none
-seed: 0
-model: HuggingFaceTB/SmolLM2-135M-Instruct
-chat: {system: ""}
+extends: engineer_cpu
 
 environments:
   - {name: sorting, settings: {start: 2}}
@@ -19,15 +18,4 @@ curriculum:
     knobs: {max_value: [20, 99]}
     max_tokens: 400
 
-eval: {every: 0, problems: 96, levels: [0, 2]}
-sample_groups: 8                  # keep every group, so that the instances can be measured
-
-trainer:
-  kind: local
-  algorithm: grpo
-  prompts: 8
-  rollouts: 4
-  temperature: 1.3
-  learning_rate: 1.5e-5
-  max_response_tokens: 32
-  save_every: 0
+trainer: {temperature: 1.3, max_response_tokens: 32}

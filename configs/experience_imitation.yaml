@@ -1,5 +1,6 @@
-# Imitation of the expert (arXiv 2510.08558). Needs the train extra.
-# The six experience_* examples differ only in their curriculum.
+# Imitation of the expert (arXiv 2510.08558), for a 360M model on blocksworld.
+# Needs the train extra.
+# The other experience_* examples change only this one's curriculum.
 # For the paper's data-efficiency sweep, lower `demonstrations`.
 seed: 0
 model: HuggingFaceTB/SmolLM2-360M-Instruct

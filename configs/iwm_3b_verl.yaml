@@ -1,5 +1,6 @@
-# Implicit world modelling and then multi-turn GRPO for a 3B model, on verl. Only rehearsed.
-# Needs the vllm extra. It follows the method of arXiv 2510.08558, with settings of our own.
+# Implicit world modelling and then multi-turn GRPO for a 3B model, on verl.
+# Needs the vllm extra, and 8 GPUs. Only rehearsed.
+# It follows the method of arXiv 2510.08558, with settings of our own.
 seed: 0
 model: Qwen/Qwen2.5-3B-Instruct
 environments:

@@ -1,4 +1,5 @@
-# A 135M model learns to cross small lakes, on two CPU cores. Needs the mapf and train extras.
+# A 135M model learns to cross small lakes, on two CPU cores.
+# Needs the mapf and train extras.
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 chat: {system: ""}

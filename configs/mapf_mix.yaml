@@ -1,4 +1,5 @@
-# A generator config in the form of "From Trainee to Trainer", on a simulated learner.
+# A mix of MAPF boards in the form of "From Trainee to Trainer", on a simulated learner.
+# Needs the mapf extra.
 # Each size has a row, whose weight is the paper's data_ratio. These values are only an example.
 environments:
   - {name: mapf, params: {agents: 2, objective: makespan}}

@@ -1,4 +1,5 @@
-# A file of questions beside a generator, scored on two test files, on two CPU cores.
+# A 135M model on a file of questions beside a generator, scored on two test files.
+# Needs the train extra. It runs on two CPU cores.
 # The files in own_data/ were made from templates. No sum in a test file is in the training file.
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -1,4 +1,5 @@
-# The quickstart's task on RLVE's sliding window, for more steps.
+# A 135M model learns to sort on RLVE's sliding window, on two CPU cores.
+# Needs the train extra.
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 chat: {system: ""}                # an empty one replaces the model's own, which costs time

@@ -1,4 +1,5 @@
-# RLVE's recipe (arXiv 2511.07317) on one machine with 8 GPUs. Needs the vllm extra. Only rehearsed.
+# RLVE's recipe (arXiv 2511.07317) on one machine.
+# Needs the vllm extra, 8 GPUs, a checkout of RLVE and the paper's model. Only rehearsed.
 # The paper's model is revision v2, so download it first:
 #   hf download nvidia/Nemotron-Research-Reasoning-Qwen-1.5B --revision v2 --local-dir ProRL-1.5B-v2
 seed: 0

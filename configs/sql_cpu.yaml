@@ -1,4 +1,5 @@
-# Multi-turn GRPO with tools, on two CPU cores: a short warm start, then RL on whole conversations.
+# A 135M model learns to query a database with tools, by multi-turn GRPO.
+# Needs the train extra. It runs on two CPU cores: a short warm start, then whole conversations.
 seed: 0
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 chat: {system: ""}

@@ -8,6 +8,7 @@ import typer
 from gym_core.cli import terminal
 from gym_core.cli.arguments import AsJson
 from gym_core.cli.terminal import print_json
+from gym_core.config.examples import described, examples
 from gym_core.plugins import registry
 
 
@@ -15,9 +16,15 @@ def command(
     everything: Annotated[
         bool, typer.Option("--all", help="Add the bridged environments, with check's verdicts.")
     ] = False,
+    only_examples: Annotated[
+        bool, typer.Option("--examples", help="List only the example configs.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List every environment, curriculum, reward and trainer."""
+    """List every environment, curriculum, reward and trainer, and the example configs."""
+    if only_examples:
+        _show_examples(as_json)
+        return
     specs = registry.specs(prefixed=everything)
     if as_json:
         print_json([_record(spec) for spec in specs])
@@ -29,8 +36,28 @@ def command(
         lines = (f"  {name:<{width}}  {text}" for name, text in zip(names, summaries, strict=True))
         console.print(terminal.printable(title), style="bold")
         console.out(terminal.printable("\n".join(lines)) + "\n")
+    _show_examples(as_json=False)
     if not everything and (prefixes := sorted(registry.claims().prefixes)):
         console.print(f"--all adds the environments under {', '.join(prefixes)}")
+
+
+def _show_examples(as_json: bool) -> None:
+    every = {name: (path, *described(path)) for name, path in examples().items()}
+    if as_json:
+        print_json(
+            [
+                {"name": name, "summary": summary, "needs": needs, "path": str(path)}
+                for name, (path, summary, needs) in every.items()
+            ]
+        )
+        return
+    console, width = terminal.console(), max(map(len, every))
+    console.print("examples, for `gym-core train NAME`", style="bold")
+    for name, (_, summary, needs) in every.items():
+        console.out(f"  {name:<{width}}  {summary}")
+        if needs:
+            console.out(f"  {'':<{width}}  Needs {needs}.", style="dim")
+    console.out()
 
 
 def _section(spec: registry.PluginSpec) -> tuple[int, bool, str]:

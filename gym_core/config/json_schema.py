@@ -19,6 +19,7 @@ from gym_core.plugins import loader, registry
 Schema = dict[str, Any]
 
 _NULL: Schema = {"type": "null"}
+_MERGED = ("chat", "curriculum", "reward", "eval", "trainer", "limits", "logging")
 _DEFINITIONS = "#/definitions/"
 
 
@@ -39,8 +40,14 @@ def config_schema() -> Schema:
     definitions["BenchmarkEntry"] = _named_or(
         _ref("environment_name"), definitions["BenchmarkEntry"], []
     )
+    whole = {}
     for key, form in keys.items():
         keys[key] = {"description": form.pop("description"), "anyOf": [form, _NULL]}
+        if key in _MERGED:
+            whole[key] = {"anyOf": [form, _NULL]}
+            keys[key]["anyOf"].append({"type": "object"})
+    # Over a base, a mapping may lack its `kind`, and any of its keys may be null.
+    config |= {"if": {"required": ["extends"]}, "else": {"properties": whole}}
     keys |= {key: {"description": "Written by a run, and ignored."} for key in STAMPS}
     del config["required"]
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "A gym-core config"}

@@ -123,6 +123,9 @@ class Eval(Settings):
 
 
 class Config(Settings):
+    extends: str | None = Field(
+        None, exclude=True, description="A config file or a bundled example that this one changes."
+    )
     seed: int = Field(
         0, ge=-(2**63), lt=2**64, description="Fixes the problems, sampling and LoRA's start."
     )
@@ -152,6 +155,12 @@ class Config(Settings):
         """The names and globs of the entries that say `sandbox: true`."""
         entries = (*self.environments, *(self.eval.environments or ()), *self.eval.benchmarks)
         return [entry.name for entry in entries if entry.sandbox]
+
+    @field_validator("extends")
+    @classmethod
+    def _already_applied(cls, value: str | None) -> None:
+        if value is not None:
+            raise ValueError("goes in the config itself, and cannot be an override")
 
     @field_validator("sample_groups", mode="wrap")
     @classmethod

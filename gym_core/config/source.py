@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gym_core.agents.commands import with_files_in
+from gym_core.config.examples import examples as examples
+from gym_core.config.extending import ENTRY_LISTS, Place, Written, laid_over
 from gym_core.config.schema import expand
 from gym_core.config.trainer_settings import PRESETS
 from gym_core.config.yaml_text import MAX_BYTES, Document, assign, read_yaml, split
@@ -21,6 +23,7 @@ STAMPS = ("format", "versions", "parent", REHEARSAL, "digests", "curve_start")
 """What a run folder adds to its config. Ignored here, so that the file runs as it is."""
 
 _MAX_TEMPLATE_CHARS = 250_000
+_MAX_BASES = 32
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -29,7 +32,7 @@ class Source:
     name: str
     data: dict[str, Any]
     path: Path | None
-    lines: dict[Key, int]
+    places: dict[Key, Place]
     overridden: list[Key]
 
     @contextmanager
@@ -52,8 +55,8 @@ class Source:
         written: Key = ()
         data: Any = self.data
         for part in key:
-            in_list = (*written, 0) in self.lines or (isinstance(data, list) and len(data) > 1)
-            may_be_alone = written in self.lines or written == ("curriculum",)
+            in_list = (*written, 0) in self.places or (isinstance(data, list) and len(data) > 1)
+            may_be_alone = written in self.places or written == ("curriculum",)
             if part != 0 or in_list or not may_be_alone:
                 written += (part,)
             if isinstance(data, Mapping) and part != 0:
@@ -66,16 +69,9 @@ class Source:
         if any(key[: len(changed)] == changed[: len(key)] for changed in self.overridden):
             return ""
         for end in range(len(as_written), 0, -1):
-            if line := self.lines.get(as_written[:end]):
-                return f"{self.path}:{line}: "
+            if place := self.places.get(as_written[:end]):
+                return f"{place.file}:{place.line}: "
         return f"{self.path}: " if self.path else ""
-
-
-def examples() -> dict[str, Path]:
-    """Return the bundled configs: inside the package when installed, beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
 # A run reads its stored config many times, and one of thousands of entries takes a second.
@@ -94,19 +90,14 @@ def read_file(path: Path) -> Document:
 
 
 def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
+    """Read a config and the bases that it `extends`, and apply the overrides."""
     if isinstance(config, Mapping):
         path, document = None, Document(config, {})
     else:
-        path = _find(os.fspath(config))
+        path = _find(os.fspath(config), Path())
         document = read_file(path)
-    if document.data.get(REHEARSAL):
-        raise InputError(f"{path or 'this'} is a rehearsal's shrunken config; use the original")
-    data = expand({key: value for key, value in document.data.items() if key not in STAMPS})
-    if "format" in document.data and isinstance(block := data.get("trainer"), Mapping):
-        # A stored config has its preset's `clip_low` written out, which must go with it.
-        preset = PRESETS.get(str(block.get("algorithm")))
-        if preset and block.get("clip_low") == preset.clip_low:
-            data["trainer"] = {key: value for key, value in block.items() if key != "clip_low"}
+    data, places = _with_its_base(document, path, ())
+    data = expand(data)
     overridden = []
     for name, value in overrides.items():
         key = split(name)
@@ -115,36 +106,87 @@ def open_source(config: ConfigLike, overrides: Mapping[str, Any]) -> Source:
             key = ("curriculum", 0, *key[1:])
         data = expand(assign(data, key, value))
         overridden.append(key)
-    typed = any(key[0] == "plugins" for key in overridden)
-    if path and not typed and isinstance(files := data.get("plugins"), list):
-        data["plugins"] = [_beside(path, file) for file in files]
-    chat = data.get("chat")
-    typed = any(key in (("chat",), ("chat", "template")) for key in overridden)
-    if path and not typed and isinstance(chat, Mapping) and names_a_file(chat.get("template")):
-        data["chat"] = {**chat, "template": _beside(path, chat["template"])}
-    if path:
-        data = _with_files_beside(path, data, overridden)
-    return Source(path.stem if path else "run", data, path, document.lines, overridden)
+    data = _with_files_beside(data, places, overridden)
+    return Source(path.stem if path else "run", data, path, places, overridden)
 
 
-def _with_files_beside(config: Path, data: dict[str, Any], typed: list[Key]) -> dict[str, Any]:
+def _with_its_base(document: Document, path: Path | None, extending: tuple[Path, ...]) -> Written:
+    """Lay a document over its base. `extending` are the files that have led to this one."""
+    data = _without_stamps(document.data, path)
+    places = {key: Place(path, line) for key, line in document.lines.items()} if path else {}
+    if merge := places.get(("<<",)):  # YAML's own, whose keys have no line here
+        places = {(key,): merge for key in data} | places
+    if (name := data.pop("extends", None)) is None:
+        return Written(data, places)
+    chain = (*extending, path) if path else extending
+    try:
+        base = _base_named(name, path.parent if path else Path(), chain)
+    except InputError as error:
+        place = places.get(("extends",))
+        where = f"{place.file}:{place.line}: " if place else ""
+        raise InputError(f"{where}extends: {error}") from None
+    return laid_over(_with_its_base(read_file(base), base, chain), Written(data, places))
+
+
+def _base_named(name: Any, folder: Path, chain: tuple[Path, ...]) -> Path:
+    if not (isinstance(name, str) and name and name.isprintable()):
+        raise InputError("should name one config file, or one bundled example")
+    base = _find(os.path.expanduser(name), folder)  # noqa: PTH111 (Path raises for an unknown user)
+    if base.resolve() in map(Path.resolve, chain):
+        raise InputError(f"goes in a circle: {' extends '.join(map(str, (*chain, base)))}")
+    if len(chain) > _MAX_BASES:
+        raise InputError(f"makes a chain of more than {_MAX_BASES} bases")
+    return base
+
+
+def _without_stamps(written: Mapping[str, Any], path: Path | None) -> dict[str, Any]:
+    if written.get(REHEARSAL):
+        raise InputError(f"{path or 'this'} is a rehearsal's shrunken config; use the original")
+    data = {key: value for key, value in written.items() if key not in STAMPS}
+    if "format" in written and isinstance(block := data.get("trainer"), Mapping):
+        # A stored config has its preset's `clip_low` written out, which must go with it.
+        preset = PRESETS.get(str(block.get("algorithm")))
+        if preset and block.get("clip_low") == preset.clip_low:
+            data["trainer"] = {key: value for key, value in block.items() if key != "clip_low"}
+    return data
+
+
+def _with_files_beside(
+    data: dict[str, Any], places: Mapping[Key, Place], typed: list[Key]
+) -> dict[str, Any]:
+    """Make each path relative to the file that has it, unless an override gave it."""
+    place, files = places.get(("plugins",)), data.get("plugins")
+    if place and isinstance(files, list) and not any(key[0] == "plugins" for key in typed):
+        data["plugins"] = [_beside(place.file, file) for file in files]
+    chat, place = data.get("chat"), places.get(("chat", "template"), places.get(("chat",)))
+    given = any(key in (("chat",), ("chat", "template")) for key in typed)
+    if place and not given and isinstance(chat, Mapping) and names_a_file(chat.get("template")):
+        data["chat"] = {**chat, "template": _beside(place.file, chat["template"])}
+    for key in ENTRY_LISTS:
+        if place := places.get(key, places.get(key[:1])):
+            data = _with_entries_beside(place.file, data, key, typed)
+    return data
+
+
+def _with_entries_beside(
+    config: Path, data: dict[str, Any], above: Key, typed: list[Key]
+) -> dict[str, Any]:
     """Look for an entry's `path`, and its commands' files, beside the config first."""
-    tested = data["eval"] if isinstance(data.get("eval"), Mapping) else {}
-    lists: dict[Key, Any] = {("environments",): data.get("environments")}
-    lists |= {("eval", name): tested.get(name) for name in ("environments", "benchmarks")}
-    for above, entries in lists.items():
-        for place, entry in enumerate(entries or ()):
-            settings = entry.get("settings") if isinstance(entry, Mapping) else None
-            written = settings.get("path") if isinstance(settings, Mapping) else None
-            key = (*above, place, "settings", "path")
-            if isinstance(written, str) and not any(key[: len(each)] == each for each in typed):
-                near = _beside(config, written)
-                if os.path.isfile(near) or (os.path.isdir(near) and not os.path.exists(written)):  # noqa: PTH110, PTH112, PTH113
-                    data = assign(data, key, near)
-            for inner, command in _commands(entry):
-                key = (*above, place, *inner)
-                if not any(key[: len(each)] == each for each in typed):
-                    data = assign(data, key, with_files_in(config.parent, command))
+    entries: Any = data
+    for part in above:
+        entries = entries.get(part) if isinstance(entries, Mapping) else None
+    for position, entry in enumerate(entries or ()):
+        settings = entry.get("settings") if isinstance(entry, Mapping) else None
+        written = settings.get("path") if isinstance(settings, Mapping) else None
+        key = (*above, position, "settings", "path")
+        if isinstance(written, str) and not any(key[: len(each)] == each for each in typed):
+            near = _beside(config, written)
+            if os.path.isfile(near) or (os.path.isdir(near) and not os.path.exists(written)):  # noqa: PTH110, PTH112, PTH113
+                data = assign(data, key, near)
+        for inner, command in _commands(entry):
+            key = (*above, position, *inner)
+            if not any(key[: len(each)] == each for each in typed):
+                data = assign(data, key, with_files_in(config.parent, command))
     return data
 
 
@@ -169,14 +211,14 @@ def _beside(config: Path, file: Any) -> Any:
     return str(config.parent / Path(file).expanduser()) if isinstance(file, str) else file
 
 
-def _find(name: str) -> Path:
-    path, bundled = Path(name), examples()
+def _find(name: str, folder: Path) -> Path:
+    path, bundled = folder / name, examples()
     if name in bundled and not path.is_file():
         return bundled[name]
     if not path.exists():
         reason = suggestion(path.stem, bundled)
         hint = f". For a bundled example, {reason}" if reason else ", and no such bundled example"
-        raise InputError(f"there is no config file {name}{hint}")
+        raise InputError(f"there is no config file {path}{hint}")
     return path
 
 

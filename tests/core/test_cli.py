@@ -1,12 +1,15 @@
 import json
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import gym_core
 from gym_core.cli import display
-from run_folders import events
+from run_folders import ROOT, events
 
 GOOD = {"env": "sorting", "problem": {"numbers": [3, 1, 2]}, "response": "<answer>1 2 3</answer>"}
 QUICK = ["train", "sliding_window", "--set", "trainer.steps=3", "--set", "eval.problems=8"]
@@ -38,6 +41,28 @@ def test_list_gives_each_plugins_fields(cli):
         "max_difficulty": None,
     }
     assert all(name in cli("list").out for name in by_name)
+
+
+def test_list_says_what_each_example_is_and_needs(cli):
+    (records,) = cli("list", "--examples", "--json").lines
+    assert {each["name"] for each in records} == {f.stem for f in ROOT.glob("configs/*.yaml")}
+    assert {
+        "name": "mapf_cpu",
+        "summary": "A 135M model learns to cross small lakes, on two CPU cores.",
+        "needs": "the mapf and train extras",
+        "path": str(ROOT / "configs/mapf_cpu.yaml"),
+    } in records
+    listed = cli("list").out
+    for each in records:
+        assert each["summary"].endswith("."), "an example's first line is a whole sentence"
+        assert re.search(f"{each['name']} +{re.escape(each['summary'])}", listed)
+        assert f"Needs {each['needs']}." in listed or each["name"] == "quickstart"
+
+
+def test_the_version_is_the_projects(cli):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    result = cli("--version")
+    assert (result.code, result.out, gym_core.__version__) == (0, f"gym-core {version}\n", version)
 
 
 def test_sampled_references_score_1_through_a_pipe(cli):
@@ -121,7 +146,10 @@ def test_model_text_stays_text_in_the_terminal(cli):
         (["sample", "sodoku"], "did you mean 'sudoku'?"),
         (["sample", "zzz"], "unknown environment 'zzz'\n"),
         (["train", "zzz.yaml"], "no config file zzz.yaml, and no such bundled example"),
-        (["train", "quickstart", "--set", "trainer.kind=zzz"], "'zzz' (one of: local, simulated"),
+        (
+            ["train", "quickstart_window", "--set", "trainer.kind=zzz"],
+            "'zzz' (one of: local, simulated",
+        ),
         (["sample", "sudoku", "-p", "uniq=1"], "did you mean 'unique'?"),
         (["sample", "sudoku", "-p", "unique"], "expected KEY=VALUE"),
         (["sample", "sorting", "-d", 10**9], "sorting has levels 0 to"),
@@ -129,10 +157,13 @@ def test_model_text_stays_text_in_the_terminal(cli):
         (["sample", "sorting", "-p", "count=1e9"], "should be less than or equal to 150000"),
         (["score", "absent.jsonl"], "cannot read absent.jsonl"),
         (["train", "configs/quickstart.yaml"], "did you mean 'quickstart'?"),
-        (["train", "quickstart", "--set", "environments=sortin"], "did you mean 'sorting'?"),
-        (["train", "quickstart", "--set", "curriculum.1.kind=statik"], "did you mean 'static'?"),
-        (["train", "quickstart", "--set", "reward.kind=rlv"], "did you mean 'rlve'?"),
-        (["train", "quickstart", "--set", "trainer.rollout=4"], "did you mean 'rollouts'?"),
+        (["train", "quickstart_window", "--set", "environments=sortin"], "did you mean 'sorting'?"),
+        (
+            ["train", "quickstart_window", "--set", "curriculum.1.kind=statik"],
+            "did you mean 'static'?",
+        ),
+        (["train", "quickstart_window", "--set", "reward.kind=rlv"], "did you mean 'rlve'?"),
+        (["train", "quickstart_window", "--set", "trainer.rollout=4"], "did you mean 'rollouts'?"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_before_any_model_loads(cli, monkeypatch, args, message):

@@ -170,7 +170,11 @@ def test_evaluation_takes_a_trained_environments_settings_by_its_name():
 # Those that need a checkout of RLVE are left to the bridge's tests.
 @pytest.mark.parametrize(
     "name",
-    [n for n, f in examples().items() if "rlve/" not in f.read_text() and n != "early_alfworld"],
+    [
+        n
+        for n in examples()
+        if "rlve/" not in str(open_source(n, {}).data) and n != "early_alfworld"
+    ],
 )
 def test_every_example_resolves_and_its_resolved_form_is_a_fixed_point(name):
     resolved = resolve(open_source(name, {}).data).config.model_dump(mode="json")

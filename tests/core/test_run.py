@@ -8,6 +8,7 @@ from filelock import FileLock
 
 import gym_core
 from gym_core import InputError
+from gym_core.config.source import open_source
 from gym_core.records import files, writer
 from gym_core.training.run import TrainingRun
 from run_folders import ROOT, events, read_lines, rehearse
@@ -261,11 +262,8 @@ def test_a_second_process_on_one_folder_is_refused():
         rehearse()
 
 
-def test_replacing_only_the_curriculum_block_makes_the_quickstart_static():
-    adaptive, static = (
-        yaml.safe_load((ROOT / f"configs/{name}.yaml").read_text())
-        for name in ("quickstart_window", "static")
-    )
+def test_replacing_only_the_curriculum_block_makes_an_example_static():
+    adaptive, static = (open_source(name, {}).data for name in ("quickstart_window", "static"))
     assert {key for key in adaptive | static if adaptive[key] != static[key]} == {"curriculum"}
     rehearsal = {"trainer.kind": "simulated", "trainer.learning_rate": 0.25}
     for name in ("quickstart_window", "static"):

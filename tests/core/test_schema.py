@@ -11,7 +11,7 @@ from gym_core import InputError
 from gym_core.config.json_schema import config_schema
 from gym_core.config.plan import resolve
 from gym_core.config.schema import expand
-from gym_core.config.source import examples
+from gym_core.config.source import examples, open_source
 from gym_core.config.yaml_text import read_yaml
 from run_folders import ROOT
 
@@ -25,7 +25,7 @@ def read(text):
 
 
 def needs_more(name):
-    return "rlve/" in examples()[name].read_text() or name == "early_alfworld"
+    return "rlve/" in str(open_source(name, {}).data) or name == "early_alfworld"
 
 
 def faults(data):
@@ -48,12 +48,17 @@ def test_the_committed_schema_is_what_the_command_prints(cli):
 
 
 @pytest.mark.parametrize("name", examples())
-def test_it_accepts_each_bundled_config_as_written_and_as_resolved(name, monkeypatch):
-    monkeypatch.chdir(examples()[name].parent)
+def test_it_accepts_each_bundled_config_as_written_and_as_resolved(name):
     data = read(examples()[name].read_text())
     assert faults(data) == []
     if not needs_more(name):
-        assert faults(resolve(expand(data)).config.model_dump(mode="json")) == []
+        assert faults(resolve(open_source(name, {}).data).config.model_dump(mode="json")) == []
+
+
+def test_a_block_may_be_partial_only_over_a_base():
+    partial = {"trainer": {"steps": 5}, "eval": {"problems": None}}
+    assert (len(faults(partial)), faults({"extends": "frontier", **partial})) == (2, [])
+    assert faults({"extends": "frontier", "sead": 1})
 
 
 def test_it_accepts_the_docs_examples_and_a_stored_config():

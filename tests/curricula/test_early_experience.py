@@ -1,10 +1,9 @@
 from collections import Counter
 
 import pytest
-import yaml
 
 from gym_core import InputError
-from gym_core.config.source import examples
+from gym_core.config.source import examples, open_source
 from gym_core_simulated.trainer import Simulated
 from mock_endpoint import completion, serving
 from run_folders import events, interrupted_after, read_lines, rehearse
@@ -106,11 +105,7 @@ def test_eval_plays_episodes_up_to_the_turn_limit(cli):
 
 
 def test_the_six_examples_differ_only_in_their_curriculum():
-    configs = [
-        yaml.safe_load(p.read_text())
-        for name, p in examples().items()
-        if name.startswith("experience_")
-    ]
+    configs = [open_source(name, {}).data for name in examples() if name.startswith("experience_")]
     kinds = {tuple(block["kind"] for block in config.pop("curriculum")) for config in configs}
     assert kinds == {
         (k, *rl) for k in ("imitation", "iwm", "self_reflection") for rl in ((), ("static",))

@@ -6,12 +6,11 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 
 import gym_core
 import tiny_model
 from gym_core import InputError
-from gym_core.config.source import examples
+from gym_core.config.source import open_source
 from gym_core.plugins import registry
 from gym_core_bridges.table import shipped
 from run_folders import ROOT, events, read_lines, rehearse
@@ -160,10 +159,10 @@ def test_the_suites_are_nested_and_apart_from_the_held_out_environments():
 
 
 def test_the_scaling_configs_are_the_papers_recipe_with_each_suite():
-    recipe = yaml.safe_load(examples()["rlve_8gpu"].read_text())
+    recipe = open_source("rlve_8gpu", {}).data
     for size in SIZES:
-        config = yaml.safe_load(examples()[f"rlve_scaling_{size}"].read_text())
-        assert config["environments"] == [f"rlve/set_{size}"]
+        config = open_source(f"rlve_scaling_{size}", {}).data
+        assert config["environments"] == [{"name": f"rlve/set_{size}"}]
         assert config["eval"]["benchmark"] == "rlve/held_out/test"
         assert config | {"environments": 0, "eval": 0} == recipe | {"environments": 0, "eval": 0}
 

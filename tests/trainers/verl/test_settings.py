@@ -6,13 +6,12 @@ from pathlib import Path
 import pytest
 import ray
 import torch
-import yaml
 from omegaconf import OmegaConf
 from verl.trainer.ppo.utils import need_critic, need_reference_policy
 from verl.utils.config import validate_config
 
 import tiny_model
-from gym_core.config.source import examples
+from gym_core.config.source import examples, open_source
 from gym_core_models import devices
 from gym_core_verl import hardware
 from gym_core_verl.settings import VerlSettings
@@ -20,8 +19,8 @@ from gym_core_verl.trainer import Verl
 
 ON_VERL = {
     name: trainer
-    for name, path in examples().items()
-    if (trainer := yaml.safe_load(path.read_text())["trainer"])["kind"] == "verl"
+    for name in examples()
+    if (trainer := open_source(name, {}).data["trainer"])["kind"] == "verl"
 }
 
 
