@@ -2,6 +2,9 @@
 
 The model cannot call a tool as it comes. So a warm start, on items that the shop lacks, shows it
 both ways to answer, equally often: looking the number up, and guessing it. RL must find which pays.
+The seeds share that warm start. Each then takes 6 steps of GRPO on a CPU, with 4 groups of 4, and
+is scored on 40 questions at temperature 1. The warm start always picks the right tool, since a few
+steps of RL are not enough to teach which of the two to call.
 
     python benchmarks/agent_learning.py runs/agent 0 1 2
 """

@@ -4,6 +4,14 @@
 
 It needs that server's packages: flask, beautifulsoup4, gym, cleantext, rank_bm25, thefuzz, and
 spaCy with en_core_web_sm. Its Lucene index is not run: it is given our search's results.
+
+Both sides play 600 episodes with some random clicks, and every page and reward is compared. Five
+rewards differ. In each, a product is bought that misses anyway, and spaCy finds other nouns in its
+title than the brand and kind that we take. Read as official data, the same files give the same 500
+test goals in the same order, and the same rewards in 200 episodes.
+
+Our last page does not show the reward, and a query such as `<a> ...` lists nothing by hidden
+fields. On official data, our expert searches for the product's own title.
 """
 
 import contextlib

@@ -3,6 +3,10 @@
     python benchmarks/agreement_tau.py CLONE
 
 Each side gets the same calls and words. No customer is played: the conversation is simply ended.
+A task is played with the gold calls, no calls, the calls in reverse, one write left out, one
+argument changed, and an output unsaid. Verdicts and refusals of calls are compared, and all agree.
+
+Ours rounds a price difference to cents, and its `calculate` evaluates no code.
 """
 
 import pickle

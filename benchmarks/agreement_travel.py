@@ -4,6 +4,16 @@
 
 The clone has the 45 training queries as text, with their tables. Both sides get a database that is
 rebuilt from those tables, and constraints that are read out of that text by the patterns below.
+
+Both grade the 45 gold plans, our expert's 45, and 988 spoiled copies. The official code passes all
+90 whole plans, and ours 89. These are the plans that only one side passes:
+
+    45  official  it skips an attraction that has no closing semicolon, even an invented one
+    34  official  it takes a prefix of a restaurant's name for another restaurant
+    14  official  it takes `X, Helena` and `X, Helena(Montana)` for two restaurants
+     3  ours      the official code does the same for a lodging, and so sees two short stays
+     3  ours      the table's name has a doubled space, and the plan a single one
+     2  official  a gold plan, and a copy of it, visit attractions outside the day's cities
 """
 
 import ast

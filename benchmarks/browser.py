@@ -3,7 +3,9 @@
     python benchmarks/browser.py PYTHON
 
 PYTHON is that of an environment with browsergym-miniwob, which pins an older Playwright. Each side
-has its own defaults, and starts its browser once before the clock does.
+has its own defaults, and starts its browser once before the clock does. BrowserGym's defaults
+include a screenshot and a pause of half a second. Times are medians of 12 episodes, and those in
+the docs were taken on a busy machine.
 """
 
 import json

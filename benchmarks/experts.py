@@ -1,10 +1,13 @@
 """Play the expert of each environment for agents through the product, and name any that loses.
 
-    python benchmarks/experts.py 'textworld_express/*' -n 10
-    python benchmarks/experts.py webshop search_qa -n 200 --rivals
+    python benchmarks/experts.py 'textworld_express/*' 'bfcl/*' -n 20
+    python benchmarks/experts.py webshop travel_planner search_qa tau_retail -n 200 --rivals
+    python benchmarks/experts.py 'miniwob/*' -n 12 --rivals
 
-With --rivals, idling, random play and each of the environment's cheap rules play the problems from
-level 2 up. The speed is that of the expert's episodes, replayed with no worker.
+Problems are spread over the levels and both distributions. With --rivals, idling, random play and
+each of the environment's cheap rules play those from level 2 up. The rules take the first or the
+cheapest of what is offered, and lose by design: the generators redraw what they would win. The
+speed is that of the expert's episodes, resets included, replayed with no worker.
 """
 
 import argparse
