@@ -1,6 +1,9 @@
 """Time and peak memory of four commands, at a usual size and at ten times it.
 
-python benchmarks/growth.py
+    python benchmarks/growth.py
+
+The times include starting up, so their ratios are under 10. `export` and `train` have 500
+environments, made from the native one-shot ones that need no worker.
 """
 
 import json

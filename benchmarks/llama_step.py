@@ -3,6 +3,7 @@
     python benchmarks/llama_step.py
 
 The weights are random, and no response stops early. The two sides take turns on one thread.
+Each shape decodes 8 rows and then 64, and the gain on the small one is larger with 8.
 """
 
 from pathlib import Path

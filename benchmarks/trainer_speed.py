@@ -4,7 +4,14 @@
     hf download HuggingFaceTB/SmolLM2-135M-Instruct --include "*.json" --include "*.safetensors"
     python benchmarks/trainer_speed.py [WORKLOAD]...
 
-Each side has a process of its own with one CPU thread, and they take turns, a step at a time.
+Both sides get the same weights, sorting prompts, verifier, limit on responses, micro-batch and
+fused AdamW, in fp32, with one GRPO update a step and no KL term. TRL generates with transformers,
+and has its activation checkpointing and extra padding off. `WORKLOADS` gives the sizes. The tiny
+model is a Llama of 2 layers and width 64, after a warm start. `smol-bf16` has never been run.
+
+Each side has a process of its own with one CPU thread, and they take turns, a step at a time. A
+step is generation, scoring and the update, with no logging or saving, and the first is not timed.
+The rates count every sampled rollout, including those with no advantage, which `local` skips.
 It runs offline, and needs Linux for the memory figures.
 """
 

@@ -5,7 +5,7 @@
 #   sbatch --gpus-per-node=8 --nodes=4 examples/train.sbatch rlve_multinode
 #
 # Submit it from a shared folder, with gym-core's environment active. When the job is preempted or
-# nears its time limit, the run saves, and the job is queued again and goes on. See docs/slurm.md.
+# nears its time limit, the run saves, and the job is queued again and goes on. See docs/verl.md.
 #SBATCH --job-name=gym-core
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive

@@ -18,7 +18,7 @@ from openenv.core.generic_client import GenericEnvClient
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-import guide
+import manual
 
 COMMAND = [sys.executable, "-m", "gym_core"]
 SORTING = {"environments": "sorting", "curriculum": {"kind": "sliding_window", "min_prompts": 1}}
@@ -67,8 +67,9 @@ def logged(name):
 
 
 def test_the_guides_example_runs_and_makes_a_step():
-    Path("client.py").write_text(guide.example("OpenEnv", "python"))
-    with running(*shlex.split(guide.example("OpenEnv", "sh"))[1:]) as server:
+    manual.save_files("own_trainer")
+    (command,) = manual.left_to(__file__, "sh")
+    with running(*shlex.split(command)[1:]) as server:
         printed = subprocess.check_output([sys.executable, "client.py", server.url], text=True)
     assert len(printed.splitlines()) == 32
     assert "step 1  accuracy" in server.said

@@ -11,9 +11,9 @@ import torch
 from transformers import GenerationConfig
 from trl import GRPOConfig, GRPOTrainer
 
-import guide
 import gym_core
 import learning
+import manual
 import tiny_model
 from gym_core import Group, Reply, Rollout, Verdict
 from gym_core_trl import Gym
@@ -42,7 +42,9 @@ def trainer(model, gym, **changes):
 
 @pytest.mark.parametrize("processes", [1, 2])
 def test_the_guides_script_learns_its_levels_rise_and_its_folder_is_read(sorter, processes, cli):
-    script = guide.example("TRL", "python").replace("size=128", f"size={128 // processes}")
+    manual.save_files("own_trainer")
+    (script,) = manual.left_to(__file__, "python")
+    script = script.replace("size=128", f"size={128 // processes}")
     Path("train.py").write_text(script.replace("max_steps=30", "max_steps=50"))
     meeting = ["--master-addr=127.0.0.1", f"--master-port={20000 + os.getpid() % 10000}"]
     several = ["-m", "torch.distributed.run", "--nproc-per-node=2", *meeting]

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import guide
 import loopback
+import manual
 from mock_endpoint import completion, serving, sorts
 
 
@@ -23,7 +23,8 @@ def in_full(answer):
 
 def traces(respond, *more, config=None, **changes):
     assert loopback.isolated()
-    command = guide.example("verifiers", "sh")
+    manual.save_files("own_trainer")
+    (command,) = manual.left_to(__file__, "sh")
     if config:
         Path("gym.yaml").write_text(json.dumps(config))
     with serving(lambda *asked: in_full(respond(*asked))) as server:

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import guide
 import learning
+import manual
 from run_folders import ROOT, read_lines
 
 SMALL = """
@@ -31,11 +31,13 @@ transfer_queue.backend.SimpleStorage.num_data_storage_units=1
 
 
 def test_main_ppo_trains_on_an_export_with_our_reward(cli):
-    for line in guide.example("Stock verl", "sh").splitlines():
+    manual.save_files("own_trainer")
+    (exports,), (added,) = (manual.left_to(__file__, language) for language in ("sh", "text"))
+    for line in exports.splitlines():
         assert cli(*shlex.split(line)[1:]).code == 0
     model = Path(learning.unsure_sorter("base")).absolute()
     Path(model, "generation_config.json").write_text('{"eos_token_id": [1, 2]}')
-    overrides = [*guide.example("Stock verl", "text").split(), *SMALL.split()]
+    overrides = [*added.split(), *SMALL.split()]
     command = [
         sys.executable,
         ROOT / "tests/stock_verl.py",

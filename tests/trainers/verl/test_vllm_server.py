@@ -19,6 +19,7 @@ from transformers import GenerationConfig
 
 import gym_core
 import learning
+import manual
 import tiny_model
 from gym_core import Demonstration, Play, Setup, TrainerSettings, tool_call
 from gym_core_local.trainer import Local
@@ -34,11 +35,15 @@ REHEARSING = {**os.environ, vllm_cpu.SWITCH: "1", "PYTHONPATH": str(ROOT / "test
 
 @contextmanager
 def serving(model, log, *options):
+    """Start vLLM with the manual's command."""
+    (line,) = manual.left_to(__file__, "sh")
+    switch, program, verb, _, *shown = line.split()
+    assert switch == f"{vllm_cpu.SWITCH}={REHEARSING[vllm_cpu.SWITCH]}"
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    command = [Path(sys.executable).with_name("vllm"), "serve", model, "--served-model-name", "m"]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32", *options]
+    command = [Path(sys.executable).with_name(program), verb, model, *shown]
+    command += ["--port", str(port), *options]
     with (
         log.open("w") as file,
         subprocess.Popen(command, env=REHEARSING, stdout=file, stderr=file) as server,
@@ -50,7 +55,7 @@ def serving(model, log, *options):
                     httpx.get(f"http://127.0.0.1:{port}/health").raise_for_status()
                     break
                 time.sleep(0.5)
-            yield ("--model", "m", "--endpoint", f"http://127.0.0.1:{port}")
+            yield ("--model", "mine", "--endpoint", f"http://127.0.0.1:{port}")
         finally:
             server.terminate()
 
