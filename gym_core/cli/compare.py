@@ -64,7 +64,7 @@ def command(
 
 def _print(result: Mapping[str, Any]) -> None:
     say = (console := terminal.console()).say
-    for panel in result["panels"]:
+    for panel in map(comparison_page.abridged, result["panels"]):
         say(f"{comparison_page.heading(panel)}\n", "bold underline")
         for title, head, rows in comparison_page.tables(panel):
             columns = (Column(cell, overflow="fold") for cell in head)

@@ -17,7 +17,7 @@ from gym_core.cli.lines import COLOURS
 from gym_core.cli.terminal import print_json
 from gym_core.contracts.verdict import STATUSES
 from gym_core.errors import InputError, canonical, unknown
-from gym_core.records.logged import group_key, responses_in
+from gym_core.records.logged import group_key, output_of, responses_in, turns_of
 from gym_core.records.reader import ERRORS, ROLLOUTS, Line, StoredRun, lines
 from gym_core.records.writer import EvalFolder
 
@@ -126,7 +126,11 @@ def _of_status(written: Sequence[str]) -> Test:
 
 
 def _saying(text: str) -> Test:
-    return lambda line: any(text in t.casefold() for t in (line["message"], *responses_in(line)))
+    def test(line: Line) -> bool:
+        verdicts = (line["message"], *line.get("reasons", {}).values())
+        return any(text in t.casefold() for t in (*verdicts, line["response"], *responses_in(line)))
+
+    return test
 
 
 def _print(group: Sequence[Line]) -> None:
@@ -142,14 +146,20 @@ def _print(group: Sequence[Line]) -> None:
     say(first["prompt"], "dim", "  > ")
     for line in group:
         facts = [f"reward {line['reward']:g}" if "reward" in line else f"score {line['score']:g}"]
+        if parts := line.get("rewards"):
+            facts.append(f"({', '.join(f'{id} {value:g}' for id, value in parts.items())})")
         facts += ["cut off"] * line["cut_off"] + [", ".join(line["failures"]), line["message"]]
         rest = terminal.printable("  ".join(filter(None, facts)).replace("\n", " "))
         status = (f"{line['status']:<10} ", COLOURS.get(line["status"], "yellow"))
         console.say(Text.assemble(status, rest))
         if "hint" in line:
             say(line["hint"], "dim", "  hint: ")
-        for number, turn in enumerate(line.get("turns") or [line]):
-            if number:
-                say(turn["observation"], "dim", "  > ")
-            say(turn["response"], indent="  | ")
+        for seen, response in turns_of(line):
+            if seen:
+                say(seen, "dim", "  > ")
+            say(response, indent="  | ")
+        if (output := output_of(line)) is not None:
+            say(output.strip(), indent="  output: ")
+        for id, reason in line.get("reasons", {}).items():
+            say(f"{id}: {reason}", "dim", "  reason: ")
     console.print()

@@ -23,7 +23,7 @@ from gym_core.integrations import trackers
 from gym_core.problems.requests import Unmade, made
 from gym_core.records.logged import responses_in
 from gym_core.records.reader import ERRORS, GENERATOR_ERRORS, StoredRun, lines
-from gym_core.reporting.report import LivePage
+from gym_core.reporting.live import LivePage
 from gym_core.training.order import Order, drafted, prepare
 from gym_core.training.preflight import Preflight
 from gym_core.training.rehearsal import rehearse
@@ -40,7 +40,8 @@ class _Outputs(Display):
     def __init__(self, order: Order, *, quiet: bool = False) -> None:
         plan, folder = order.plan, order.folder.path
         super().__init__(label=plan.label, quiet=quiet)
-        self._folder, self._trackers, self._page = folder, trackers.Trackers(), LivePage(folder)
+        self._folder, self._trackers = folder, trackers.Trackers()
+        self._page: LivePage | None = None
 
     def training(self, plan: Plan, *, resumed: bool) -> AbstractContextManager[object]:
         return self._trackers.opened(self._folder, plan.config, resumed=resumed, quiet=self.quiet)
@@ -48,12 +49,12 @@ class _Outputs(Display):
     def show(self, event: Mapping[str, Any]) -> None:
         super().show(event)
         self._trackers(event)
+        if self._page:
+            self._page.update()
 
-    def evaluated(self, plan: Plan, state: SessionState) -> None:
-        self._page.write(plan.all_environments, vars(state), finished=False)
-
-    def finish(self, plan: Plan, state: SessionState) -> None:
-        self._page.write(plan.all_environments, vars(state), finished=True)
+    def running(self, plan: Plan, state: SessionState) -> AbstractContextManager[object]:
+        self._page = LivePage(self._folder, plan.all_environments, vars(state))
+        return self._page.following()
 
 
 def train(

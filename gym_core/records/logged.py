@@ -16,6 +16,21 @@ def responses_in(line: Line) -> list[str]:
     return [turn["response"] for turn in line.get("turns") or [line]]
 
 
+def turns_of(line: Line) -> list[tuple[str, str]]:
+    """Return each turn's observation and response, less an opening that the prompt holds."""
+    turns = [
+        (each.get("observation", ""), each["response"]) for each in line.get("turns") or [line]
+    ]
+    opening, response = turns[0]
+    return [("" if opening.strip() in line["prompt"] else opening, response), *turns[1:]]
+
+
+def output_of(line: Line) -> str | None:
+    """Return what an agent's program printed, where that is not the model's last reply."""
+    differs = line.get("answered") and line["response"].strip() != responses_in(line)[-1].strip()
+    return str(line["response"]) if differs else None
+
+
 def answer_of(line: Line) -> str | None:
     """Return the answer, if one can be read. An episode's is its actions, one on each line."""
     found, line = [], {"response": line["response"]} if "answered" in line else line

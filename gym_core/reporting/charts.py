@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil, floor, log10
+from textwrap import wrap
 from typing import Any
 
 from markupsafe import Markup
@@ -13,6 +14,9 @@ WIDTH, HEIGHT = 560, 300
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#808080")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 LEFT, RIGHT, TOP, BOTTOM, _ROW = 52, WIDTH - 22, 34, HEIGHT - 42, 17
+_LEGEND_CHARS = 70
+_MAX_BANDS = 5
+"""More bands than this would hide the lines, so each shows only when its name is pointed at."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ def figure(chart: Chart) -> Markup:
             ends = [_rounded(end) for end in bands.get(x, ())] or [None, None]
             rows.append([visible(series.name or chart.title), x, _rounded(y), *ends])
     head = ("series", chart.x_label.partition(",")[0], "value", "low", "high")
-    return framed(laid, {"head": head, "rows": rows, "at": laid["places"], "shares": chart.shares})
+    values = {"head": head, "rows": rows, "at": laid["places"], "shares": chart.shares}
+    return framed(laid, values | {"marks": laid["marks"], "height": HEIGHT})
 
 
 def framed(laid: dict[str, Any], values: dict[str, Any]) -> Markup:
@@ -119,10 +124,9 @@ def _lay_out(chart: Chart) -> dict[str, Any]:
         few = len(series.points) <= (12 if series.measured else 1)
         dots = [(across(x), up(y)) for x, y in series.points] if few else []
         shape = {"path": path(series.points), "band": path(outline), "dots": dots}
-        lines.append(
-            {"name": series.name, "colour": colour, "dashed": dashed, "key": (x, y)} | shape
-        )
-        x += room
+        legend = {"name": wrap(series.name, _LEGEND_CHARS), "key": (x, y)}
+        lines.append({"colour": colour, "dashed": dashed} | legend | shape)
+        x, y = x + room, y + _ROW * max(0, len(legend["name"]) - 1)
     return {
         "title": chart.title,
         "x_label": chart.x_label,
@@ -130,6 +134,7 @@ def _lay_out(chart: Chart) -> dict[str, Any]:
         "y_ticks": [(up(y), f"{y:.0%}" if chart.shares else compact(y)) for y in y_ticks],
         "marks": [(across(x), label) for x, label in chart.marks],
         "lines": lines,
+        "crowded": sum(bool(series.band) for series in chart.series) > _MAX_BANDS,
         "cells": {},
         "places": [(across(x), up(y)) for x, y in points],
         "height": y + 14 if any(series.name for series in chart.series) else HEIGHT,

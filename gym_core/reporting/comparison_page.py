@@ -12,7 +12,7 @@ from gym_core.records.paths import write_own
 from gym_core.reporting.charts import Chart, Series, compact, figure, svg
 from gym_core.reporting.pages import Table, render
 
-_MAX_LEVEL_ROWS = 40
+_MAX_LEVEL_ROWS, _MAX_PAIRS = 40, 10
 Record = Mapping[str, Any]
 
 
@@ -20,7 +20,22 @@ def heading(panel: Mapping[str, Any]) -> str:
     return f"{panel['title']}{' (simulated: no model was trained)' * panel['simulated']}"
 
 
+def abridged(panel: Record) -> Record:
+    """Where the pairs of groups are too many to read, keep those of the group that leads."""
+    if panel["against"] or len(panel["differences"]) <= _MAX_PAIRS:
+        return panel
+    leader = panel["groups"][0]["name"]
+    kept = [each for each in panel["differences"] if leader in (each["first"], each["second"])]
+    note = (
+        f"Of the {len(panel['differences'])} pairs, these are the {len(kept)} with the leading "
+        "group. The p values are adjusted for all pairs, which --html and --json list."
+    )
+    reach = [each for each in panel["reach"] if each["group"] == leader]
+    return {**panel, "differences": kept, "reach": reach, "notes": [note, *panel["notes"]]}
+
+
 def tables(panel: Mapping[str, Any]) -> list[Table]:
+    """Return the panel's tables, of which the first ranks the groups."""
     by = panel["by"]
     accuracy = Table(
         f"Held-out accuracy at {amount(panel[by], by)}, in %",
@@ -106,9 +121,10 @@ def write_page(comparison: Record, path: Path) -> None:
     colours = _colours(comparison)
     panels = [
         {
-            **panel,
+            **(short := abridged(panel)),
             "heading": heading(panel),
-            "tables": tables(panel),
+            "tables": (shown := tables(short)),
+            "every_pair": [each for each in tables(panel) if each not in shown],
             "charts": [
                 figure(each) for each in (_curves(panel, colours), *_level_charts(panel, colours))
             ],
@@ -125,7 +141,11 @@ def _colours(comparison: Record) -> dict[str, int]:
 
 def _curves(panel: Record, colours: dict[str, int]) -> Chart:
     by = panel["by"]
-    series = [_series(group, "curve", by) for group in panel["groups"]]
+    series = []
+    for group in panel["groups"]:  # with a point at the budget, where the tables compare them
+        compared = {by: panel[by], "accuracy": group["accuracy"], "interval": group["interval"]}
+        rows = {row[by]: row for row in (*group["curve"], compared)}
+        series.append(_series(group["name"], [rows[cost] for cost in sorted(rows)], by))
     beyond = any(each.points[-1][0] > 1.05 * panel[by] for each in series)
     return Chart(
         f"{'Simulated held-out' if panel['simulated'] else 'Held-out'} accuracy: {panel['title']}",
@@ -140,16 +160,16 @@ def _level_charts(panel: Record, colours: dict[str, int]) -> list[Chart]:
     rows = [row for group in panel["groups"] for row in group["levels"]]
     if len({row["env"] for row in rows}) != 1 or any(row["level"] is None for row in rows):
         return []
-    series = [_series(group, "levels", "level") for group in panel["groups"]]
+    series = [_series(group["name"], group["levels"], "level") for group in panel["groups"]]
     cost = f"{_cost(panel[panel['by']])} {COSTS[panel['by']]}"
     title = f"By level, at {cost}{' (simulated)' * panel['simulated']}"
     return [Chart(title, "level", series, colours=colours)]
 
 
-def _series(group: Record, rows: str, x: str) -> Series:
-    points = [(row[x], row["accuracy"]) for row in group[rows]]
-    band = [(row[x], *row["interval"]) for row in group[rows] if row["interval"]]
-    return Series(group["name"], points, band, measured=False)
+def _series(name: str, rows: Sequence[Record], x: str) -> Series:
+    points = [(row[x], row["accuracy"]) for row in rows]
+    band = [(row[x], *row["interval"]) for row in rows if row["interval"]]
+    return Series(name, points, band, measured=False)
 
 
 def _converted(drawn: str, suffix: str) -> bytes:

@@ -12,11 +12,13 @@ from gym_core.records.rates import with_interval
 from gym_core.records.reader import StoredRun
 from gym_core.reporting.heat_maps import heat_maps
 from gym_core.reporting.history import History
-from gym_core.reporting.pages import Table
+from gym_core.reporting.pages import Table, failure_table
 from gym_core.reporting.transcripts import Failures
 
 _MAP_BYTES = 5_000_000
 _NAMED, _MAX_FAILURES = 12, 8
+MASTERED = 0.95
+"""An environment with this held-out accuracy has too little left to learn to be ranked by gain."""
 COLUMNS = (
     *("environment", "held-out change", "95% interval", "held out", "problems"),
     *("mean level", "right in training", "rollouts", "errors", "cap"),
@@ -78,13 +80,15 @@ def benchmarks(run: StoredRun, history: History) -> Table:
             else "–"
         )
         counts = [f"{result['problems']:,}", str(result["samples"])]
-        rows.append([id, *counts, *ends, moved, with_interval(best["rate"], best["interval"])])
+        passed = with_interval(best["rate"], best["interval"])
+        rows.append([id, *counts, *ends, moved, passed, f"{result['errors']:,}"])
     head = ("benchmark", "problems", "k", "at the start", "now", "change, in points", "pass@k now")
-    return Table("", head, rows)
+    return Table("", (*head, "problems with an error now"), rows)
 
 
-def lost_work(history: History, state: Mapping[str, Any]) -> list[str]:
-    said = [f"{text}: {history.lost[key]:,}" for key, text in _LOST.items() if history.lost[key]]
+def lost_work(history: History, state: Mapping[str, Any], errors: int) -> list[str]:
+    lost = {**history.lost, "errors": errors}
+    said = [f"{text}: {lost[key]:,}" for key, text in _LOST.items() if lost.get(key)]
     if unfit := (history.last_eval or {}).get("unfit"):
         said.append(f"Held-out prompts left out, since they did not fit: {unfit:,}")
     for id, each in state.get("data", {}).items():
@@ -117,7 +121,7 @@ def environment_rows(
     maps, tested = heat_maps(history.cells), (history.last_eval or {}).get("levels", {})
     found = {id: changes.of(id) if changes else None for id in (*ids, *maps, *tested)}
     rows, room, samples = [], _MAP_BYTES, (history.last_eval or {}).get("samples", 1)
-    for id, change in sorted(found.items(), key=lambda each: each[1].size if each[1] else inf):
+    for id, change in sorted(found.items(), key=lambda each: _rank(each[1])):
         cells = _held_out(change, tested.get(id, {}), samples)
         figure = None
         if drawn := maps.get(id):
@@ -133,6 +137,10 @@ def environment_rows(
         cells += [(f"{errors:,}", errors), ("" if cap is None else str(cap), cap)]
         rows.append(EnvironmentRow(id, cells, figure, _failures(id, failures)))
     return rows
+
+
+def _rank(change: Change | None) -> tuple[bool, float]:
+    return (change.after >= MASTERED, change.size) if change else (False, inf)
 
 
 def _held_out(
@@ -151,12 +159,5 @@ def _held_out(
 
 
 def _failures(id: str, sources: Mapping[str, Failures]) -> Table:
-    present = {title: each for title, each in sources.items() if each.responses[id]}
-    shares = {
-        name: [each.counts[id][name] / each.responses[id] for each in present.values()]
-        for source in present.values()
-        for name in source.counts[id]
-    }
-    names = sorted(shares, key=lambda name: (-max(shares[name]), name))[:_MAX_FAILURES]
-    rows = [[name, *(f"{share:.1%}" for share in shares[name])] for name in names]
-    return Table("Failures, as shares of responses", ("failure", *present), rows)
+    columns = {title: (each.counts[id], each.responses[id]) for title, each in sources.items()}
+    return failure_table(columns, _MAX_FAILURES)

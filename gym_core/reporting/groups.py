@@ -34,8 +34,8 @@ def panels_of(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
     for test in sets:
         rivals = [other for other in sets if other["environments"] == test["environments"]]
         told = [f"{key}={test[key]}" for key in _differing(rivals) if key in test]
-        titles.append(_short(", ".join([_short(test["environments"], 50), *told])))
-    return dict(zip(_numbered(titles), members, strict=True))
+        titles.append(", ".join([_short(test["environments"], 50), *told]))
+    return dict(zip(_numbered(_shortened(titles)), members, strict=True))
 
 
 def grouped(curves: Sequence[Curve], by: Sequence[str], notes: list[str]) -> dict[str, list[Curve]]:
@@ -204,8 +204,14 @@ def _names(flats: Sequence[Flat]) -> list[str]:
                 value = value if len(value) <= 40 else "…" + value[-39:]
                 parts.append(f"{word if words.count(word) == 1 else key}={value}")
         kinds = [v for k, v in flat.items() if re.fullmatch(r"curriculum\.\d+\.kind", k)]
-        names.append(_short(" ".join(parts) or " ".join(kinds) or "all"))
-    return _numbered(names)
+        names.append(" ".join(parts) or " ".join(kinds) or "all")
+    return _numbered(_shortened(names))
+
+
+def _shortened(names: list[str]) -> list[str]:
+    """Shorten each name, unless that would cut off what tells it from another."""
+    short = [_short(name) for name in names]
+    return [own if short.count(own) == 1 else name for name, own in zip(names, short, strict=True)]
 
 
 def _numbered(names: list[str]) -> list[str]:

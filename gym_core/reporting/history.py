@@ -78,6 +78,11 @@ class History:
         return [each for each in self._evals if each["step"] != last[0]["step"]] + last
 
     @property
+    def ends(self) -> dict[int, Line]:
+        """The first and the last evaluation, by step."""
+        return {each["step"]: each for each in (self.first_eval, self.last_eval) if each}
+
+    @property
     def flops(self) -> float:
         """0 for a run that did not log them."""
         return self.spent.totals.get("flops", 0)
@@ -93,6 +98,7 @@ class History:
         self.step = event["step"]
         self.spent.add(event)
         self.lost.update({key: event[key] for key in _LOST[kind] if key in event})
+        self.lost["errors"] += sum(each["errors"] for each in event.get("sets", {}).values())
         self.seconds.update(event.get("time", {}))
         if kind == "eval":
             self._add_eval(event | {"tokens": self.tokens, "flops": self.flops})

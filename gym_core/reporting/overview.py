@@ -7,15 +7,16 @@ from gym_core.records.rates import has_partial_credit, share_interval, with_inte
 from gym_core.records.reader import Line
 from gym_core.reporting.charts import Chart, Series
 from gym_core.reporting.history import Bins, History
-from gym_core.reporting.pages import Table
+from gym_core.reporting.pages import Table, failure_table
 
 _STATUS_COLOURS = {"suboptimal": 0, "wrong": 1, "correct": 2, "invalid": 3, "malformed": 4}
 _MAX_ROWS = 15
 
 
 def learning(history: History, branched: int = 0) -> list[Chart]:
-    if not history.evals:
-        return []
+    loss = Chart("Imitation loss", "step", [_ratio(history.imitation, "loss", "steps")], False)
+    if len(history.evals) < 2:  # a lone point is no curve, and would push down those that move
+        return _drawn([loss])
     start = history.reinforcement.first - 1
     marks = (
         [(start, "RL begins")]
@@ -33,46 +34,29 @@ def learning(history: History, branched: int = 0) -> list[Chart]:
         charts.append(Chart("Held-out accuracy, by tokens", label, _held_out(history, "tokens")))
     if any(map(has_partial_credit, history.evals)):
         charts.append(Chart("Held-out mean score", "step", [_scores(history.evals)], False, marks))
-    charts += _variety(history.evals)
-    loss = _ratio(history.imitation, "loss", "steps")
-    return _drawn([*charts, Chart("Imitation loss", "step", [loss], shares=False)])
+    return _drawn([*charts, *_variety(history.evals), loss])
 
 
 def _variety(evals: Sequence[Line]) -> list[Chart]:
     """Chart pass@k and entropy, which fall when a policy collapses, even as its accuracy rises."""
     k = str(evals[-1].get("samples"))
-    passes = [
-        (e["step"], e["pass_at"][k])
-        for e in evals
-        if e.get("pass_at", {}).get(k, {}).get("interval")
-    ]
-    band = [(step, *each["interval"]) for step, each in passes]
-    rate = Series("", [(step, each["rate"]) for step, each in passes], band)
     entropy = Series("", [(e["step"], e["entropy"]) for e in evals if "entropy" in e])
     return [
-        Chart(f"Held-out pass@{k}", "step", [rate]),
+        Chart(f"Held-out pass@{k}", "step", [_pass_rates(evals, k)]),
         Chart("Held-out entropy, in nats a token", "step", [entropy], shares=False),
     ]
 
 
 def benchmarks(history: History) -> list[Chart]:
     charts = []
-    for id in (history.last_eval or {}).get("sets", ()):
-        results = [(e["step"], e["sets"][id]) for e in history.evals if e["sets"][id]["problems"]]
-        k = str(history.evals[-1]["sets"][id]["samples"])
-        kinds = {"mean" * (k != "1"): "1", **({f"pass@{k}": k} if k != "1" else {})}
-        series = [
-            Series(
-                name,
-                [(step, each["pass_at"][size]["rate"]) for step, each in results],
-                [(step, *each["pass_at"][size]["interval"]) for step, each in results],
-            )
-            for name, size in kinds.items()
-        ]
-        charts.append(Chart(id, "step", series))
-        if any(has_partial_credit(each) for _, each in results):
-            scores = _scores({"step": step, **each} for step, each in results)
-            charts.append(Chart(f"{id}, mean score", "step", [scores], shares=False))
+    for id in history.evals[-1].get("sets", ()) if history.evals[1:] else ():
+        results = [{"step": each["step"], **each["sets"][id]} for each in history.evals]
+        k = str(results[-1]["samples"])
+        names = {"1": ""} if k == "1" else {"1": "mean", k: f"pass@{k}"}
+        charts.append(Chart(id, "step", [_pass_rates(results, *each) for each in names.items()]))
+        graded = [each for each in results if each["problems"]]
+        if any(map(has_partial_credit, graded)):
+            charts.append(Chart(f"{id}, mean score", "step", [_scores(graded)], shares=False))
     return _drawn(charts)
 
 
@@ -110,6 +94,14 @@ def _held_out(history: History, x: str) -> list[Series]:
     ]
 
 
+def _pass_rates(results: Iterable[Line], k: str, name: str = "") -> Series:
+    """Return pass@k by step, for the results in which any problem had k graded samples."""
+    every = ((each["step"], each.get("pass_at", {}).get(k, {})) for each in results)
+    known = [(step, rate) for step, rate in every if rate.get("interval")]
+    band = [(step, *rate["interval"]) for step, rate in known]
+    return Series(name, [(step, rate["rate"]) for step, rate in known], band)
+
+
 def _scores(results: Iterable[Line]) -> Series:
     scored = [each for each in results if "score" in each]
     band = [(each["step"], *each["score_interval"]) for each in scored]
@@ -133,7 +125,7 @@ def _drawn(charts: Iterable[Chart]) -> list[Chart]:
 
 def levels(history: History) -> Table:
     """Return held-out accuracy by level, over all environments together."""
-    evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
+    evals = history.ends
     cells: dict[str, dict[int, tuple[int, int]]] = {}
     for step, event in evals.items():
         for each in event["levels"].values():
@@ -157,21 +149,10 @@ def levels(history: History) -> Table:
 
 def failures(history: History) -> Table:
     rollouts = sum(sums["rollouts"] for _, sums in history.reinforcement)
-    evals = {each["step"]: each for each in (history.first_eval, history.last_eval) if each}
-    columns = {"in training": (history.failures, rollouts)} if rollouts else {}
-    columns |= {
-        f"held out, step {s:,}": (e["failures"], e["problems"] * e.get("samples", 1))
-        for s, e in evals.items()
-    }
-    shares = {
-        name: [counts.get(name, 0) / total for counts, total in columns.values()]
-        for counts, _ in columns.values()
-        for name in counts
-    }
-    names = sorted(shares, key=lambda name: -max(shares[name]))
-    rows = [[name[:60], *(f"{share:.1%}" for share in shares[name])] for name in names[:_MAX_ROWS]]
-    title = f"The {_MAX_ROWS} commonest failures" if names[_MAX_ROWS:] else "Failures"
-    return Table(f"{title}, as shares of all responses", ("failure", *columns), rows)
+    columns = {"in training": (history.failures, rollouts)}
+    for step, each in history.ends.items():
+        columns[f"held out, step {step:,}"] = each["failures"], sum(each["statuses"].values())
+    return failure_table(columns, _MAX_ROWS)
 
 
 def times(history: History) -> list[tuple[str, str, float]]:

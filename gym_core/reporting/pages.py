@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -23,6 +23,25 @@ class Table(NamedTuple):
     title: str
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+
+def failure_table(columns: Mapping[str, tuple[Mapping[str, int], int]], most: int) -> Table:
+    """Tabulate the commonest failures. A column has each one's count, and its responses in all."""
+    columns = {title: column for title, column in columns.items() if column[1]}
+    pairs = list(columns.values())
+    names = sorted({name for counts, _ in pairs for name in counts})
+    names.sort(key=lambda name: -max(counts.get(name, 0) / total for counts, total in pairs))
+    rows = [
+        [name[:60], *(_counted(counts.get(name, 0), total) for counts, total in pairs)]
+        for name in names[:most]
+    ]
+    title = f"The {most} commonest failures" if names[most:] else "Failures"
+    head = (f"{name} ({total:,})" for name, (_, total) in columns.items())
+    return Table(f"{title}, as shares and counts of graded responses", ("failure", *head), rows)
+
+
+def _counted(count: int, total: int) -> str:
+    return f"{count / total:.1%} ({count:,})"
 
 
 def render(template: str, /, **values: Any) -> str:

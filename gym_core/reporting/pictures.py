@@ -16,6 +16,7 @@ from gym_core.reporting.transcripts import Place, Shown
 SECONDS = 10.0
 """For all of a page's pictures together."""
 _MAX_BYTES, _PAGE_BYTES, _MOST, _PATIENCE = 200_000, 2_000_000, 200, 3
+_FIRST_GROUPS = 2
 
 Picture = dict[str, str]
 """`svg`, or else `why_none`."""
@@ -29,23 +30,23 @@ class Painter:
         listed = [*chain(config["environments"], *tested)]
         self._settings = {entry["id"]: entry["settings"] for entry in listed}
         self._environments = dict(built)
-        self._drawn: dict[Place, Picture] = {}
+        self.drawn: dict[Place, Picture] = {}
         self._failures: Counter[str] = Counter()
         # What the run kept in the sandbox is not imported for a picture.
         self._plain: set[str] = {entry["id"] for entry in listed if entry.get("sandbox")}
         self._late: Picture | None = None
 
     def pictures(self, groups: Sequence[Shown]) -> dict[Place, Picture]:
-        """Draw the rollouts of the first groups whose environments have pictures."""
+        """Draw as many of the rollouts as the page has room and time for."""
         found: dict[Place, Picture] = {}
-        places, over = [(each.id, place) for each in groups for place in each.places], Event()
+        places, over = _in_turn([g for g in groups if g.id not in self._plain]), Event()
 
         def work() -> None:
             room = _PAGE_BYTES
             for id, place in places:
                 if over.is_set() or len(found) == _MOST:
                     return
-                if picture := self._drawn.get(place) or self._picture(id, place):
+                if picture := self.drawn.get(place) or self._picture(id, place):
                     if (room := room - len(picture.get("svg", "").encode())) < 0:
                         return
                     found[place] = picture
@@ -55,11 +56,11 @@ class Painter:
             (thread := Thread(target=work, daemon=True)).start()
             thread.join(SECONDS)
             over.set()
-            self._drawn = dict(found)
+            self.drawn = dict(found)
             if thread.is_alive():
                 self._late = {"why_none": f"drawing took over {SECONDS:g} seconds"}
         late = [place for id, place in places if self._late and id not in self._plain][:_MOST]
-        return {**dict.fromkeys(late, self._late or {}), **self._drawn}
+        return {**dict.fromkeys(late, self._late or {}), **self.drawn}
 
     def _picture(self, id: str, place: Place) -> Picture | None:
         if id in self._plain or self._failures[id] >= _PATIENCE:
@@ -80,6 +81,19 @@ class Painter:
         except (Exception, SystemExit) as error:
             self._failures[id] += 1
             return {"why_none": visible(f"{type(error).__name__}: {error}"[:300])}
+
+
+def _in_turn(groups: Sequence[Shown]) -> list[tuple[str, Place]]:
+    """Order the rollouts: those that the page opens on, then one of each outcome in turn.
+
+    So a rare failure is drawn however many right answers are listed before it.
+    """
+    earlier, ranked = Counter[tuple[str, ...]](), []
+    for number, group in enumerate(groups):
+        for place, outcome in zip(group.places, group.outcomes, strict=True):
+            earlier[kind := (group.id, *outcome)] += 1
+            ranked.append((earlier[kind] if number >= _FIRST_GROUPS else 0, group.id, place))
+    return [(id, place) for _, id, place in sorted(ranked, key=lambda each: each[0])]
 
 
 def _drawn(environment: Environment[Any, Any], line: Line) -> Picture | None:

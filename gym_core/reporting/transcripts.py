@@ -1,14 +1,17 @@
 """The rollouts that a page holds: all of them where they fit, and else a spread of every kind."""
 
+import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gym_core.records.logged import group_key
+from gym_core.errors import OverLimit, Unreadable
+from gym_core.parse import answers, calls
+from gym_core.records.logged import group_key, output_of, turns_of
 from gym_core.records.reader import ERRORS, ROLLOUTS, Line, StoredRun, lines, lines_with_ends
 from gym_core.reporting.pages import as_json, clipped, visible
 
@@ -36,8 +39,9 @@ class Shown(NamedTuple):
 
     json: str
     id: str
-    step: int
     places: Sequence[Place]
+    outcomes: Sequence[tuple[str, ...]]
+    """For each of `places`, its source, its status and its first failure."""
 
     @property
     def size(self) -> int:
@@ -64,7 +68,13 @@ class Spread:
 
     @property
     def seen(self) -> int:
-        return sum(kind.seen for kind in self._kinds.values())
+        return self.seen_by_id().total()
+
+    def seen_by_id(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for (id, _), kind in self._kinds.items():
+            counts[id] += kind.seen
+        return counts
 
     def offer(self, id: str, statuses: Iterable[str], make: Callable[[], Shown]) -> None:
         kind = self._kinds[id, frozenset(statuses)]
@@ -91,13 +101,15 @@ class Spread:
 
 
 class Failures:
-    """How often each environment's responses have each failure."""
+    """How often each environment's graded responses have each failure."""
 
     def __init__(self) -> None:
         self.responses: Counter[str] = Counter()
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, line: Line) -> None:
+        if line["status"] == "error":
+            return
         self.responses[line["id"]] += 1
         counts = self.counts[line["id"]]
         for name in {each[:60] for each in line["failures"]}:
@@ -121,7 +133,7 @@ class Log:
                 self._end = end
                 group.append((place, line))
                 self.failures.add(line)
-            statuses = (line["status"] for _, line in group)
+            statuses = [line["status"] for _, line in group] + ["hinted"] * ("hint" in line)
             self.spread.offer(line["id"], statuses, partial(_shown, self._source, group))
             self._recent.append(group)
         kept, room = {each.places[0]: each for each in self.spread}, _RECENT_BYTES
@@ -171,6 +183,7 @@ def _shown(source: str, group: Sequence[Placed]) -> Shown:
     texts = sum(min(2 * len(line.get("turns", ())), 2 * _MAX_TURNS) or 1 for _, line in members)
     limit = max(_LEAST_TEXT, min(_TEXT, _GROUP_TEXT // texts))
     record = {
+        "key": f"{source} {last['step']} {group[-1][0].start}",
         "source": source,
         "id": _text(last["id"], 200),
         "level": last["difficulty"],
@@ -178,26 +191,62 @@ def _shown(source: str, group: Sequence[Placed]) -> Shown:
         "size": len(group),
         "rollouts": [_rollout(line, limit) for _, line in members],
     }
-    return Shown(as_json(record), last["id"], last["step"], [place for place, _ in members])
+    outcomes = [(source, line["status"], *line["failures"][:1]) for _, line in members]
+    return Shown(as_json(record), last["id"], [place for place, _ in members], outcomes)
 
 
 def _rollout(line: Line, limit: int) -> dict[str, Any]:
-    played = line.get("turns") or [line]
-    if line.get("answered") and line["response"].strip() != played[-1]["response"].strip():
-        played = [*played, {"observation": "The program's output:", "response": line["response"]}]
-    turns = list(enumerate(played, 1))
+    turns = list(enumerate(turns_of(line), 1))
     if len(turns) > _MAX_TURNS:
         del turns[_MAX_TURNS // 2 : -_MAX_TURNS // 2]
+    texts = {"hint": line.get("hint"), "output": output_of(line)}
+    parts = {
+        "rewards": [[_text(id, 60), value] for id, value in line.get("rewards", {}).items()],
+        "reasons": [
+            [_text(id, 60), _text(why, 600)] for id, why in line.get("reasons", {}).items()
+        ],
+    }
+    episode = bool(line.get("turns"))
     return {
         **{key: line[key] for key in ("step", "status", "reward", "tokens", "cut_off")},
         "failures": _text(", ".join(line["failures"]), 200),
         "message": _text(line["message"], 600),
-        **({"hint": _text(line["hint"], limit)} if "hint" in line else {}),
+        **{key: _text(text, limit) for key, text in texts.items() if text is not None},
+        **{key: each for key, each in parts.items() if each},
         "turns": [
-            [number, _text(turn.get("observation", ""), limit), _text(turn["response"], limit)]
-            for number, turn in turns
+            [
+                number,
+                _text(seen, limit),
+                _text(said, limit),
+                *(_calls(said, limit) if episode else ()),
+            ]
+            for number, (seen, said) in turns
         ],
     }
+
+
+def _calls(response: str, limit: int) -> tuple[Any, ...]:
+    """Return the text before a reply's tool calls, and each call's name and arguments, if any."""
+    try:
+        answers.check_length(response)
+        made = calls.calls_in(said := calls.said(response))
+    except (Unreadable, OverLimit):
+        return ()
+    if not made:
+        return ()
+    before = response[: max(0, response.rfind(said))] + calls.before_calls(said)
+    room = max(_LEAST_TEXT, limit // len(made))
+    listed = [[_text(call.name, 100), _arguments(call.arguments, room)] for call in made]
+    return _text(before.strip(), limit), listed
+
+
+def _arguments(arguments: Mapping[str, Any], limit: int) -> str:
+    """Write an argument on each line. Text is not quoted, so that code reads as code."""
+    written = []
+    for name, value in arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        written.append(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}")
+    return _text("\n".join(written), limit)
 
 
 def _text(text: str, limit: int) -> str:

@@ -59,11 +59,9 @@ class Observer:
     def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
         return nullcontext(lambda done, total: None)
 
-    def evaluated(self, plan: Plan, state: SessionState) -> None:
-        """Take note that an evaluation's results are written."""
-
-    def finish(self, plan: Plan, state: SessionState) -> None:
-        """Take note that all is written but the summary."""
+    def running(self, plan: Plan, state: SessionState) -> AbstractContextManager[object]:
+        """Follow the run from when its folder is ready until all is written but the summary."""
+        return nullcontext()
 
 
 class TrainingRun(Run):
@@ -189,7 +187,6 @@ class TrainingRun(Run):
             self._scores[step] = accuracy
             if step in best_of({*self.folder.checkpoints(), step}, self._scores, wanted):
                 self._save(self._trainer)
-        self._observer.evaluated(self.plan, self.state)
         self._heed_signal()
 
     def save(self, trainer: Trainer) -> None:

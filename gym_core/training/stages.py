@@ -1,7 +1,7 @@
 """Run a config's stages in order: from the start, from the last checkpoint, or from a parent's."""
 
 import logging
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
@@ -27,7 +27,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
     with order.source.located():  # a typing error should not wait for the model's files
         order.obstacles.raise_any()
     folder, signals = order.folder, Signals(quiet=observer.quiet)
-    with folder.locked(), signals.handled(), folder.scratch() as scratch:
+    with folder.locked(), signals.handled(), folder.scratch() as scratch, ExitStack() as running:
         preflight = Preflight(order, observer, kind, scratch)
         if preflight.finished:
             more = "raise its steps to train on" if folder.checkpoint() else "with no checkpoint"
@@ -51,6 +51,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
             resuming = _load(run, trainer, branch, observer)
             stamps = {"parent": parent, REHEARSAL: plan.rehearsal}
             run.start({name: value for name, value in stamps.items() if value})
+            running.enter_context(observer.running(plan, run.state))
             with observer.training(plan, resumed=resuming):
                 if not folder.checkpoint() or run.state.evaluation_due:
                     run.evaluate(trainer)
@@ -61,7 +62,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
                         run.evaluate(trainer)
             folder.export(trainer.export, run.held_out.trained.write_beside)
         summary = summarise(folder, run.state, simulated=plan.trainer.simulated)
-        observer.finish(plan, run.state)
+        running.close()
         write_json(folder.path / SUMMARY, summary)  # it marks the run as finished, so it is last
         return summary
 

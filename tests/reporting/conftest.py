@@ -1,10 +1,44 @@
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 
 from run_folders import rehearse
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ^NOTFOUND"]
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    if not (path := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI_RUN") else pytest.skip)("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture
+def visit(chromium):
+    """Whatever a test does, the page must ask for nothing, and log no error."""
+    pages, faults = [], []
+
+    def opened(file, width=1200, **options):
+        url = Path(file).resolve().as_uri()
+        pages.append(page := chromium.new_page(viewport={"width": width, "height": 800}, **options))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url == url or faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert faults == []
 
 
 @pytest.fixture

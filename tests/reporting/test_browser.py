@@ -2,50 +2,23 @@
 
 import csv
 import json
-import os
 import re
 import shutil
+from datetime import datetime, timedelta
+from math import inf
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import gym_core
 import tiny_model
+from gym_core.reporting import live
+from reporting import real_runs
 from run_folders import ROOT, events, read_lines, rehearse
 
 pytestmark = pytest.mark.slow
-
-FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI_RUN") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
-
-
-@pytest.fixture
-def visit(chromium):
-    """Whatever a test does, the page must ask for nothing, and log no error."""
-    pages, faults = [], []
-
-    def opened(file, width=1200, **options):
-        url = Path(file).resolve().as_uri()
-        pages.append(page := chromium.new_page(viewport={"width": width, "height": 800}, **options))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
-        page.goto(url)
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert faults == []
+REPORT = Path("run/report.html")
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +60,11 @@ def overflow(page):
     return page.evaluate("document.documentElement.scrollWidth - innerWidth")
 
 
+def cell_of(agent):
+    point = "each => { const { e, f } = each.transform.animVal.getItem(0).matrix; return [f, e] }"
+    return [round(each / 40 - 0.5) for each in agent.evaluate(point)]
+
+
 def test_the_page_leads_with_the_paired_change(visit, real):
     first, last = (read_lines(real / f"evals/step-{step:06d}.jsonl") for step in (0, 64))
     gain = sum(line["status"] == "correct" for line in last) - sum(line["score"] for line in first)
@@ -104,7 +82,7 @@ def test_a_chart_gives_its_values_on_hover_and_as_csv_and_svg(visit, real):
     assert (
         chart.locator(".tip")
         .inner_text()
-        .startswith(f"step 30\nHeld-out accuracy: {evals[1]['accuracy'] + 1e-9:.1%} [")
+        .startswith(f"step 30: {evals[1]['accuracy'] + 1e-9:.1%} [")
     )
     rows = rows_of(downloaded(page, chart.get_by_role("button", name="CSV")))
     assert [float(row[key]) for row in rows for key in ("step", "value", "low", "high")] == (
@@ -130,7 +108,7 @@ def test_the_environments_are_sorted_searched_and_opened(visit, real):
         for level, cell in sorted(step["levels"]["sorting"].items())
     ]
     opened.locator("svg").hover()
-    assert re.match(r"step 6\d, level [01]\n\d+ of \d+ right", opened.locator(".tip").inner_text())
+    assert re.match(r"step 6\d, level [01]: \d+ of \d+ right", opened.locator(".tip").inner_text())
     assert "logged in training" in opened.locator("table").inner_text()
     opened.get_by_role("button", name="Browse its rollouts").click()
     assert page.input_value("[name=environment]") == "sorting"
@@ -223,23 +201,17 @@ def test_an_episode_is_read_turn_by_turn_and_its_animation_pauses_and_steps(visi
     rehearse(environments=[entry], overrides=changes, curriculum={"kind": "static", "levels": 3})
     line = read_lines("run/rollouts.jsonl")[0]
     rollout = visit("run/report.html").locator("#rollouts .rollout").first
-    assert rollout.locator("pre").all_text_contents() == [
-        t for x in line["turns"] for t in x.values()
-    ]
+    opening, *rest = (text for turn in line["turns"] for text in turn.values())
+    assert opening in line["prompt"]
+    assert rollout.locator("pre").all_text_contents() == rest
     assert "valid plan" in rollout.locator("svg").text_content()
-
-    def place():
-        point = (
-            "each => { const { e, f } = each.transform.animVal.getItem(0).matrix; return [f, e] }"
-        )
-        return [round(each / 40 - 0.5) for each in rollout.locator(".agent").first.evaluate(point)]
 
     rollout.get_by_role("button", name="Pause").click()
     assert rollout.locator("svg").evaluate("svg => svg.animationsPaused()")
     for name, end in (("Step", "goals"), ("Back", "starts")):
         for _ in line["turns"]:
             rollout.get_by_role("button", name=name).click()
-        assert place() == line["problem"][end][0]
+        assert cell_of(rollout.locator(".agent").first) == line["problem"][end][0]
     assert f"step 0 of {len(line['turns'])}" in rollout.inner_text()
 
 
@@ -278,8 +250,235 @@ def test_a_comparisons_charts_give_each_groups_values(visit, cli):
     assert panel["differences"][0]["statement"] in page.inner_text("body")
     chart = page.locator("figure").first
     chart.locator("svg").hover()
-    assert re.findall(r"(\w+): \d", page.inner_text(".tip")) == [g["name"] for g in panel["groups"]]
+    assert chart.locator(".series span").all_inner_texts() == [g["name"] for g in panel["groups"]]
     rows = rows_of(downloaded(page, chart.get_by_role("button", name="CSV")))
-    curves = [point["accuracy"] for group in panel["groups"] for point in group["curve"]]
-    assert [float(row["value"]) for row in rows] == pytest.approx(curves, 1e-5)
+    exported = {(row["series"], float(row["FLOPs"])): float(row["value"]) for row in rows}
+    for group in panel["groups"]:
+        for point in group["curve"]:
+            assert exported[group["name"], point["flops"]] == pytest.approx(point["accuracy"], 1e-5)
+    drawing = ElementTree.parse(downloaded(page, chart.get_by_role("button", name="SVG")))
+    assert "sliding_window" in [each.text for each in drawing.iterfind(".//{*}text")]
     assert overflow(page) == 0
+
+
+def test_hovering_reads_every_group_at_one_cost(visit, cli, made_run):
+    made_run("a", 0, {0: 0, 100: 10, 400: 16}, kind="static")
+    made_run("b", 0, {0: 0, 200: 4}, kind="frontier")
+    cli("compare", "runs", "--html", "page.html")
+    chart = visit("page.html").locator("figure").first
+
+    def read(tokens):
+        chart.locator("svg").hover(position={"x": 52 + 486 * tokens / 400, "y": 150})
+        return [chart.locator(".tip").inner_text(), *chart.locator("output").all_inner_texts()]
+
+    assert read(110) == ["generated tokens 100", "50.0%", "10.0%"]
+    assert read(200) == ["generated tokens 200", "60.0%", "20.0%"]
+    assert read(390) == ["generated tokens 400", "80.0%", "–"]
+
+
+@pytest.mark.parametrize("width", [390, 1200])
+def test_twelve_groups_are_ranked_first_and_their_values_hide_no_chart(visit, cli, made_run, width):
+    for number in range(12):
+        settings = {f"a_long_setting_{n}": "xy"[not number] * 30 for n in range(3)}
+        for seed in range(2):
+            own = {**settings, "last": number}
+            made_run(number, seed, {0: 0, 100: number + seed}, curriculum=own)
+    assert cli("compare", "runs", "--html", "page.html").out.count(" is ahead of ") == 11
+    page = visit("page.html", width)
+    ranking, chart = page.locator("table").first, page.locator("figure").first
+    assert ranking.locator("td:nth-child(3)").all_inner_texts() == [
+        f"{5 * number + 2.5}" for number in reversed(range(12))
+    ]
+    sentences = page.locator("section > ul > li")
+    assert ranking.bounding_box()["y"] < sentences.first.bounding_box()["y"]
+    assert (sentences.count(), page.locator("details table").first.locator("tr").count()) == (
+        11,
+        67,
+    )
+    chart.locator("svg").hover()
+    drawing = chart.locator("svg").bounding_box()
+    for each in chart.locator(".tip, .series span, output").all():
+        box = each.bounding_box()
+        assert box["y"] >= drawing["y"] + drawing["height"] - 1
+        assert box["x"] + box["width"] <= width
+    names = chart.locator(".series span").all_inner_texts()
+    assert [name.rpartition(" ")[2] for name in names[:11]] == [
+        f"last={n}" for n in range(11, 0, -1)
+    ]
+    opacities = "bands => bands.map(band => getComputedStyle(band).opacity > 0)"
+    chart.locator(".series li").nth(1).hover()
+    assert chart.locator("polygon").evaluate_all(opacities) == [n == 1 for n in range(12)]
+    assert overflow(page) == 0
+
+
+def first_rollout(visit):
+    return visit("run/report.html").locator("#rollouts .rollout").first
+
+
+def turns(rollout):
+    """What a reader sees of each turn, as lines."""
+    texts = rollout.locator(".turn").all_inner_texts()
+    return [[line for line in text.splitlines() if line.strip()] for text in texts]
+
+
+def test_a_sql_episode_is_read_turn_by_turn(visit):
+    real_runs.sql()
+    asked, answered = read_lines("run/rollouts.jsonl")[0]["turns"]
+    query = json.loads(asked["response"].removeprefix("<tool_call>").removesuffix("</tool_call>"))
+    rollout, result = first_rollout(visit), answered["observation"]
+    assert asked["observation"] == ""
+    raw = "as the model wrote it"
+    assert turns(rollout) == [
+        ["turn 1: the model calls", "query", f"sql: {query['arguments']['sql']}", raw],
+        [
+            "the call's result",
+            result,
+            "turn 2: the model calls",
+            "submit",
+            f"answer: {result}",
+            raw,
+        ],
+    ]
+    rollout.get_by_text(raw).first.click()
+    assert turns(rollout)[0][-1] == asked["response"]
+
+
+def test_a_call_to_the_python_tool_reads_as_code_with_its_result(visit):
+    real_runs.python_tool()
+    left, right = map(int, re.findall(r"\d+", read_lines("run/rollouts.jsonl")[0]["prompt"]))
+    call, answer = turns(first_rollout(visit))
+    assert call[1:-1] == [
+        "I will work it out.",
+        "python",
+        "code:",
+        f"a = {left}",
+        f"print(a * {right})",
+    ]
+    assert answer[:3] == ["the call's result", str(left * right), "turn 2: the model replies"]
+
+
+def test_an_agents_turns_and_its_output_are_read_on_the_page_and_in_the_terminal(visit, cli):
+    real_runs.delegating_agent()
+    rollout = first_rollout(visit)
+    first, second, third = turns(rollout)
+    assert (first[1], first[-1]) == (real_runs.SYSTEM, "<answer>2</answer>")
+    assert second == [
+        "the model sees",
+        "Help me.",
+        "turn 2: the model replies",
+        "<answer>1</answer>",
+    ]
+    assert third[-1] == "<answer>4</answer>"
+    assert rollout.locator(".output").inner_text().strip() == "In the end: <answer>4</answer>"
+    printed = cli("rollouts", "run", "--text=in the end").out
+    assert f"> {real_runs.SYSTEM}" in printed
+    assert "output: In the end: <answer>4</answer>" in printed
+
+
+def test_a_hint_is_marked_in_its_response_and_can_be_filtered_for(visit):
+    real_runs.hinted()
+    hinted = [line for line in read_lines("run/rollouts.jsonl") if "hint" in line]
+    page = visit("run/report.html")
+    page.select_option("[name=with]", "a hint")
+    assert f"match: {len(hinted)}." in page.inner_text(".count")
+    response = page.locator("#rollouts .group").first.locator(".response").last
+    assert response.text_content() == hinted[-1]["response"]
+    assert response.locator("mark").text_content() == hinted[-1]["hint"]
+
+
+def test_a_judges_reason_and_the_parts_of_the_reward_are_shown(visit):
+    real_runs.judged()
+    text = first_rollout(visit).inner_text()
+    assert "reward 1.4 (readable 1, judge 0.4)" in text
+    assert "judge: It omits <b>water</b>." in text
+
+
+def test_a_failed_mapf_plan_is_drawn_and_stepped_through(visit):
+    real_runs.mapf()
+    failed = [x for x in read_lines("run/evals/step-000001.jsonl") if x["status"] == "invalid"]
+    page = visit("run/report.html")
+    page.select_option("[name=source]", "held out")
+    page.select_option("[name=status]", "invalid")
+    every = page.inner_text(".count")
+    page.select_option("[name=with]", "a picture")
+    assert page.inner_text(".count") == every
+    assert f"Groups: {len(failed)}." in every
+    line, rollout = failed[-1], page.locator("#rollouts .rollout").last
+    while page.locator("#rollouts .more").is_visible():
+        page.click("#rollouts .more")
+    assert line["message"] in rollout.inner_text()
+    path = [[int(row), int(column)] for row, column in re.findall(r"(\d),(\d)", line["response"])]
+    rollout.get_by_role("button", name="Pause").click()
+    for _ in path:
+        rollout.get_by_role("button", name="Back").click()
+    for step, cell in enumerate(path):
+        assert f"step {step} of {len(path) - 1}" in rollout.inner_text()
+        edge = line["problem"]["size"]  # a cell far off the map is drawn just beyond its edge
+        assert cell_of(rollout.locator(".agent")) == [min(each, edge) for each in cell]
+        rollout.get_by_role("button", name="Step").click()
+
+
+def test_back_gives_the_filters_and_the_list_as_they_were(visit, real):
+    page = visit(real / "report.html")
+    everything = page.inner_text(".count")
+    page.select_option("[name=source]", "training")
+    page.fill("[name='least step']", "63")
+    page.goto("about:blank")
+    page.go_back()
+    later = [line for line in read_lines(real / "rollouts.jsonl") if line["step"] >= 63]
+    assert page.input_value("[name=source]") == "training"
+    assert f"match: {len(later)}." in page.inner_text(".count") != everything
+
+
+def test_an_open_page_follows_its_run_and_keeps_the_readers_place(visit, monkeypatch):
+    monkeypatch.setattr(live, "MIN_SECONDS", 0)
+    monkeypatch.setattr(live, "TIME_SHARE", inf)
+    copies = {}
+    with real_runs.after_each_step(lambda step: copies.update({step: REPORT.read_text()})):
+        rehearse(
+            environments=["sorting", "mapf"],
+            sample_groups=4,
+            eval={"every": 0, "problems": 2},
+            overrides={"trainer.steps": 6},
+        )
+    REPORT.write_text(copies[2])
+    page = visit(REPORT)
+    assert re.match("Running. .* at step 2", page.inner_text("#status"))
+    page.uncheck("[name=follow]")
+    page.click("nav >> text=environments")
+    page.get_by_role("button", name="right in training").click()
+    page.click("[data-id=sorting] button")
+    page.select_option("[name=environment]", "mapf")
+    group = page.locator("#rollouts .group").nth(1)
+    group.get_by_role("button", name="Step").first.click()
+    group.locator(".prompt").evaluate("each => each.scrollTo(0, 30)")
+
+    def seen():
+        scrolled = group.locator(".prompt").evaluate("each => each.scrollTop")
+        return group.inner_text(), group.bounding_box()["y"], scrolled
+
+    before, count = seen(), page.inner_text(".count")
+    REPORT.write_text(copies[6])
+    with page.expect_event("load"):
+        page.locator("[name=follow]").evaluate("each => each.checked = true")
+    page.evaluate("new Promise(done => setTimeout(() => requestAnimationFrame(done)))")
+    assert "at step 6" in page.inner_text("#status")
+    assert page.inner_text(".count") != count
+    assert seen() == (before[0], pytest.approx(before[1], abs=1), 30)
+    assert page.input_value("[name=environment]") == "mapf"
+    assert page.inner_text("[aria-sort=ascending]") == "right in training"
+    assert page.locator("[data-id=sorting] .opened").count() == 1
+    page.get_by_role("button", name="Show the latest").click()
+    latest = max(x["step"] for x in read_lines("run/rollouts.jsonl") if x["id"] == "mapf")
+    assert f"step {latest}" in page.locator("#rollouts .group > p").first.inner_text()
+
+
+def test_the_page_that_a_killed_run_leaves_does_not_look_live(visit):
+    with real_runs.after_each_step(lambda step: shutil.copy(REPORT, "left.html")):
+        rehearse(overrides={"trainer.steps": 1})
+    page = visit("left.html")
+    assert page.inner_text("#status b") == "Running."
+    page.clock.set_fixed_time(datetime.now() + timedelta(minutes=10, seconds=5))
+    page.reload()
+    assert page.inner_text("#status b") == "No sign of life."
+    assert page.inner_text("#written").endswith("(10 min ago)")

@@ -3,20 +3,36 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
+import time
 import tracemalloc
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
+from math import inf
 from pathlib import Path
 
 import pytest
 
 import gym_core
 from gym_core.records.writer import RunFolder
-from gym_core.reporting import heat_maps, overview, pictures, report, transcripts
+from gym_core.reporting import heat_maps, live, overview, pictures, report, transcripts
 from gym_core.reporting.history import History
+from gym_core_simulated.trainer import Simulated
+from reporting.real_runs import after_each_step
 from run_folders import ROOT, events, interrupted_after, read_lines, rehearse
 
 
 def page():
     return Path("run/report.html").read_text(encoding="utf-8")
+
+
+def status():
+    state, step = re.search(r"<b>(\w+)\.</b>[^<]*</span>[^<]* at step (\d+)", page()).groups()
+    return state, int(step)
+
+
+def written():
+    return datetime.fromisoformat(re.search(r'id="written"><time datetime="(.*?)"', page())[1])
 
 
 def held():
@@ -46,11 +62,12 @@ def test_a_run_ends_with_a_page_that_agrees_with_its_logs(monkeypatch):
     assert f'id="accuracy">{summary["accuracy"]:.1%}' in page()
     assert f"<dd>{summary['tokens']:,}</dd>" in page()
     assert "No model was trained" in page()
-    assert "Unfinished" not in page()
+    assert "<b>Finished.</b>" in page()
     steps = events(kind="step")
     failed = sum(each["failures"].get("numbers", 0) for each in steps)
     rollouts = sum(sum(each["statuses"].values()) for each in steps)
-    assert f"<td>numbers</td><td>{failed / rollouts:.1%}</td>" in page()
+    assert f"<td>numbers</td><td>{failed / rollouts:.1%} ({failed})<" in page()
+    assert f"<th>in training ({rollouts:,})</th>" in page()
 
 
 def test_a_page_that_cannot_be_written_does_not_fail_the_run(monkeypatch, caplog):
@@ -103,15 +120,116 @@ def test_a_heat_map_has_a_cell_for_each_level_and_step():
     assert drawn.mean_levels() == [0, 1]
 
 
-def test_the_page_is_written_at_each_evaluation_and_ends_as_report_writes_it(cli):
-    with interrupted_after(7):
-        rehearse(overrides={"eval.every": 3, "trainer.save_every": 2})
-    assert "as it stood at step 6" in page()
-    assert "From step 0 to step 6" in page()
-    rehearse(overrides={"eval.every": 3})
-    live = page()
+def test_a_live_page_follows_each_step_and_ends_as_report_writes_it(cli, monkeypatch):
+    monkeypatch.setattr(live, "MIN_SECONDS", 0)
+    monkeypatch.setattr(live, "TIME_SHARE", inf)
+    seen = []
+    with after_each_step(lambda step: seen.append(status())):
+        rehearse(overrides={"eval.every": 0, "trainer.steps": 4})
+    assert seen == [("Running", step) for step in (1, 2, 3, 4)]
+    rehearse(overrides={"eval.every": 3, "trainer.steps": 9})
+    followed = page()
     cli("report", "run")
-    assert page() == live
+    assert re.sub("<time.*?</time>", "", page()) == re.sub("<time.*?</time>", "", followed)
+
+
+def test_a_page_that_is_slow_to_make_keeps_to_its_share_of_the_runs_time(monkeypatch):
+    """By a made-up clock, a step takes 10 s and the page 1 s: 2% is one page in 50 s."""
+    clock, draft, drafted = [0.0], report.Page.draft, []
+
+    def slowly(*args, **options):
+        clock[0] += 1
+        drafted.append(made := draft(*args, **options))
+        return made
+
+    monkeypatch.setattr(live, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(report.Page, "draft", slowly)
+    with after_each_step(lambda step: clock.__setitem__(0, clock[0] + 10)):
+        rehearse(overrides={"eval.every": 1, "trainer.steps": 14})
+    assert [each.step for each in drafted] == [0, 1, 6, 11, 14]
+
+
+def test_the_page_is_renewed_during_a_long_step_and_not_after_the_run(monkeypatch):
+    monkeypatch.setattr(live, "HEARTBEAT_SECONDS", 0.01)
+    renewed = []
+
+    def linger(step):
+        first = written()
+        renewed.append(any(time.sleep(0.01) or written() > first for _ in range(3000)))
+
+    with after_each_step(linger):
+        rehearse(overrides={"trainer.steps": 1})
+    assert renewed == [True]
+    assert "gym-core page" not in [each.name for each in threading.enumerate()]
+
+
+def test_a_stopped_run_says_so_and_when_its_page_was_written():
+    start = datetime.now(UTC) - timedelta(milliseconds=1)
+    with interrupted_after(7):
+        rehearse(overrides={"eval.every": 3})
+    assert status() == ("Stopped", 7)
+    assert "From step 0 to step 6" in page()
+    assert start <= written() <= datetime.now(UTC)
+
+
+@pytest.mark.parametrize(("method", "step"), [("update", 0), ("export", 12)])
+def test_a_failed_run_says_why(monkeypatch, method, step):
+    def fail(*args):
+        raise gym_core.RunError("out of <memory>")
+
+    monkeypatch.setattr(Simulated, method, fail)
+    with pytest.raises(gym_core.RunError):
+        rehearse()
+    assert status() == ("Failed", step)
+    assert "out of &lt;memory&gt;" in page()
+
+
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_the_errors_of_a_benchmarks_grader_are_counted(cli, monkeypatch, share):
+    """With the lower share, the first evaluation stops the run, and is never logged."""
+    Path("set.csv").write_text("question,answer\n" + "".join(f"Say {n}.,{n}\n" for n in range(30)))
+    tested = {"name": "dataset", "id": "set", "settings": {"path": "set.csv"}}
+    dataset = type(gym_core.make("dataset", path="set.csv"))
+    monkeypatch.setattr(dataset, "score", lambda *args: gym_core.Verdict("error", message="down"))
+    with nullcontext() if share == 1 else pytest.raises(gym_core.RunError):
+        rehearse(
+            eval={"every": 0, "problems": 2, "benchmarks": [tested]}, limits={"error_share": share}
+        )
+    errors = 60 if share == 1 else 30
+    for _ in range(2):
+        assert f'id="errors">{errors}<' in page()
+        assert f"by environment: set {errors}<" in page()
+        assert cli("report", "run").code == 0
+
+
+def test_an_environment_that_is_mastered_is_not_among_those_that_learned_least(cli):
+    ids = ("mastered", "stuck", "learned")
+    entries = [{"name": "sorting", "id": id} for id in ids]
+    rehearse(environments=entries, eval={"problems": 10}, overrides={"trainer.steps": 1})
+    for step, right in enumerate([{"mastered"}, {"mastered", "learned"}]):
+        lines = read_lines(file := Path(f"run/evals/step-{step:06d}.jsonl"))
+        for number, line in enumerate(lines):
+            solved = line["id"] == "mastered" or (line["id"] in right and number % 10 < 5)
+            line["status"] = "correct" if solved else "wrong"
+        file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    cli("report", "run")
+    assert re.findall(r'<tbody data-id="(\w+)"', page()) == ["stuck", "learned", "mastered"]
+
+
+def test_pass_at_k_is_charted_alike_for_held_out_problems_and_for_a_benchmark():
+    def evaluation(step, rate):
+        rates = {"rate": rate, "interval": rate and [rate - 0.25, rate + 0.25]}
+        result = {"accuracy": 0.5, "interval": [0, 1], "problems": 4, "errors": 0, "samples": 2}
+        result["pass_at"] = {"1": {"rate": 0.5, "interval": [0, 1]}, "2": rates}
+        valid = {"valid_rate": 0.5, "valid_interval": [0, 1]}
+        return {"event": "eval", "step": step, **result, **valid, "sets": {"set": result}}
+
+    # At step 5, errors left no problem with two graded samples.
+    history = History([evaluation(0, 0.5), evaluation(5, None), evaluation(9, 0.75)])
+    held_out, (benchmark,) = overview.learning(history)[-1], overview.benchmarks(history)
+    for series in (held_out.series[0], benchmark.series[1]):
+        assert series.points == [(0, 0.5), (9, 0.75)]
+        assert series.band == [(0, 0.25, 0.75), (9, 0.5, 1)]
 
 
 def test_a_run_that_did_not_learn_says_so():

@@ -1,4 +1,4 @@
-// Charts give their values on hover, and export them. Text enters the page only as text nodes.
+// Charts give their values beneath them on hover, and export them. Text enters the page only as text nodes.
 "use strict";
 
 function make(tag, properties = {}, ...children) {
@@ -38,51 +38,84 @@ function figures(number) {
   return number.toLocaleString("en", { maximumSignificantDigits: Math.abs(number) < 1 ? 3 : 7 });
 }
 
-function cellTip({ rows, at }, x, y) {
-  const far = (place) => Math.hypot(at[place][0] - x, at[place][1] - y);
-  const place = [...rows.keys()].reduce((best, each) => (far(each) < far(best) ? each : best));
-  const [first, last, level, right, total, share] = rows[place];
-  const steps = first === last ? `step ${first}` : `steps ${first}–${last}`;
-  return [[place], `${steps}, level ${level}\n${right} of ${total} right (${percent(share)})`];
+function amount(number) {
+  return number < 1e9 ? figures(number) : number.toExponential(2).replace("e+", "e");
 }
 
-function lineTip({ head, rows, at, shares }, x) {
-  const nearest = new Map(), far = (place) => Math.abs(at[place][0] - x);
-  rows.forEach(([series], place) => {
-    if (!nearest.has(series) || far(place) < far(nearest.get(series))) nearest.set(series, place);
+function closest(items, distance) {
+  return items.reduce((best, each) => (distance(each) < distance(best) ? each : best));
+}
+
+function readCell({ rows, at }, x, y) {
+  const place = closest([...rows.keys()], (each) => Math.hypot(at[each][0] - x, at[each][1] - y));
+  const [first, last, level, right, total, share] = rows[place];
+  const steps = first === last ? `step ${first}` : `steps ${first}–${last}`;
+  return { spots: [at[place]], texts: [], heading: `${steps}, level ${level}: ${right} of ${total} right (${percent(share)})` };
+}
+
+// Every line is read at one x, as it is drawn there. One that does not reach so far has no value.
+function readLines({ head, rows, at, shares, marks }, names, x) {
+  const [mark] = marks.find(([across]) => Math.abs(across - x) < 8) ?? [x];
+  const place = closest([...rows.keys()], (each) => Math.abs(at[each][0] - mark));
+  const wanted = rows[place][1], shown = shares ? percent : figures, spots = [];
+  const texts = names.map((name) => {
+    const own = [...rows.keys()].filter((each) => rows[each][0] === name);
+    const left = own.findLast((each) => rows[each][1] <= wanted), right = own.find((each) => rows[each][1] >= wanted);
+    if (left === undefined || right === undefined) return "–";
+    const part = (wanted - rows[left][1]) / (rows[right][1] - rows[left][1]) || 0;
+    const between = (table, column) => table[left][column] + part * (table[right][column] - table[left][column]);
+    spots.push([at[place][0], between(at, 1)]);
+    const [value, low, high] = [2, 3, 4].map((column) => shown(between(rows, column)));
+    return rows[left][3] === null || rows[right][3] === null ? value : `${value} [${low}, ${high}]`;
   });
-  const shown = shares ? percent : figures, places = [...nearest.values()];
-  const lines = places.flatMap((place, number) => {
-    const [series, across, value, low, high] = rows[place];
-    const line = `${series}: ${shown(value)}${low === null ? "" : ` [${shown(low)}, ${shown(high)}]`}`;
-    const same = number && rows[places[number - 1]][1] === across;
-    return same ? [line] : [`${head[1]} ${across.toLocaleString("en")}`, line];
+  return { spots, texts, heading: `${head[1]} ${amount(wanted)}` };
+}
+
+// The page's legend is text, which wraps on a phone. It takes the place of the drawing's own.
+function legendOf(svg, names) {
+  const lines = [...svg.querySelectorAll("g[data-series]")].filter((line) => line.querySelector("polyline").points.length);
+  const single = (chosen) => svg.querySelectorAll("[data-series]").forEach((each) => {
+    each.classList.toggle("chosen", each.dataset.series === chosen);
+    each.classList.toggle("faded", chosen !== undefined && each.dataset.series !== chosen);
   });
-  return [places, lines.join("\n")];
+  return make("ul", { className: "series" }, ...names.map((name, place) => {
+    const line = lines[place], swatch = make("i");
+    swatch.style.borderTop = `2px ${line.hasAttribute("stroke-dasharray") ? "dashed" : "solid"} ${line.getAttribute("stroke")}`;
+    const events = { onpointerenter: () => single(line.dataset.series), onpointerleave: (event) => event.pointerType === "touch" || single() };
+    return make("li", events, swatch, make("span", {}, name), make("output"));
+  }));
 }
 
 function enliven(figure) {
-  const svg = figure.querySelector("svg"), title = svg.getAttribute("aria-label");
-  const values = JSON.parse(figure.querySelector("script").textContent);
-  const clear = () => figure.querySelectorAll(".tip, .spot").forEach((each) => each.remove());
-  svg.onpointerleave = (event) => event.pointerType === "touch" || clear();
+  const svg = figure.querySelector("svg"), title = svg.getAttribute("aria-label"), whole = svg.cloneNode(true);
+  const values = JSON.parse(figure.querySelector("script").textContent), tip = make("span", { className: "tip" });
+  const names = values.cells ? [] : [...new Set(values.rows.map(([name]) => name))];
+  figure.append(make("div", { className: "exports" }, tip,
+    button("CSV", () => downloadCsv(title, [values.head, ...values.rows])),
+    button("SVG", () => download(`${title}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(whole))),
+  ));
+  if (svg.querySelector(".legend")) {
+    svg.querySelectorAll(".legend").forEach((each) => each.remove());
+    svg.viewBox.baseVal.height = svg.height.baseVal.value = values.height;
+    figure.append(legendOf(svg, names));
+  }
+  const outputs = figure.querySelectorAll("output");
+  function show({ spots, texts, heading }, scale) {
+    figure.querySelectorAll(".spot").forEach((each) => each.remove());
+    figure.append(...spots.map((place) => {
+      const spot = make("div", { className: "spot" });
+      [spot.style.left, spot.style.top] = place.map((each) => `${each * scale}px`);
+      return spot;
+    }));
+    outputs.forEach((output, place) => (output.textContent = texts[place] ?? ""));
+    tip.textContent = outputs.length ? heading : [heading, ...texts].join(": ");
+  }
+  svg.onpointerleave = (event) => event.pointerType === "touch" || show({ spots: [], texts: [], heading: "" });
   svg.onpointermove = svg.onpointerdown = (event) => {
     const box = svg.getBoundingClientRect(), scale = box.width / svg.viewBox.baseVal.width;
     const x = (event.clientX - box.left) / scale, y = (event.clientY - box.top) / scale;
-    const [places, text] = (values.cells ? cellTip : lineTip)(values, x, y);
-    const tip = make("div", { className: "tip" }, text);
-    tip.style[x * scale < box.width / 2 ? "right" : "left"] = "10%";
-    clear();
-    figure.append(tip, ...places.map((place) => {
-      const spot = make("div", { className: "spot" });
-      [spot.style.left, spot.style.top] = values.at[place].map((each) => `${each * scale}px`);
-      return spot;
-    }));
+    show(values.cells ? readCell(values, x, y) : readLines(values, names, x), scale);
   };
-  figure.append(make("div", { className: "exports" },
-    button("CSV", () => downloadCsv(title, [values.head, ...values.rows])),
-    button("SVG", () => download(`${title}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(svg))),
-  ));
 }
 
 document.querySelectorAll("figure.plot").forEach(enliven);

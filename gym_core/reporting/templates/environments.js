@@ -13,11 +13,11 @@ function list() {
   rest.textContent = `Show all ${figures(found.length)}`;
 }
 
-function sortBy(heading) {
-  const sign = heading.ariaSort === "ascending" ? -1 : 1, column = heading.cellIndex;
+function sortBy(heading, order = heading.ariaSort === "ascending" ? "descending" : "ascending") {
+  const sign = order === "ascending" ? 1 : -1, column = heading.cellIndex;
   const numberOf = (entry) => Number(entry.rows[0].cells[column].dataset.number);
   [...heading.parentNode.cells].forEach((each) => (each.ariaSort = null));
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  heading.ariaSort = order;
   entries.sort((one, other) => {
     if (!column) return sign * one.dataset.id.localeCompare(other.dataset.id);
     const [a, b] = [numberOf(one), numberOf(other)];
@@ -27,13 +27,13 @@ function sortBy(heading) {
   list();
 }
 
-function toggleRow(entry) {
+function toggleRow(entry, sample = groups.find((group) => group.id === entry.dataset.id)) {
   const open = entry.rows.length === 1, { id } = entry.dataset;
   entry.querySelector("button").ariaExpanded = open;
   if (!open) return entry.rows[1].remove();
-  const own = groups.filter((group) => group.id === id);
+  entry.sample = sample;
   const details = make("div", {}, document.importNode(entry.querySelector("template").content, true));
-  if (own.length) details.append(groupOf(own[0]), button("Browse its rollouts", () => browse(id)));
+  if (sample) details.append(groupOf(sample), button("Browse its rollouts", () => browse(id)));
   details.querySelectorAll("figure.plot").forEach(enliven);
   entry.append(make("tr", {}, make("td", { className: "opened", colSpan: entry.rows[0].cells.length }, details)));
 }

@@ -38,6 +38,7 @@ function player(svg) {
     play(false);
     show(Math.min(Math.max(now() + by, 0), moments.length - 1));
   }
+  svg.pauseAt = (time) => (svg.setCurrentTime(time), play(false));
   if (matchMedia("(prefers-reduced-motion)").matches) queueMicrotask(() => play(false));
   const steps = started ? [button("Back", () => move(-1)), button("Step", () => move(1)), label] : [];
   return make("p", { className: "controls" }, toggle, ...steps);
