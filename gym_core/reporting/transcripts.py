@@ -101,14 +101,14 @@ class Spread:
 
 
 class Failures:
-    """How often each environment's graded responses have each failure."""
+    """How often each environment's graded responses have each failure, hinted ones aside."""
 
     def __init__(self) -> None:
         self.responses: Counter[str] = Counter()
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, line: Line) -> None:
-        if line["status"] == "error":
+        if line["status"] == "error" or "hint" in line:
             return
         self.responses[line["id"]] += 1
         counts = self.counts[line["id"]]

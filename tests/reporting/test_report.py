@@ -18,7 +18,7 @@ from gym_core.records.writer import RunFolder
 from gym_core.reporting import heat_maps, live, overview, pictures, report, transcripts
 from gym_core.reporting.history import History
 from gym_core_simulated.trainer import Simulated
-from reporting.real_runs import after_each_step
+from reporting.real_runs import after_each_step, hinted
 from run_folders import ROOT, events, interrupted_after, read_lines, rehearse
 
 
@@ -230,6 +230,15 @@ def test_pass_at_k_is_charted_alike_for_held_out_problems_and_for_a_benchmark():
     for series in (held_out.series[0], benchmark.series[1]):
         assert series.points == [(0, 0.5), (9, 0.75)]
         assert series.band == [(0, 0.25, 0.75), (9, 0.5, 1)]
+
+
+def test_hinted_rollouts_are_in_no_share_of_failures():
+    hinted()
+    logged = read_lines("run/rollouts.jsonl")
+    unaided = sum("hint" not in line for line in logged)
+    assert unaided < len(logged)
+    assert f"<th>logged in training ({unaided})</th>" in page()
+    assert f"<th>in training ({unaided})</th>" in page()
 
 
 def test_a_run_that_did_not_learn_says_so():
