@@ -145,6 +145,8 @@ class Rollout:
     request: Request | None = field(default=None, compare=False, repr=False)
     answer: str | None = field(default=None, compare=False, repr=False)
     """The response that was graded, unless an episode gave the verdict."""
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """Why each judge in the reward scored it as it did, by the part's id."""
 
     @property
     def tokens(self) -> int:

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from gym_core.contracts.rollout import Group, Reward, Rollout
 from gym_core.contracts.settings import Settings
+from gym_core.contracts.verdict import Verdict
 from gym_core.endpoint import judge
 from gym_core.endpoint.rubric import Rubric
 from gym_core.endpoint.service import ServiceSettings
@@ -75,18 +76,22 @@ class Judge(Reward):
         self._judge = judge.Judge(settings.judge)
 
     def value(self, rollout: Rollout, state: Any) -> float:
+        return verdict.score if (verdict := self.verdict(rollout)) else 0.0
+
+    def verdict(self, rollout: Rollout) -> Verdict | None:
+        """Return None if there is nothing to judge. The judge is not asked the same twice."""
         said = [calls.said(turn.text) for turn in rollout.turns]
         if not (rollout.request and any(said)):
-            return 0.0
+            return None
         turns = zip(rollout.observations, said, strict=False)
         transcript = [{"seen": seen, "said": text} for seen, text in turns]
         if rollout.request.agent and rollout.answer:
             transcript.append({"output": rollout.answer})
         try:
             asked, rubric = rollout.request.messages, self.settings.rubric
-            return self._judge.verdict(asked, transcript or said[0], rubric).score
+            return self._judge.verdict(asked, transcript or said[0], rubric)
         except OverLimit:
-            return 0.0
+            return None
 
 
 class _Share(Settings):

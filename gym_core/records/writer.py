@@ -324,6 +324,8 @@ def rollout_fields(rollout: Rollout) -> dict[str, Any]:
     turns = rollout.turns
     fields = {"response": turns[-1].text, **asdict(rollout.verdict)}
     fields |= {"tokens": rollout.tokens, "cut_off": rollout.cut_off}
+    if rollout.reasons:
+        fields["reasons"] = rollout.reasons
     if turns[0].hint:
         fields["hint"] = turns[0].hint
     if rollout.request and is_equipped(rollout.request):

@@ -12,7 +12,7 @@ from gym_core.contracts.rollout import REWARD_FLOOR, Group, Reply, Request, Rewa
 from gym_core.contracts.verdict import Verdict
 from gym_core.episodes.play import PROMPT_LIMIT, Play, Played
 from gym_core.errors import InputError, RunError
-from gym_core.plugins.rewards import Sum
+from gym_core.plugins.rewards import Judge, Sum
 from gym_core.records.logged import responses_in
 from gym_core.workers.isolation import spread
 from gym_core.workers.pool import WAITING_AT_ONCE, each
@@ -108,6 +108,7 @@ def _rewarded(reward: Reward | None, state: Any, rollout: Rollout) -> Rollout:
             value = reward.total(parts := reward.parts(rollout, state))
         else:
             value, parts = float(reward.value(rollout, state)), {}
+        reasons = _reasons(reward, rollout) if reward.waits else {}
     except RunError as error:
         if not reward.waits:
             raise
@@ -122,4 +123,11 @@ def _rewarded(reward: Reward | None, state: Any, rollout: Rollout) -> Rollout:
         parts,
         rollout.request,
         rollout.answer,
+        reasons,
     )
+
+
+def _reasons(reward: Reward, rollout: Rollout) -> dict[str, str]:
+    parts = reward.rewards if isinstance(reward, Sum) else {"judge": reward}
+    verdicts = {id: part.verdict(rollout) for id, part in parts.items() if isinstance(part, Judge)}
+    return {id: verdict.message for id, verdict in verdicts.items() if verdict and verdict.message}

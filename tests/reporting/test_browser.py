@@ -386,11 +386,13 @@ def test_a_hint_is_marked_in_its_response_and_can_be_filtered_for(visit):
     assert response.locator("mark").text_content() == hinted[-1]["hint"]
 
 
-def test_a_judges_reason_and_the_parts_of_the_reward_are_shown(visit):
+def test_each_judges_reason_and_the_parts_of_the_reward_are_shown(visit, cli):
     real_runs.judged()
     text = first_rollout(visit).inner_text()
     assert "reward 1.4 (readable 1, judge 0.4)" in text
     assert "judge: It omits <b>water</b>." in text
+    assert "The reward's judge: It never says please." in text
+    assert "reason: judge: It never says please." in cli("rollouts", "run", "--text=please").out
 
 
 def test_a_failed_mapf_plan_is_drawn_and_stepped_through(visit):
