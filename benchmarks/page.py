@@ -56,7 +56,7 @@ def write_run(folder: Path) -> None:
 def seconds_until_used(file: Path) -> float:
     """From opening the file until a searched environment has opened, and rollouts are filtered."""
     with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags = ["--disable-gpu", "--host-resolver-rules=MAP * ^NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page, start = browser.new_page(), perf_counter()
         page.goto(file.resolve().as_uri())

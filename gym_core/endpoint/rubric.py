@@ -47,4 +47,7 @@ def _criterion(written: Any) -> Criterion:
     return Criterion(text.strip(), float(weight))
 
 
-Rubric = Annotated[str | tuple[Criterion, ...], BeforeValidator(read_rubric)]
+Rubric = Annotated[
+    str | tuple[Criterion, ...],
+    BeforeValidator(read_rubric, json_schema_input_type=str | list[Any] | dict[str, Any]),
+]

@@ -18,6 +18,7 @@ from gym_core.training.preflight import MakeRun, Preflight
 from gym_core.training.run import Observer, TrainingRun
 from gym_core.training.signals import Signals
 from gym_core.training.summary import summarise
+from gym_core.workers.activities import activity
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,8 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
         order.obstacles.raise_any()
     folder, signals = order.folder, Signals(quiet=observer.quiet)
     with folder.locked(), signals.handled(), folder.scratch() as scratch, ExitStack() as running:
-        preflight = Preflight(order, observer, kind, scratch)
+        with activity("checking the run, and making its held-out problems"):
+            preflight = Preflight(order, observer, kind, scratch)
         if preflight.finished:
             more = "raise its steps to train on" if folder.checkpoint() else "with no checkpoint"
             observer.say(f"{folder.path} is finished; {more}")
@@ -41,7 +43,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
         parent = branch.record if branch else folder.parent
         if not plan.trainer.simulated:
             observer.say(f"loading {plan.config.model}")
-        with order.source.located():
+        with order.source.located(), activity("loading the model"):
             trainer = plan.trainer(plan.trainer_settings, preflight.setup)
         with closing(trainer), closing(run.held_out.streams.ahead):
             if trainer.device:
@@ -54,13 +56,15 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
             running.enter_context(observer.running(plan, run.state))
             with observer.training(plan, resumed=resuming):
                 if not folder.checkpoint() or run.state.evaluation_due:
-                    run.evaluate(trainer)
+                    with activity("evaluating"):
+                        run.evaluate(trainer)
                 _drive(plan, run, trainer, observer)
                 if parent and run.step == parent["step"]:
                     log.warning("the branch had no step left to take; raise its steps to train on")
                     if not folder.results(run.step).exists():
                         run.evaluate(trainer)
-            folder.export(trainer.export, run.held_out.trained.write_beside)
+            with activity("saving the model"):
+                folder.export(trainer.export, run.held_out.trained.write_beside)
         summary = summarise(folder, run.state, simulated=plan.trainer.simulated)
         running.close()
         write_json(folder.path / SUMMARY, summary)  # it marks the run as finished, so it is last
