@@ -15,7 +15,7 @@ from gym_core.cli.dry_run import show as show_preflight
 from gym_core.cli.summary import show as show_summary
 from gym_core.cli.terminal import print_json
 from gym_core.config.plan import Plan, Scope
-from gym_core.config.source import ConfigLike, open_source
+from gym_core.config.source import ConfigLike, examples, open_source
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, commonest, unknown
@@ -136,7 +136,7 @@ def command(
     elif rehearsal:
         _show_rehearsal(summary)
     else:
-        show_summary(summary)
+        show_summary(summary, example=config in examples() and not Path(config).is_file())
 
 
 def _dry_run(order: Order, as_json: bool) -> None:

@@ -266,7 +266,7 @@ def with_interval(share: float | None, interval: Sequence[float]) -> str:
 
 def has_partial_credit(result: Mapping[str, Any]) -> bool:
     """Whether a result's mean score says more than its accuracy. Older results have none."""
-    return result.get("score") is not None and result["score"] != result["accuracy"]
+    return result.get("score") is not None and abs(result["score"] - result["accuracy"]) >= 0.005
 
 
 def score_text(result: Mapping[str, Any]) -> str:
