@@ -2,8 +2,8 @@
 
     python tests/extras.py [EXTRA]...
 
-It installs the last commit, from a wheel and from a git URL. pip's own variables apply, so
-PIP_CONSTRAINT can keep torch to one build.
+It installs the last commit: each extra from a wheel, and one also from a git URL. Only torch is
+pinned, so that it is downloaded once, and `vllm` takes its constraints file, as the docs say to.
 """
 
 import subprocess
@@ -12,16 +12,19 @@ import tomllib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-ROOT = Path(__file__).parents[1].absolute()
+from resolve_vllm import PINS, ROOT, pins
+
 PIP = [sys.executable, "-m", "pip", "--quiet"]
+IN_CI = {"serve", "test", "verifiers"}  # .ci/run installs each of these by itself
+FROM_GIT = "miniwob"  # it asks for another extra of ours, which pip must take from the same source
 
 
-def fault(requirement):
+def fault(requirement, constraints):
     with TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
         pip = [*PIP, "--python", f"{folder}/bin/python"]
         for command in (
-            [*pip, "install", "--no-compile", requirement],
+            [*pip, "install", "--no-compile", "--constraint", constraints, requirement],
             [*pip[:3], *pip[4:], "check"],
             [f"{folder}/bin/gym-core", "list"],
         ):
@@ -37,9 +40,13 @@ if __name__ == "__main__":
     with TemporaryDirectory() as wheels:
         subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", wheels, url], check=True)
         (wheel,) = Path(wheels).iterdir()
-        for extra in sys.argv[1:] or project["optional-dependencies"]:
-            for name, source in (("wheel", wheel.as_uri()), ("git", url)):
-                found = fault(f"gym-core[{extra}] @ {source}")
-                print(f"{extra}, from {name}: {found or 'ok'}", flush=True)
-                failed |= bool(found)
+        torch = Path(wheels, "torch.txt")
+        torch.write_text(f"torch=={pins(ROOT / 'constraints.txt')['torch']}\n")
+        extras = sys.argv[1:] or sorted(project["optional-dependencies"].keys() - IN_CI)
+        installs = [(extra, "wheel", wheel.as_uri()) for extra in extras]
+        installs += [(extra, "git", url) for extra in extras if extra == FROM_GIT]
+        for extra, name, source in installs:
+            found = fault(f"gym-core[{extra}] @ {source}", PINS if extra == "vllm" else torch)
+            print(f"{extra}, from {name}: {found or 'ok'}", flush=True)
+            failed |= bool(found)
     sys.exit(failed)

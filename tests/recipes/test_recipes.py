@@ -1,4 +1,6 @@
-"""Every bundled config, rehearsed as it is shipped. `make test-recipes` runs these.
+"""Every bundled config, as it is shipped. `make test-recipes test-other-recipes` runs these.
+
+A rehearsal on Ray and vLLM takes minutes, so one stands for each set of configs that are alike.
 
 SmolLM2's config and tokenizer are the real ones. The larger models are those of published_models.
 With GYM_CORE_RLVE_PATH, RLVE's files are the real ones too, and else they only have their shape.
@@ -16,11 +18,19 @@ import yaml
 
 import loopback
 import published_models
-from gym_core.config.source import examples
+from gym_core.config.source import examples, open_source
 from run_folders import events, read_lines
 from verl_runs import weights
 
 IN_CI = ("rlve_scaling_400", "engineer_qwen3_4b")
+# Each of these takes the path through verl that its twin does, on other environments or hardware.
+TWINS = {
+    **{name: "rlve_scaling_400" for name in examples() if name.startswith("rlve_")},
+    **{name: "early_webshop" for name in examples() if name.startswith("early_")},
+    "engineer_baseline": "engineer_qwen3_4b",
+}
+REHEARSED = [name for name in examples() if TWINS.get(name, name) == name]
+OTHERS = [name for name in TWINS if name not in REHEARSED]
 CONTEXT = "trainer.overrides.actor_rollout_ref.rollout.max_model_len"
 # The tokens of each file's longest prompt in RLVE's commit 73cccd9, in Qwen's vocabulary.
 LONGEST = {
@@ -55,10 +65,12 @@ def rlve(monkeypatch):
     monkeypatch.setenv("GYM_CORE_RLVE_PATH", str(root.absolute()))
 
 
-def train(name, *options):
-    config, variables = yaml.safe_load(examples()[name].read_text()), dict(os.environ)
+def train(name, *options, with_weights=False):
+    config, variables = open_source(name, {}).data, dict(os.environ)
     if (model := config.get("model", "").removeprefix("./")) in published_models.MODELS:
-        published_models.provide(model, "hub")
+        folder = published_models.provide(model, "hub")
+        if with_weights:  # a dry run only looks for the file
+            (folder / "model.safetensors").touch()
         variables["HF_HUB_CACHE"] = str(Path("hub").absolute())
     if name == "rlve_deepmath":  # the hub's data sets cannot be had offline
         rows = [{"question": f"What is {n} squared?", "final_answer": n * n} for n in range(200)]
@@ -70,12 +82,12 @@ def train(name, *options):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=() if n in IN_CI else pytest.mark.slow) for n in examples()]
+    "name", [pytest.param(n, marks=() if n in IN_CI else pytest.mark.slow) for n in REHEARSED]
 )
 def test_a_bundled_config_is_rehearsed(name):
     done = train(name, "--rehearse", "--json")
     assert done.returncode == 0, done.stderr
-    shipped, summary = yaml.safe_load(examples()[name].read_text()), json.loads(done.stdout)
+    shipped, summary = open_source(name, {}).data, json.loads(done.stdout)
     trainer, steps = shipped["trainer"], events("run", "step")
     stored = yaml.safe_load(Path("run/config.yaml").read_text())["trainer"]
     for limit in {"kind", "max_prompt_tokens", "max_response_tokens", "carry_steps"} & {*trainer}:
@@ -99,6 +111,26 @@ def test_a_bundled_config_is_rehearsed(name):
         assert moved == {step["stage"] for step in steps}
         before, after = weights("run/stand-in"), weights("run/model")
         assert any(not torch.equal(before[key], after[key]) for key in before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OTHERS)
+def test_the_twin_of_a_rehearsed_config_passes_a_dry_run(name):
+    done = train(name, "--dry-run", "--json", with_weights=True)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert report["obstacles"] == []
+    assert report["verl"]["actor_rollout_ref"]["rollout"]["name"] == "vllm"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in OTHERS if name.startswith("early_")])
+def test_a_twin_makes_its_demonstrations_and_trains_the_simulated_learner_on_them(name):
+    """A dry run plays no episode, and the episodes are where these differ from their twin."""
+    simulated = ("--set=trainer.kind=simulated", "--set=curriculum.summaries=null")
+    done = train(name, "--rehearse", "--json", *simulated)
+    assert done.returncode == 0, done.stderr
+    assert {step["kind"] for step in events("run", "step")} == {"imitate"}
 
 
 @pytest.mark.parametrize("mode", ["--dry-run", "--rehearse"])
