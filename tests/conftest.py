@@ -17,6 +17,37 @@ os.environ["HF_HUB_OFFLINE"] = "1"  # a dry run would otherwise ask the hub for 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# `--small` does not even import these. Otherwise, their tests get the mark `full`.
+NEED_THE_FULL_INSTALL = {
+    Path(__file__).parent / name
+    for name in (
+        "environments/agents/test_web.py",
+        "environments/bridges",
+        "evaluation/test_real_server.py",
+        "reporting/test_browser.py",
+        "reporting/test_trackers.py",
+        "test_install.py",
+        "test_public_surface.py",
+        "trainers/local",
+        "trainers/test_trl.py",
+    )
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--small", action="store_true", help="leave out the files that need the full install"
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.getoption("small") and collection_path in NEED_THE_FULL_INSTALL) or None
+
+
+def pytest_itemcollected(item):
+    if NEED_THE_FULL_INSTALL & {item.path, item.path.parent}:
+        item.add_marker("full")
+
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk all of torch and transformers
@@ -55,12 +86,13 @@ def with_an_empty_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def forget_plugin_files():
+def forget_plugin_files(request):
     yield
     if importing.imported or loader.unimported:
         loader.unimported.clear()
         registry.claims.cache_clear()
-        pool.close_pools()
+        if not request.node.get_closest_marker("keeps_workers"):
+            pool.close_pools()
     while importing.imported:
         name, file = importing.imported.popitem()
         if not file.is_relative_to(Path(__file__).parent):

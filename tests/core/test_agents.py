@@ -55,6 +55,7 @@ def test_the_programs_output_is_graded_and_its_own_sampling_is_ignored():
     assert (asked.max_tokens, asked.messages) == (None, rollout.request.messages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "at_once"), [(3, 2), pytest.param(32, 256, marks=pytest.mark.slow)]
 )
@@ -76,6 +77,7 @@ def test_rollouts_at_once_lose_and_cross_no_call(count, at_once):
     assert max(running) == at_once
 
 
+@pytest.mark.slow
 def test_the_openai_package_streams_calls_and_text_up_to_its_stop():
     class Rambling(Sorter):
         def _text(self, request):
@@ -156,6 +158,7 @@ def test_eval_runs_the_program_against_an_endpoint_and_grades_its_output_again(c
     assert cli("score", "out/responses.jsonl", "--json").lines[0]["status"] == "correct"
 
 
+@pytest.mark.slow
 def test_a_run_folder_alone_starts_no_program_and_a_row_has_none(cli):
     config = {"environments": [entry("once")], "curriculum": "static", "eval": {"problems": 1}}
     config["trainer"] = {"kind": "simulated", "steps": 1, "prompts": 1, "rollouts": 2}

@@ -59,6 +59,7 @@ def check():
         yield lambda plugin: checker.check(Subject(loader.spec_of(plugin, "environment")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plugin", "faults", "words"), EXPECTED, ids=[e[0].__name__ for e in EXPECTED]
 )
@@ -80,6 +81,7 @@ def test_a_generator_that_finishes_is_slow_by_its_cpu_time(check, monkeypatch):
     assert (finding.fault, finding.level) == ("slow", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "plugin",
     [
@@ -95,6 +97,7 @@ def test_sound_environments_pass(check, plugin):
     assert check(plugin).status == "passed"
 
 
+@pytest.mark.slow
 def test_each_level_has_a_verdict_and_its_cheap_rules_figures(check, cli):
     verdicts = [(each.level, each.status) for each in check(broken.RepeatsAtFirst).levels]
     assert verdicts == [(0, "failed"), (1, "passed"), (2, "passed"), (4, "passed"), (8, "passed")]
@@ -106,12 +109,14 @@ def test_each_level_has_a_verdict_and_its_cheap_rules_figures(check, cli):
     assert re.search(r"small sums +100% 1.00 +0% 0.00", shown)
 
 
+@pytest.mark.slow
 def test_an_environment_with_no_reference_is_unchecked(check):
     assert check(broken.NoSolver).status == "unchecked"
     with pytest.warns(UserWarning, match="unchecked"):
         testing.check(broken.NoSolver, levels=[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tolerant", "stops_growing", "yes_or_no"])
 def test_a_findings_command_finds_it_again(cli, name):
     first = cli("--plugin", FILE, "check", name, "--seed", 5, "-n", 40, "--json")
@@ -123,6 +128,7 @@ def test_a_findings_command_finds_it_again(cli, name):
     assert again.lines[0][0]["findings"] == result["findings"]
 
 
+@pytest.mark.slow
 def test_a_findings_example_is_a_line_for_score(cli):
     ((result,),) = cli("--plugin", FILE, "check", "ignores_sign", "-d", 0, "--json").lines
     example = result["findings"][0]["example"]
@@ -158,12 +164,14 @@ def test_bad_arguments_name_their_cause(cli, arguments, cause):
     assert cause in result.err
 
 
+@pytest.mark.slow
 def test_the_pytest_helper_fails_with_the_findings_unless_they_are_ignored():
     with pytest.raises(AssertionError, match=r"hedging: .*\n.*--plugin .* check searches_the"):
         testing.check(broken.SearchesTheAnswer, levels=[0])
     testing.check(broken.SearchesTheAnswer, levels=[0], ignore=["hedging"])
 
 
+@pytest.mark.slow
 def test_the_pytest_helper_takes_a_name_and_settings():
     # Two numbers up to 10 make only 121 problems.
     with pytest.raises(AssertionError, match=r"duplicates: .*\n.* -p start=2 "):

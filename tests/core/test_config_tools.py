@@ -15,6 +15,8 @@ from gym_core import InputError, Play, tool_call
 from run_folders import ROOT, read_lines
 from sandboxes import needs_a_sandbox
 
+pytestmark = pytest.mark.slow
+
 SERVER = ["python", str(ROOT / "tests/mcp_server.py")]
 OWN = """
 from gym_core import Tool, tool

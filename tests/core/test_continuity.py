@@ -40,6 +40,7 @@ def graded(out, steps, rule="answer == gold", extra="", seed=0):
     return [row["step"] for row in json.loads(done.stdout)["evals"]], done.stderr
 
 
+@pytest.mark.slow
 def test_a_grader_that_now_judges_otherwise_starts_a_new_curve_and_a_panel_of_its_own(cli):
     graded("a", 1)
     steps, _ = graded("a", 2, "gold == answer")  # other code, and the same verdicts
@@ -64,6 +65,7 @@ def test_runs_on_two_versions_of_a_file_are_not_compared_as_seeds_of_one_method(
     assert [group["name"].partition("=")[0] for group in panel["groups"]] == ["rows", "rows"]
 
 
+@pytest.mark.slow
 def test_a_sweep_refuses_a_file_that_has_changed_and_a_folder_that_is_not_its_own(cli):
     Path("c.yaml").write_text(json.dumps(config()))
     Path("mine").mkdir()
@@ -83,7 +85,7 @@ def test_a_sweep_refuses_a_file_that_has_changed_and_a_folder_that_is_not_its_ow
         ("report run --out", "a.html"),
         ("compare run --html", "a.html"),
         ("compare run --plot", "a.svg"),
-        ("compare run --plot", "a.png"),
+        pytest.param("compare run --plot", "a.png", marks=pytest.mark.full),
     ],
 )
 def test_a_page_or_a_plot_replaces_only_its_own_kind(cli, command, name):
@@ -126,6 +128,7 @@ def test_a_branch_starts_from_a_checkpoint_that_its_parent_prunes_meanwhile(monk
     assert not list(Path("child").glob("*.partial"))
 
 
+@pytest.mark.slow
 def test_the_last_checkpoint_of_a_run_that_saves_at_every_step_can_always_be_held():
     rehearse("run", {"trainer.steps": 1})
     more = {"trainer.steps": 60, "trainer.save_every": 1, "eval.every": 0}

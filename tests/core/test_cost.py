@@ -35,6 +35,7 @@ def test_rl_ends_with_the_step_that_reaches_the_budget(measure, budget):
     assert summary["flops"] == sum(each_step("flops"))
 
 
+@pytest.mark.slow
 def test_a_resume_goes_on_from_what_was_spent_and_a_higher_budget_reopens_the_run():
     rehearse("whole", trainer={**TRAINER, "flops": 2e14})
     with interrupted_after(3):

@@ -109,6 +109,7 @@ class Tested(Sorting):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edited", [[[2, 1]], [[2, 1], [4, 3], [6, 5]], [[2, 1], [9, 3]]], ids=str)
 def test_an_edited_test_file_does_not_change_a_resumed_runs_problems(edited, caplog):
     Path("tested.py").write_text(TESTED)
@@ -145,6 +146,7 @@ def train(*changes, **options):
     return subprocess.Popen([*command, "--out=run", *(f"--set={c}" for c in changes)], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opened", [os.pipe, pty.openpty])
 def test_a_closed_pipe_or_terminal_does_not_stop_training(opened):
     ours, theirs = opened()

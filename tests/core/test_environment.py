@@ -32,6 +32,7 @@ def test_references_are_right_and_problems_survive_json(name):
             assert environment.problem(task) == sample.problem
 
 
+@pytest.mark.slow
 @each_environment
 def test_the_highest_level_works_and_the_next_is_refused(name):
     environment = gym_core.make(name)
@@ -49,6 +50,7 @@ def test_echoing_the_prompt_earns_nothing(name):
     assert environment.score(sample.problem, sample.prompt).status == "malformed"
 
 
+@pytest.mark.slow
 def test_problems_are_the_same_in_any_process():
     code = (
         "import sys, gym_core\n"

@@ -103,6 +103,7 @@ def test_a_longer_export_starts_with_the_shorter_and_another_seed_differs(export
     assert not {*questions(short)} & {*questions(export("sorting", "-d", 9, "--seed", 1))}
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing(export, monkeypatch):
     made = []
     for count in ("1", "3"):
@@ -120,6 +121,7 @@ def test_the_splits_share_no_prompt_even_on_a_tiny_level_with_other_seeds(export
     assert 5 < len(held_out) < 30
 
 
+@pytest.mark.slow
 def test_a_level_with_one_prompt_goes_to_one_split_and_the_other_is_told(export, caplog):
     counts = [
         Counter(row["env"] for row in export("lonely", "sorting", "-n", 9, *split, plugin=True))
@@ -130,6 +132,7 @@ def test_a_level_with_one_prompt_goes_to_one_split_and_the_other_is_told(export,
     assert caplog.text.count("lonely has too few prompts at level 0") == 1
 
 
+@pytest.mark.slow
 def test_a_generator_that_fails_on_some_seeds_is_drawn_again_with_a_warning(export, caplog):
     assert len(export("flaky", "-n", 60, plugin=True)) == 60
     assert caplog.text.count("ZeroDivisionError") == 1
@@ -191,6 +194,7 @@ def test_parquet_without_pyarrow_prints_the_pip_line(cli, monkeypatch):
     assert "[parquet]" in cli("export", "sorting", "--out", "a.parquet").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", ["data/rows.jsonl", "data/rows.parquet"])
 def test_a_failure_on_the_way_leaves_the_old_file(export, cli, out):
     export("sorting", "-n", 2, out=out)
@@ -202,6 +206,7 @@ def test_a_failure_on_the_way_leaves_the_old_file(export, cli, out):
     assert [path.read_bytes() for path in Path("data").iterdir()] == [before]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", ["rows.jsonl", "rows.parquet"])
 def test_memory_does_not_grow_with_the_rows(cli, monkeypatch, out):
     monkeypatch.setattr(formats, "_GROUP_CHARS", 50_000)
@@ -263,6 +268,7 @@ def test_an_answer_inside_reasoning_that_the_template_opened_earns_nothing():
     assert rewards.trl_reward(completions, reward_model=column, opens_think=True) == [-1, -1, 1, 1]
 
 
+@pytest.mark.full
 def test_given_the_tokenizer_trls_reward_sees_marks_that_are_special_tokens():
     import tiny_model
 

@@ -102,6 +102,7 @@ def test_a_long_healthy_past_does_not_hide_new_errors(monkeypatch):
         rehearse(**config(entry("verifier"), trainer=trainer))
 
 
+@pytest.mark.slow
 def test_one_broken_environment_among_many_is_named_without_a_flood(caplog):
     healthy = [{"name": "repeat", "id": f"fine{n}"} for n in range(49)]
     trainer = {**GRPO, "steps": 40, "prompts": 32, "rollouts": 2}
@@ -112,6 +113,7 @@ def test_one_broken_environment_among_many_is_named_without_a_flood(caplog):
     assert len(caplog.records) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "cause"), [("generator", "no luck"), ("hang", "more than 1 s"), ("crash", "code 3")]
 )
@@ -149,6 +151,7 @@ def test_a_generator_that_always_fails_ends_the_run_under_any_share():
         rehearse("b", **{**blocks, "eval": {"problems": 1, "environments": ["sorting"]}})
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing_and_bounded_environments_use_no_thread(monkeypatch):
     threads = {"isolated": set(), "sorting": set()}
     for name in ("problem", "score"):

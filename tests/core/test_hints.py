@@ -15,6 +15,7 @@ STUCK = {"kind": "simulated", "algorithm": "grpo", "skill": -10, "steps": 90, "l
 BLOCKS = {"trainer": STUCK, "reward": "correct", "eval": {"problems": 20, "levels": 0}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "curriculum", ["frontier", "sliding_window", {"kind": "static", "levels": 0}]
 )
@@ -62,6 +63,7 @@ def test_a_run_from_before_hints_resumes_without_them():
         rehearse(overrides={"trainer.steps": 11}, hints=True, **BLOCKS)
 
 
+@pytest.mark.slow
 def test_only_an_unsolved_row_with_a_worked_solution_gets_a_hint():
     working = "First add the units, then carry the one, and then add the tens. #### "
     rows = [

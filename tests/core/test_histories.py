@@ -12,6 +12,8 @@ from gym_core import InputError, OutsideRun
 from memorising import Memory, config
 from run_folders import interrupted_after, read_lines
 
+pytestmark = pytest.mark.slow
+
 
 class History:
     def __init__(self, rng, cli):

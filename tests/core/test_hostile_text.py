@@ -139,6 +139,7 @@ def parrot():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["score in.jsonl", "show in.jsonl", "check parrot -d 0 -n 32", "train c.yaml"]
 )

@@ -101,6 +101,7 @@ def test_sixty_four_replies_are_with_the_judge_at_once_and_none_is_paid_for_twic
     assert len(server.seen) == 64
 
 
+@pytest.mark.slow
 def test_a_tenth_of_the_calls_failing_or_stalling_changes_no_reward():
     def unreliable(body, number):
         if (luck := Random(number).random()) < 0.04:
@@ -138,6 +139,7 @@ def test_only_the_judges_own_verdict_is_read():
     assert "<|im_end|>" not in server.seen[0]["messages"][1]["content"]
 
 
+@pytest.mark.slow
 def test_a_judge_is_one_part_of_a_reward_on_an_episodes_transcript():
     def respond(body, number):
         return fair(body) if number == 1 else (400, {}, {})
@@ -178,6 +180,7 @@ def test_eval_reports_the_mean_score_and_asks_the_judge_once(cli):
     assert (summary["accuracy"], summary["score"], len(judge.seen)) == (0, 0.75, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sliding_window", "frontier"])
 def test_a_curriculum_can_follow_the_score_where_nothing_is_simply_right(kind):
     Path("nearly.py").write_text(
@@ -200,6 +203,7 @@ def test_a_curriculum_can_follow_the_score_where_nothing_is_simply_right(kind):
     assert "Held-out mean score" in Path("score/report.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fooled_by", "kind"),
     [

@@ -39,6 +39,7 @@ def test_a_generic_base_class_is_filled_in_and_is_no_plugin_itself():
     assert "echoing" not in [spec.name for spec in registry.specs()]
 
 
+@pytest.mark.slow
 def test_environments_pickle_into_another_process():
     environments = [gym_core.make("sokoban", max_turns=9), gym_core.make("echo")]
     environments += [gym_core.make("sorting", start=4), type(environments[0])()]
@@ -65,6 +66,7 @@ def test_a_drawn_request_and_its_group_survive_pickle():
     assert session.end_step()["statuses"] == {"malformed": 1}
 
 
+@pytest.mark.slow
 def test_any_kind_of_number_serves_as_a_score_or_a_metric():
     rehearse(environments=["odd_numbers"], **BRIEF)
     lines = read_lines("run/rollouts.jsonl")
@@ -106,6 +108,7 @@ def test_one_failure_may_be_given_as_text():
         Verdict("wrong", 0, [3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

@@ -113,6 +113,7 @@ def test_a_star_never_crosses_a_slash(install):
     assert registry.match("set/*") == ["set/sorting"]
 
 
+@pytest.mark.slow
 def test_a_verifiers_failure_is_logged_and_kept_from_the_update(install, caplog, cli):
     install("stranger", FLAKY)
     trainer = {"kind": "simulated", "algorithm": "grpo", "steps": 6, "skill": 0, "learning_rate": 0}
@@ -129,6 +130,7 @@ def test_a_verifiers_failure_is_logged_and_kept_from_the_update(install, caplog,
     }
 
 
+@pytest.mark.slow
 def test_a_curriculum_never_sees_a_group_whose_verifier_failed(install, monkeypatch):
     install("stranger", FLAKY)
     seen = []
@@ -179,6 +181,7 @@ def plugin_file(tmp_path):
     sys.modules.pop("mine", None)
 
 
+@pytest.mark.slow
 def test_a_config_names_a_file_beside_it_whose_classes_become_plugins(cli, plugin_file):
     config = plugin_file(LOCAL_FILE).with_name("run.yaml")
     config.write_text(

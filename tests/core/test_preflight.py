@@ -60,6 +60,7 @@ def test_a_run_that_could_not_resume_fails_its_dry_run_and_is_left_alone(cli):
     assert snapshot("run") == before
 
 
+@pytest.mark.slow
 def test_the_most_tokens_are_those_worked_by_hand(cli):
     trainer = {"kind": "simulated", "algorithm": "dapo", "steps": 20, "prompts": 4, "rollouts": 8}
     trainer |= {"draw_prompts": 6, "max_refills": 2, "max_response_tokens": 100}

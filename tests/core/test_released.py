@@ -52,6 +52,7 @@ def test_a_stopped_run_and_a_new_one_end_as_that_releases_did(folder):
     assert logged(f"{folder}/{last}") == read_lines(f"finished/{last}")
 
 
+@pytest.mark.full
 def test_a_stopped_local_run_goes_on_with_its_weights_and_optimiser():
     gym_core.train("local.yaml", out="stopped_local", quiet=True)
     now, then = events("stopped_local"), untimed("resumed_local.jsonl")
@@ -129,6 +130,7 @@ def test_an_eval_folder_keeps_its_problems_when_a_generator_has_changed(cli, oth
     assert "holds another job" in cli(*command, "--seed=1", "--out=eval").err
 
 
+@pytest.mark.slow
 def test_problems_of_every_environment_load_and_their_references_are_right(cli):
     verdicts = cli("score", "problems.jsonl", "--json").lines
     assert [verdict["status"] for verdict in verdicts] == ["correct"] * 48

@@ -55,6 +55,7 @@ def test_a_new_branch_with_more_problems_holds_out_only_what_its_parent_did(capl
     assert "kept no record" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_sweep_takes_another_seed(cli):
     (old,) = Path("sweep/runs").iterdir()
     command = ["sweep", "run.yaml", "--seeds=0-1", "--set=trainer.steps=1", "--out=sweep", "--json"]

@@ -47,6 +47,7 @@ def everything():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["My-Env", "2048", "class", "None", "random", "rich", "a/b/c"])
 def test_the_environment_has_the_name_as_typed_and_its_config_names_it(new, cli, name):
     package, last = new(name), name.rpartition("/")[2]
@@ -82,11 +83,13 @@ def test_the_starter_accepts_just_the_pairs_that_add_up(new):
             assert verdict.status == ("correct" if a + b == problem.target else "wrong")
 
 
+@pytest.mark.slow
 def test_the_simulated_learner_climbs_it(new):
     summary = gym_core.train(new("pairs")["config"], quiet=True)
     assert summary["envs"]["pairs"]["high"] >= 2
 
 
+@pytest.mark.full
 def test_the_code_is_in_the_projects_own_style(cli):
     cli("new", "pairs")
     settings = ["--config", ROOT / "pyproject.toml", "--no-cache", "pairs"]

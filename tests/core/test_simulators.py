@@ -99,6 +99,7 @@ def test_a_failure_or_a_stall_costs_that_episode_alone(misdeed, status, cause, l
         assert all(gone(int(pid)) for pid in set(log.read_text().split()[1::2]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stalls", "status"), [(1, "correct"), (99, "error")])
 def test_a_stall_that_is_not_the_models_is_tried_again_and_is_never_a_penalty(stalls, status, log):
     session = opened(log=log, stalls=stalls, limits={"verify_seconds": 1})
@@ -216,6 +217,7 @@ def test_eval_never_replays_a_simulator_and_plays_a_failed_episode_again(cli, lo
     assert counted(log)["step"] == first["problem"]["number"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "finding"), [("shared_counter", "copy or a replay"), ("fragile_adder", "ZeroDivision")]
 )
@@ -224,6 +226,7 @@ def test_the_checker_finds_a_bad_copy_and_a_tool_that_raises(name, finding):
         testing.check(name, problems=8)
 
 
+@pytest.mark.slow
 def test_the_checker_finds_credit_for_aimless_play_and_passes_a_sound_simulator():
     testing.check("counter", problems=8, ignore=["duplicates"], settings={"max_turns": 29})
     with pytest.raises(AssertionError, match="aimless play wins"):
@@ -241,6 +244,7 @@ def test_the_scaffold_of_a_simulator_passes_its_own_tests(cli):
     subprocess.run([sys.executable, "-c", program], cwd="secret", check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("history", "expected"),
     [

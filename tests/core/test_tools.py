@@ -15,6 +15,8 @@ from gym_core.parse.literals import literal
 from gym_core.plugins import loader
 from run_folders import ROOT, after
 
+pytestmark = pytest.mark.keeps_workers
+
 ADD = '{"name": "add", "arguments": {"by": 2}}'
 DEEPSEEK = (
     '<|tool_calls_begin|><|tool_call_begin|>add<|tool_sep|>{"by": 2}<|tool_call_end|>',

@@ -11,6 +11,8 @@ from gym_core import Play
 from mock_endpoint import completion, serving
 from run_folders import ROOT, events, read_lines
 
+pytestmark = pytest.mark.slow
+
 PLUGINS = [str(ROOT / "tests/help_desk.py")]
 
 

@@ -75,6 +75,7 @@ def _close_pools():
     pool.close_pools()
 
 
+@pytest.mark.slow
 def test_each_misdeed_gets_its_verdict_and_the_rest_of_the_batch_is_unharmed():
     answers = [each for answer, *_ in OUTCOMES for each in (answer, "right")]
     with ThreadPoolExecutor(6) as threads:
@@ -85,6 +86,7 @@ def test_each_misdeed_gets_its_verdict_and_the_rest_of_the_batch_is_unharmed():
         assert words in verdict.message
 
 
+@pytest.mark.slow
 def test_it_works_from_asyncio():
     async def batch():
         jobs = (asyncio.to_thread(score, each) for each in ("loop", "right", "other"))
@@ -116,12 +118,14 @@ def test_two_workers_verify_at_once(tmp_path):
     assert [verdict.status for verdict in verdicts] == ["wrong", "wrong"]
 
 
+@pytest.mark.slow
 def test_a_stall_is_the_verifiers_error_where_the_reference_stalls_too():
     verdict = isolated(limits=HASTY).score({"text": "loop"}, say("loop"))
     assert verdict.status == "error"
     assert verdict.message.endswith("did not clear it: took more than 1.5 s")
 
 
+@pytest.mark.slow
 def test_a_stall_dodges_no_penalty_where_there_is_no_reference():
     assert isolated(limits=HASTY).score({"text": "unsolved"}, say("loop")).failures == ("limit",)
 
@@ -131,6 +135,7 @@ def test_an_answer_is_not_blamed_for_what_earlier_ones_leaked():
     assert [environment.score(WORD, say("leak")).status for _ in range(3)] == ["wrong"] * 3
 
 
+@pytest.mark.slow
 def test_a_stuck_worker_dies_with_the_processes_that_it_started(tmp_path):
     isolated(limits=HASTY).score(WORD, say(f"mark {tmp_path}/pids"))
     pids = map(int, (tmp_path / "pids").read_text().split())
@@ -148,6 +153,7 @@ def test_a_generators_misdeed_names_the_task_and_the_next_problem_is_made(level,
     assert environment.sample(0).problem == unruly.Unruly(id="unruly").sample(0).problem
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("actions", "status"),
     [
@@ -184,6 +190,7 @@ def lines_for(*answers):
     return "lines.jsonl"
 
 
+@pytest.mark.slow
 def test_what_a_plugin_prints_stays_out_of_the_json():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     out, err = command("score", lines_for("print", "right"), "--json", **pipes).communicate()

@@ -3,7 +3,7 @@
 import re
 from contextlib import closing
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from random import Random
 
 import pytest
@@ -28,6 +28,9 @@ each = pytest.mark.parametrize("name", NAMES)
 def start(name, level=1, index=0, **settings):
     environment = gym_core.make(name, mode="steps", **settings)
     return environment.episode(environment.sample(level, index=index).problem)
+
+
+shared_start = cache(start)
 
 
 def of(name, problem):
@@ -213,11 +216,8 @@ def test_a_one_shot_plan_is_judged_by_the_same_dynamics():
     )
 )
 def test_no_action_breaks_the_game_or_is_echoed(name, action):
-    after = STARTS[name].act(f"{action} zzqx")
+    after = shared_start(name).act(f"{action} zzqx")
     assert "zzqx" not in after.prompt
-
-
-STARTS = {name: start(name) for name in NAMES}
 
 
 def test_nothing_that_the_household_shows_depends_on_what_has_not_been_seen():
@@ -259,6 +259,7 @@ def test_the_gymnasium_adapter_passes_gymnasiums_checker_and_plays_the_same_game
     assert last == (0, False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"context": "spawn"}, {"shared_memory": False}], ids=str)
 def test_gymnasiums_vector_of_processes_sees_what_single_environments_see(options):
     make = partial(gym_core.to_gymnasium, gym_core.make("blocksworld"), 1)

@@ -11,6 +11,8 @@ from gym_core import OutOfBudget, RunError
 from gym_core.plugins import loader, registry
 from run_folders import ROOT, read_lines
 
+pytestmark = pytest.mark.slow
+
 TAXI = ROOT / "examples/taxi.py"
 
 

@@ -46,6 +46,7 @@ def approximates_a_clique(problem):
     return sorted(networkx.approximation.max_clique(networkx.Graph(problem.edges)))[: problem.size]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rule"),
     [

@@ -174,7 +174,7 @@ def test_a_benchmark_is_evaluated_whole(cli, install):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["sorting"], "model: is required"),
+        pytest.param(["sorting"], "model: is required", marks=pytest.mark.full),
         (["--model", "m"], "name the environments"),
         (["sorting", "--benchmark", "mapf"], "give one of"),
         (["sorting", "-d", "easy", *SIMULATED], "a level or a range"),

@@ -22,6 +22,7 @@ def probe(cli, skill, *more):
     return result.lines[0]["environments"]
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_frontier_and_are_narrow(cli):
     cases = [(skill, seed) for skill in (1.5, 4, 9.3, 20, 41) for seed in range(8)]
     found = [
@@ -97,6 +98,7 @@ def test_a_file_of_the_users_is_not_overwritten(cli):
     assert Path("levels.json").read_text() == "mine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "error",
     [

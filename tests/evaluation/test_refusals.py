@@ -110,6 +110,7 @@ def test_one_flagged_prompt_fails_alone(run):
     assert (summary["responses"], summary["failed_requests"], len(server.seen)) == (39, 1, 40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["eval", "probe"])
 @pytest.mark.parametrize("sent", [0.7, None])
 def test_the_temperature_that_is_recorded_is_the_one_that_was_sent(run, name, sent):

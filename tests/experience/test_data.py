@@ -155,6 +155,7 @@ def test_a_policys_duplicates_go_and_its_surplus_illegal_actions_are_replaced(cl
     }
 
 
+@pytest.mark.slow
 def test_no_trained_prompt_names_a_thing_that_has_not_been_seen(cli):
     _, lines = own_file("household", 8)
     with serving(writes) as server:

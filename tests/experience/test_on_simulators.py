@@ -25,6 +25,7 @@ def built(name, recipe, episodes=1, **settings):
     return requests, build(Path("out"), trajectories.__getitem__, episodes, recipe, print)
 
 
+@pytest.mark.slow
 def test_alternatives_are_drawn_evenly_and_a_copy_costs_one_step_each(tmp_path):
     recipe = Recipe(alternatives=2, uniform=True)
     requests, _ = built("copied_counter", recipe, 4, log=str(tmp_path / "log"))
@@ -37,6 +38,7 @@ def test_alternatives_are_drawn_evenly_and_a_copy_costs_one_step_each(tmp_path):
     assert Path("log").read_text().count("step") == states + 3 * states
 
 
+@pytest.mark.slow
 def test_a_transition_holds_the_earlier_turns_and_a_replay_gives_what_a_copy_does():
     made = []
     for name in ("counter", "copied_counter"):

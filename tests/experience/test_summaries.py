@@ -36,6 +36,7 @@ def targets():
     return [(chat[1]["content"].rpartition("Action: ")[2], chat[2]["content"]) for chat in chats]
 
 
+@pytest.mark.slow
 def test_the_environments_summary_takes_the_place_of_the_page(cli):
     options = ("-n", 1, "-d", 1, "--admissible", "--summaries", "environment", "--out", "data")
     assert cli("experience", "webshop", *options).code == 0

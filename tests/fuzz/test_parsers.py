@@ -5,6 +5,8 @@ from hypothesis import given, settings, strategies as st
 
 from fuzz.targets import TARGETS, WORDS
 
+pytestmark = pytest.mark.slow
+
 PIECES = st.sampled_from(WORDS) | st.text(max_size=3)
 EDITS = st.lists(st.tuples(st.integers(0, 999), st.integers(0, 4), PIECES), min_size=1, max_size=4)
 

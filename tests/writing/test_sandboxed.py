@@ -242,6 +242,7 @@ def test_what_leaves_the_sandbox_comes_back_to_it_the_same(value):
     assert pickle.loads(sealed.write_job(outside)) == [value, 10**5000]
 
 
+@pytest.mark.slow
 def test_a_verdict_is_kept_until_the_code_changes(cli):
     made = folder(gates=written.FAULTY["its problems repeat"][1], other=written.SOUND)
     first, second = (cli("--plugin", made, "check", "gates", "--json") for _ in range(2))

@@ -56,6 +56,7 @@ def test_round_0s_config_stays_hidden_when_a_later_round_kept_it():
     assert not any(mark in prompt for prompt in prompts for mark in MARKS["0"])
 
 
+@pytest.mark.slow
 def test_the_benchmarks_results_make_no_difference_to_the_prompts(marked, monkeypatch):
     blocks = {"eval": {"every": 1, "benchmark": marked}}
     _, plain = design("No.", environment=marked, rounds=3, out="plain")

@@ -60,6 +60,7 @@ def test_settings_of_the_two_sources_are_not_mixed(name):
         gym_core.make(name, split="test")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sql", "tau_retail", "search_qa"])
 def test_with_no_model_each_state_still_gets_other_actions(cli, name):
     (counts,) = cli("experience", name, "-n", 2, "-d", 1, "--out", "data", "--json").lines

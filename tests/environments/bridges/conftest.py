@@ -13,7 +13,7 @@ COPY = ROOT / ".venv/rlve"  # see tests/rlve-requirement.txt
 @pytest.fixture(autouse=True)
 def rlve_path(monkeypatch):
     if not (COPY / "Gym").is_dir():
-        pytest.fail(f"RLVE is not in {COPY}; `make test` installs it")
+        pytest.fail(f"RLVE is not in {COPY}; `make test-slow` installs it")
     monkeypatch.setenv(VARIABLE, str(COPY))
     return COPY
 

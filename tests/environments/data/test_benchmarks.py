@@ -55,6 +55,7 @@ def test_each_set_has_its_mean_its_pass_at_k_and_an_interval_over_problems(block
     assert "<td>first</td><td>30</td><td>4</td>" in Path("run/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_an_edited_test_file_does_not_reach_a_resumed_run_or_its_branch(block, sums):
     rehearse("whole", eval=block)
     with interrupted_after(10):
@@ -65,6 +66,7 @@ def test_an_edited_test_file_does_not_reach_a_resumed_run_or_its_branch(block, s
     assert events() == events("whole") == events("branch")
 
 
+@pytest.mark.slow
 def test_compare_has_a_panel_for_each_set(block, cli):
     for seed in range(2):
         for kind in ("static", "frontier"):

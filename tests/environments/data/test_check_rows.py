@@ -3,10 +3,11 @@
 import calendar
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
+
+from sandboxes import needs_a_sandbox
 
 GRADERS = """
 import re
@@ -46,6 +47,7 @@ def check(cli):
     return run
 
 
+@pytest.mark.slow
 def test_a_copied_date_that_is_paid_is_found(sums, check):
     def row(n):
         this, following = calendar.month_name[n % 11 + 1 :][:2]
@@ -64,6 +66,7 @@ def test_each_paid_formula_is_found_and_a_number_that_is_right_by_chance_is_not(
     assert check("copied", "grader=same_value")[1] == [5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("golds", ["ABC", (0, 1, 2)])
 def test_options_that_the_prompt_lacks_are_found_with_their_column(sums, check, golds):
     sums("a", range(12), lambda n: {"endings": ["one", "two", "six"], "answer": golds[n % 3]})
@@ -73,6 +76,7 @@ def test_options_that_the_prompt_lacks_are_found_with_their_column(sums, check, 
     assert check("options", "choices=endings") is None
 
 
+@pytest.mark.slow
 def test_a_gold_that_refuses_itself_and_a_row_that_is_left_out_are_named(sums, check):
     sums("a", range(300), lambda n: {"answer": {250: 13, 270: ""}.get(n, n + 1)})
     assert check("reference", "grader=never_13")[1] == [13, 251]
@@ -80,7 +84,7 @@ def test_a_gold_that_refuses_itself_and_a_row_that_is_left_out_are_named(sums, c
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+@needs_a_sandbox
 def test_every_solution_that_fails_its_tests_is_named_and_nothing_else(check):
     def row(n):
         solution = f"def f(x):\n    return x + {n + (n in (2, 69))}"

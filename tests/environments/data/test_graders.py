@@ -276,6 +276,7 @@ def test_an_answer_that_would_take_too_long_is_past_a_limit(answer):
     assert verdict("5", answer).failures == ("limit",)
 
 
+@pytest.mark.slow
 def test_random_soups_of_symbols_never_make_the_verifier_fail():
     rng = Random(0)
     parts = SYMBOLS.split()

@@ -6,7 +6,6 @@ from datetime import date, time
 from pathlib import Path
 from zipfile import ZipFile
 
-import datasets
 import openpyxl
 import pyarrow.parquet
 import pytest
@@ -195,7 +194,10 @@ def test_parquet_in_verls_schema_has_its_messages_and_its_ground_truth():
     ]
 
 
+@pytest.mark.full
 def test_a_hugging_face_folder_is_read_saved_or_as_on_the_hub(monkeypatch, tmp_path):
+    import datasets
+
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     table = datasets.Dataset.from_list(ROWS)
     table.save_to_disk("one")

@@ -38,6 +38,7 @@ def test_rows_mix_with_a_generator_never_repeat_in_an_epoch_and_resume_in_place(
     assert sorted(drawn[:32]) == sorted(drawn[32:64]) == sorted(set(range(40)) - set(held_out))
 
 
+@pytest.mark.slow
 def test_a_level_column_is_what_the_curriculum_climbs(sums):
     entry = sums("a", range(300), lambda n: {"difficulty": 1 + n // 100}, level="difficulty")
     rehearse(environments=[entry], overrides={"trainer.skill": 9}, sample_groups="all")
@@ -104,6 +105,7 @@ def test_one_long_row_caps_no_level(sums):
     assert any(step.get("unfit") for step in events(kind="step"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "cause"), [(range(51), "it had 50 rows, and has 51"), (range(1, 51), "were edited")]
 )
@@ -135,6 +137,7 @@ def unmarked(answer, gold):
 """
 
 
+@pytest.mark.slow
 def test_a_plugins_function_grades_in_a_worker_and_only_if_it_is_marked(sums):
     Path("mine.py").write_text(GRADER)
     config = {"plugins": ["mine.py"], "curriculum": "static", "limits": {"verify_seconds": 1}}
@@ -150,6 +153,7 @@ def test_a_plugins_function_grades_in_a_worker_and_only_if_it_is_marked(sums):
             gym_core.session({**config, "environments": [sums("a", range(9), grader=name)]})
 
 
+@pytest.mark.slow
 def test_check_reports_repeats_conflicts_unreadable_golds_and_a_common_answer(sums, cli):
     sums("sound", range(40))
     assert cli("check", "dataset", "-p", "path=sound.jsonl", "--json").lines[0][0]["findings"] == []

@@ -115,6 +115,7 @@ def test_results_break_down_by_agents_size_and_wait_ratio(lines, cli):
     assert got["wait_ratio", 0.5] == (1050, 15 / 21, 8 / 21)
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_file_and_never_over_one(short, cli):
     assert cli("benchmark", "mapf").code == 0
     assert len(read_lines("mapf-benchmark.jsonl")) == 50
@@ -132,6 +133,7 @@ def test_the_manuals_commands_write_it_and_score_responses(short, cli):
     assert (rows[-1]["problems"], rows[-1]["accuracy"]) == (50, 1)
 
 
+@pytest.mark.slow
 def test_a_run_can_evaluate_on_the_benchmark_whatever_it_pins(short):
     trained = [{"name": "mapf", "settings": {"brief": True}, "params": {"agents": 2}}]
     rehearse(
@@ -145,6 +147,7 @@ def test_a_run_can_evaluate_on_the_benchmark_whatever_it_pins(short):
     )
 
 
+@pytest.mark.slow
 def test_the_makespan_benchmark_has_its_own_name_and_brute_force_confirms_it(short, cli):
     lines = cli("benchmark", "mapf_makespan", "--json").lines
     assert {(line["env"], line["problem"]["objective"]) for line in lines} == {

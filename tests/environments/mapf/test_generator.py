@@ -60,6 +60,7 @@ def test_the_wait_ratio_is_a_probability():
     assert sum(map(reference.needs_wait, made)) / 400 == pytest.approx(0.3, abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hole_ratio", [0.1, 0.5])
 def test_holes_starts_and_goals_spread_over_the_board(hole_ratio):
     made = boards(3000, size=10, agents=2, hole_ratio=hole_ratio, wait_ratio=1)

@@ -44,6 +44,7 @@ def test_solve_gives_every_recorded_optimum(cli, tmp_path, objective):
             assert cost_of(paths, objective) == case[objective]
 
 
+@pytest.mark.slow
 @OBJECTIVES
 @pytest.mark.parametrize(
     "first_merge", [0, cbs._FIRST_MERGE, 50_000], ids=["joint", "usual", "cbs"]

@@ -143,6 +143,7 @@ def test_the_search_gives_up_on_a_hard_problem():
         env.solve(replace(env.sample(60).problem, planted=()))
 
 
+@pytest.mark.slow
 def test_a_planted_literal_is_true_half_the_time():
     p = gym_core.make("sat").sample(995).problem
     truths = [(term > 0) == p.planted[abs(term) - 1] for clause in p.clauses for term in clause]

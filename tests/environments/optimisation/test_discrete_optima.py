@@ -1,8 +1,6 @@
 from itertools import combinations, pairwise, permutations
 
 import pytest
-from ortools.algorithms.python import knapsack_solver
-from ortools.sat.python import cp_model
 from scipy.optimize import linear_sum_assignment
 
 import gym_core
@@ -93,8 +91,11 @@ def test_every_answer_to_a_small_problem_gets_the_status_that_brute_force_gives(
             assert env.score(sample.problem, f"<answer>{list(answer)}</answer>").status == status
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("level", [3, 20, 60])
 def test_knapsack_agrees_with_or_tools(level):
+    from ortools.algorithms.python import knapsack_solver
+
     for sample in samples("knapsack", level, 5):
         p = sample.problem
         kind = knapsack_solver.SolverType.KNAPSACK_DYNAMIC_PROGRAMMING_SOLVER
@@ -112,6 +113,8 @@ def test_assignment_agrees_with_scipy(level):
 
 
 def best_by_cp_sat(model):
+    from ortools.sat.python import cp_model
+
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = 1
     solver.parameters.linearization_level = 2
@@ -119,7 +122,10 @@ def best_by_cp_sat(model):
     return solver.objective_value
 
 
+@pytest.mark.full
 def test_interval_scheduling_agrees_with_or_tools():
+    from ortools.sat.python import cp_model
+
     for sample in samples("interval_scheduling", 30, 5):
         model = cp_model.CpModel()
         rows = [(model.new_bool_var(""), *booking) for booking in sample.problem.bookings]
@@ -130,6 +136,8 @@ def test_interval_scheduling_agrees_with_or_tools():
 
 
 def shortest_tour(distances):
+    from ortools.sat.python import cp_model
+
     model = cp_model.CpModel()
     arcs = [(a, b, model.new_bool_var("")) for a, b in permutations(range(len(distances)), 2)]
     model.add_circuit(arcs)
@@ -137,11 +145,13 @@ def shortest_tour(distances):
     return best_by_cp_sat(model)
 
 
+@pytest.mark.full
 def test_the_planted_tour_is_as_short_as_or_tools_finds():
     for sample in samples("travelling_salesman", 14, 4):
         assert optimum("travelling_salesman", sample) == shortest_tour(sample.problem.distances)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("cities", [3, 7, 10])
 def test_a_hand_written_table_gets_the_tour_that_or_tools_finds(cities):
     env = gym_core.make("travelling_salesman")

@@ -24,6 +24,7 @@ def test_level_0_is_varied_and_its_commonest_answer_seldom_wins(name):
     assert sum(env.score(s.problem, commonest).status == "correct" for s in samples) < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SPECS)
 def test_params_at_their_bounds_give_problems_that_load_and_are_solved(name):
     env = gym_core.make(name)
