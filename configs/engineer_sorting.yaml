@@ -1,5 +1,5 @@
 # engineer_cpu on sorting, where the engineer turns the params that sorting declares.
-# Needs the train extra. It trains HuggingFaceTB/SmolLM2-135M-Instruct.
+# Needs the train extra.
 # For the baseline, add: --set curriculum.1.engineer=none
 extends: engineer_cpu
 

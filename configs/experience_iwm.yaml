@@ -1,5 +1,5 @@
 # Implicit world modelling, in place of experience_imitation's method.
-# Needs the train extra. It trains HuggingFaceTB/SmolLM2-360M-Instruct.
+# Needs the train extra.
 extends: experience_imitation
 curriculum:
   - {kind: iwm, demonstrations: 128, levels: [0, 1], steps: 400, batch: 16,

@@ -1,5 +1,5 @@
 # quickstart_window on Ray, verl and two FSDP ranks, on CPUs.
-# Needs the verl extra. It trains HuggingFaceTB/SmolLM2-135M-Instruct.
+# Needs the verl extra.
 extends: quickstart_window
 trainer:
   kind: verl

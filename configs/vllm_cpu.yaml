@@ -1,5 +1,4 @@
 # verl_cpu with vLLM's own engine, server and weight transfer, as on GPUs.
 # Needs the verl extra, and then `python -m gym_core_verl.vllm_cpu`.
-# It trains HuggingFaceTB/SmolLM2-135M-Instruct.
 extends: verl_cpu
 trainer: {cpu_ranks: 1, rollout: vllm}

@@ -28,6 +28,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import scripted_writer
+from gym_core.cli.app import main
+from gym_core.config.source import examples, open_source
 from mock_endpoint import completion, serving
 
 ROOT = Path(__file__).parents[1]
@@ -68,6 +70,7 @@ def left_to(test, language):
 
 def save_files(page):
     for block in (each for each in blocks(page) if each.file):
+        Path(block.file).parent.mkdir(parents=True, exist_ok=True)
         Path(block.file).write_text(block.text)
 
 
@@ -85,10 +88,14 @@ def unknown_names(text):
         yield from (each for each in paths if not (ROOT / each).exists())
 
 
-def follow(page, scratch):
-    """Do all that the page says. `scratch` is a folder for what the reader has elsewhere."""
-    variables, saved = _borrowing_shell(scratch / "venv"), None
-    variables["HF_HUB_CACHE"] = str(scratch / "hub")
+def follow(page, scratch, installed=None):
+    """Do all that the page says. `scratch` is a folder for what the reader has elsewhere.
+
+    `installed` is the `bin` folder of an installation to use in place of ours.
+    """
+    path = os.pathsep.join([str(installed or _borrowing(scratch / "venv")), os.defpath])
+    variables = {**os.environ, "PATH": path, "COLUMNS": "200", "HF_HUB_CACHE": str(scratch / "hub")}
+    saved = None
     for name in ("examples", "configs"):
         Path(name).symlink_to(ROOT / name)
     with serving(_respond) as server:
@@ -108,8 +115,8 @@ def follow(page, scratch):
                 _run_console(text, variables)
 
 
-def _borrowing_shell(folder):
-    """The variables of a shell whose pip installs into `folder`, and which sees our packages."""
+def _borrowing(folder):
+    """The `bin` of an environment whose pip installs into `folder`, and which sees our packages."""
     venv.create(folder, symlinks=True)
     (site,) = folder.glob("lib/*/site-packages")
     ours = sysconfig.get_path("purelib")
@@ -119,8 +126,7 @@ def _borrowing_shell(folder):
         script = folder / "bin" / command
         script.write_text(f'#!/bin/sh\nexec "{folder}/bin/python" {start} "$@"\n')
         script.chmod(0o755)
-    path = os.pathsep.join([str(folder / "bin"), os.defpath])
-    return {**os.environ, "PATH": path, "COLUMNS": "200"}
+    return folder / "bin"
 
 
 def _run(script, variables, code=0):
@@ -156,11 +162,9 @@ def _respond(body, number):
 
 def _with_a_tiny_model(arguments):
     """Provide the model if the command names it, and cut its training short."""
-    named = [
-        (ROOT / "configs" / f"{each}.yaml", Path(each)) for each in arguments if len(each) < 99
-    ]
-    configs = [path for pair in named for path in pair if path.suffix == ".yaml" and path.exists()]
-    text = " ".join([*arguments, *(path.read_text() for path in configs)])
+    configs = [each for each in arguments if each in examples() or each.endswith(".yaml")]
+    models = [open_source(each, {}).data.get("model") or "" for each in configs]
+    text = " ".join([*arguments, *models])
     if "SmolLM2" not in text or "kind=simulated" in text:
         return arguments
     for name in MODELS:
@@ -176,7 +180,5 @@ def _with_a_tiny_model(arguments):
 
 
 if __name__ == "__main__":
-    from gym_core.cli.app import main
-
     sys.argv = ["gym-core", *_with_a_tiny_model(sys.argv[1:])]
     main()

@@ -37,6 +37,7 @@ def test_what_is_not_run_says_why_and_names_what_exists(page):
             assert re.fullmatch(r"(needs .+)?", block.mark)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("page", PAGES)
 def test_each_part_of_a_config_is_valid(page):
     manual.save_files(page)
@@ -63,6 +64,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         assert not anchor or anchor in anchors(target.read_text()), f"{file}#{anchor}"
 
 
+@pytest.mark.full
 def test_every_plugin_and_key_is_documented():
     names = {*Config.model_fields, *Eval.model_fields}
     for spec in (each for each in registry.specs() if each.name != "alfworld"):

@@ -1,4 +1,8 @@
-"""Install the package away from its checkout, as a user would, and run it there."""
+"""Install the package away from its checkout, as a user would, and run it there.
+
+GYM_CORE_TEST_PYTHON names another interpreter to install for. That gets the newest release of
+each dependency, torch included, which is gigabytes.
+"""
 
 import json
 import os
@@ -11,12 +15,14 @@ from pathlib import Path
 
 import pytest
 
+import manual
 import tiny_model
 from run_folders import ROOT, events
 
 _UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
 CLEAN = {key: value for key, value in os.environ.items() if key not in _UNSET}
 CLEAN["NUMBA_DISABLE_JIT"] = "1"  # one small board is quicker made than compiled for
+OTHER_PYTHON = os.environ.get("GYM_CORE_TEST_PYTHON")
 pytestmark = pytest.mark.slow
 
 
@@ -28,7 +34,17 @@ def run(*command, code=0, **options):
 
 def install(python, *packages):
     pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
-    run(*pip, "--constraint", ROOT / "constraints.txt", *packages)
+    run(*pip, *(() if OTHER_PYTHON else ("--constraint", ROOT / "constraints.txt")), *packages)
+
+
+def dependent_project(repository):
+    """The README's project, which depends on a commit of ours."""
+    (text,) = manual.left_to(__file__, "toml")
+    commit = run("git", "rev-parse", "HEAD", cwd=repository).stdout.strip()
+    (folder := Path("study").absolute()).mkdir()
+    pinned = f"file://localhost{repository}@{commit}"
+    (folder / "pyproject.toml").write_text(text.replace("URL@COMMIT", pinned))
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +81,9 @@ def try_plugins(python, command, repository):
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repository, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    run(OTHER_PYTHON or sys.executable, "-m", "venv", "--without-pip", "venv")
     python, command = (tmp_path / "venv/bin" / name for name in ("python", "gym-core"))
-    target = f"git+{repository.as_uri()}"
+    target = dependent_project(repository)
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", repository)
         (target,) = tmp_path.glob("*.whl")
@@ -77,18 +93,16 @@ def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repo
     for name in ("torch", "environments", "curricula", "trainers", "configs", "tests"):
         assert not (site / name).exists()
 
-    assert "sudoku" in run(command, "list").stdout
+    manual.follow("README", tmp_path, command.parent)
     line = json.loads(run(command, "sample", "sudoku", "--json").stdout)
     graded = run(
         command, "score", "-", "--json", input=json.dumps({**line, "response": line["reference"]})
     )
     assert json.loads(graded.stdout)["status"] == "correct"
-    rehearsed = run(command, "train", "sliding_window", "--set", "trainer.steps=2", "--json")
-    assert json.loads(rehearsed.stdout)["steps"] == 2
     assert "gym-core[train] @ " in run(command, "train", "quickstart", code=2).stderr
 
     missing = run(command, "train", "verl_cpu", code=2).stderr
-    assert "gym-core[verl] @ " in missing or sys.version_info >= (3, 13)
+    assert "gym-core[verl] @ " in missing or site.parent.name not in ("python3.11", "python3.12")
     assert (site / "gym_core_verl/agents.yaml").exists()
 
     export = (command, "export", "sorting", "--out", "rows.parquet")
@@ -107,8 +121,11 @@ def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repo
         run(*export)
     assert not (site / "torch").exists()
 
-    # Borrow this environment's torch and transformers rather than download them again.
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    if OTHER_PYTHON:
+        missing = run(command, "train", "quickstart", code=2).stderr
+        install(python, *shlex.split(missing[missing.index(str(python)) :].splitlines()[0])[4:])
+    else:  # borrow this environment's torch and transformers rather than download them again
+        (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     where = run(python, "-c", "import gym_core_local; print(gym_core_local.__file__)").stdout
     assert Path(where.strip()).is_relative_to(site)
     model = tiny_model.save(tmp_path / "tiny")

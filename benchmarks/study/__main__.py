@@ -2,7 +2,7 @@
 
     python benchmarks/study [STUDY]... [--jobs 2]
 
-It prints the tables of docs/study.md, and writes the plots. Run again, it resumes.
+It prints the tables that docs/results.md draws on, and writes the plots. Run again, it resumes.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The tables of docs/study.md."""
+"""The study's tables."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence

@@ -56,7 +56,7 @@ def test_list_says_what_each_example_is_and_needs(cli):
     for each in records:
         assert each["summary"].endswith("."), "an example's first line is a whole sentence"
         assert re.search(f"{each['name']} +{re.escape(each['summary'])}", listed)
-        assert f"Needs {each['needs']}." in listed or each["name"] == "quickstart"
+        assert f"Needs {each['needs']}." in listed
 
 
 def test_the_version_is_the_projects(cli):
@@ -140,6 +140,7 @@ def test_model_text_stays_text_in_the_terminal(cli):
     assert r"\x1b[2J[/red]:smile:" in cli("score", file).out
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("args", "message"),
     [

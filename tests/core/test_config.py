@@ -48,6 +48,7 @@ def test_a_config_as_people_type_it_equals_the_clean_one(text):
     assert load(text) == load(CLEAN)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -168,6 +169,7 @@ def test_evaluation_takes_a_trained_environments_settings_by_its_name():
 
 
 # Those that need a checkout of RLVE are left to the bridge's tests.
+@pytest.mark.full
 @pytest.mark.parametrize(
     "name",
     [

@@ -40,6 +40,7 @@ def parts(node):
             yield from parts(child)
 
 
+@pytest.mark.full
 def test_the_committed_schema_is_what_the_command_prints(cli):
     result = cli("schema")
     Draft7Validator.check_schema(json.loads(result.out))
@@ -47,6 +48,7 @@ def test_the_committed_schema_is_what_the_command_prints(cli):
     assert fresh, "run: gym-core schema > docs/config.schema.json"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", examples())
 def test_it_accepts_each_bundled_config_as_written_and_as_resolved(name):
     data = read(examples()[name].read_text())
@@ -92,6 +94,7 @@ def test_both_take_the_short_forms(text):
     assert resolve(expand(BASE | read(text))).curricula
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "text",
     [

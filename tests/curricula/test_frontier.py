@@ -1,4 +1,4 @@
-"""The learners here are simulated. docs/study.md has the results on real models."""
+"""The learners here are simulated. docs/results.md has the results on real models."""
 
 import json
 import runpy

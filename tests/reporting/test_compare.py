@@ -198,6 +198,7 @@ def test_a_run_of_the_first_format_is_read(cli):
     assert curve == [(0, 1.0), (574, 1.0)]
 
 
+@pytest.mark.full
 def test_a_png_or_a_pdf_needs_an_extra_and_says_so(made_run, cli, monkeypatch):
     two_methods(made_run)
     assert cli("compare", "runs", "--plot", "plot.png").code == 0
