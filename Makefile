@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
+# The pinned torch has no wheel for Python 3.15, which therefore gets the newest of everything.
+PINS = $(shell $(PYTHON) -c 'import sys; print("--constraint constraints.txt" * (sys.version_info < (3, 15)))')
 SMALL := .venv/installed-test
 INSTALLED := .venv/installed
 VERL := .venv-verl
@@ -92,11 +94,11 @@ test-alfworld:
 
 .venv/installed-train $(SMALL): .venv/installed-%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --constraint constraints.txt --editable ".[$*]"
+	$(INSTALL) $(PINS) --editable ".[$*]"
 	touch $@
 
 $(INSTALLED): $(SMALL) tests/rlve-requirement.txt
-	$(INSTALL) --constraint constraints.txt \
+	$(INSTALL) $(PINS) \
 		--editable ".[bridges,datasets,mcp,miniwob,reasoning-core,scienceworld,textworld-express,train,dev]"
 	$(INSTALL) --no-deps bfcl-eval==2026.3.23
 	$(INSTALL) --no-deps --require-hashes --upgrade --target .venv/rlve --requirement tests/rlve-requirement.txt

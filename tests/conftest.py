@@ -14,6 +14,7 @@ from gym_core.plugins import importing, loader, registry
 from gym_core.workers import pool
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # a dry run would otherwise ask the hub for its model's size
+os.environ["GYM_CORE_PROGRESS_SECONDS"] = "inf"  # or stderr would depend on the machine's speed
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

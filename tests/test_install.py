@@ -33,8 +33,9 @@ def run(*command, code=0, **options):
 
 
 def install(python, *packages):
-    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
-    run(*pip, *(() if OTHER_PYTHON else ("--constraint", ROOT / "constraints.txt")), *packages)
+    ours = [sys.executable, "-m", "pip", "--python", python, "install"]
+    pinned = [*ours, "--constraint", ROOT / "constraints.txt"]
+    run(*([python, "-m", "pip", "install"] if OTHER_PYTHON else pinned), "--no-compile", *packages)
 
 
 def dependent_project(repository):
@@ -81,7 +82,13 @@ def try_plugins(python, command, repository):
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_the_installed_package_works_bare_and_trains_with_the_extra(source, repository, tmp_path):
-    run(OTHER_PYTHON or sys.executable, "-m", "venv", "--without-pip", "venv")
+    run(
+        OTHER_PYTHON or sys.executable,
+        "-m",
+        "venv",
+        "venv",
+        *["--without-pip"] * (not OTHER_PYTHON),
+    )
     python, command = (tmp_path / "venv/bin" / name for name in ("python", "gym-core"))
     target = dependent_project(repository)
     if source == "wheel":
