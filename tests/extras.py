@@ -3,7 +3,8 @@
     python tests/extras.py [EXTRA]...
 
 It installs the last commit: each extra from a wheel, and one also from a git URL. Only torch is
-pinned, so that it is downloaded once, and `vllm` takes its constraints file, as the docs say to.
+pinned, so that it is downloaded once. `vllm` is gigabytes of CUDA, so it is installed only by name,
+from its constraints file. resolve_vllm.py checks that file.
 """
 
 import subprocess
@@ -42,7 +43,7 @@ if __name__ == "__main__":
         (wheel,) = Path(wheels).iterdir()
         torch = Path(wheels, "torch.txt")
         torch.write_text(f"torch=={pins(ROOT / 'constraints.txt')['torch']}\n")
-        extras = sys.argv[1:] or sorted(project["optional-dependencies"].keys() - IN_CI)
+        extras = sys.argv[1:] or sorted(project["optional-dependencies"].keys() - IN_CI - {"vllm"})
         installs = [(extra, "wheel", wheel.as_uri()) for extra in extras]
         installs += [(extra, "git", url) for extra in extras if extra == FROM_GIT]
         for extra, name, source in installs:
