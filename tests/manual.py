@@ -29,7 +29,8 @@ from pathlib import Path
 
 import scripted_writer
 from gym_core.cli.app import main
-from gym_core.config.source import examples, open_source
+from gym_core.config.examples import examples
+from gym_core.config.source import open_source
 from mock_endpoint import completion, serving
 
 ROOT = Path(__file__).parents[1]

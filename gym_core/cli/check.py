@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from typing import Annotated
 
 import typer
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -139,11 +140,11 @@ def _show_levels(console: terminal.Inert, result: Result) -> None:
     if result.levels:
         console.say(f"  by level: {', '.join(verdicts)}")
     if rules := dict.fromkeys(rule for each in result.levels for rule in each.cheap_rules):
-        table = Table("  cheap rule: right, mean score", box=None, pad_edge=False)
+        table = Table("cheap rule: right, mean score", box=None, pad_edge=False)
         for each in result.levels:
             table.add_column(f"level {each.level}", justify="right", no_wrap=True)
         for rule in rules:
             found = (each.cheap_rules.get(rule) for each in result.levels)
             cells = (f"{each['right']:.0%} {each['score']:.2f}" if each else "" for each in found)
-            table.add_row(f"  {rule}", *cells)
-        console.print(table)
+            table.add_row(rule, *cells)
+        console.print(Padding.indent(table, 2))

@@ -14,8 +14,9 @@ from gym_core.cli.display import Display
 from gym_core.cli.dry_run import show as show_preflight
 from gym_core.cli.summary import show as show_summary
 from gym_core.cli.terminal import print_json
+from gym_core.config.examples import examples
 from gym_core.config.plan import Plan, Scope
-from gym_core.config.source import ConfigLike, examples, open_source
+from gym_core.config.source import ConfigLike, open_source
 from gym_core.config.yaml_text import assignment
 from gym_core.contracts.task import Task
 from gym_core.errors import InputError, commonest, unknown

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gym_core.agents.commands import with_files_in
-from gym_core.config.examples import examples as examples
+from gym_core.config.examples import examples
 from gym_core.config.extending import ENTRY_LISTS, Place, Written, laid_over
 from gym_core.config.schema import expand
 from gym_core.config.trainer_settings import PRESETS

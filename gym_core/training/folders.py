@@ -4,7 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from gym_core.config.source import Source, examples
+from gym_core.config.examples import examples
+from gym_core.config.source import Source
 from gym_core.contracts.task import derive_seed
 from gym_core.records.checkpoints import Reference
 from gym_core.records.files import SOURCE

@@ -4,8 +4,9 @@ import pytest
 import yaml
 
 from gym_core import InputError
+from gym_core.config.examples import examples
 from gym_core.config.plan import resolve
-from gym_core.config.source import examples, open_source
+from gym_core.config.source import open_source
 
 CLEAN = """\
 environments: [sorting]

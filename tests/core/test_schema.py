@@ -8,10 +8,11 @@ import pytest
 from jsonschema import Draft7Validator
 
 from gym_core import InputError
+from gym_core.config.examples import examples
 from gym_core.config.json_schema import config_schema
 from gym_core.config.plan import resolve
 from gym_core.config.schema import expand
-from gym_core.config.source import examples, open_source
+from gym_core.config.source import open_source
 from gym_core.config.yaml_text import read_yaml
 from run_folders import ROOT
 

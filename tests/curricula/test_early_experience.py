@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from gym_core import InputError
-from gym_core.config.source import examples, open_source
+from gym_core.config.examples import examples
+from gym_core.config.source import open_source
 from gym_core_simulated.trainer import Simulated
 from mock_endpoint import completion, serving
 from run_folders import events, interrupted_after, read_lines, rehearse

@@ -18,7 +18,8 @@ import yaml
 
 import loopback
 import published_models
-from gym_core.config.source import examples, open_source
+from gym_core.config.examples import examples
+from gym_core.config.source import open_source
 from run_folders import events, read_lines
 from verl_runs import weights
 

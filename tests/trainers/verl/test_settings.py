@@ -11,7 +11,8 @@ from verl.trainer.ppo.utils import need_critic, need_reference_policy
 from verl.utils.config import validate_config
 
 import tiny_model
-from gym_core.config.source import examples, open_source
+from gym_core.config.examples import examples
+from gym_core.config.source import open_source
 from gym_core_models import devices
 from gym_core_verl import hardware
 from gym_core_verl.settings import VerlSettings
