@@ -18,7 +18,7 @@ from gym_core.contracts.verdict import Verdict
 from gym_core.endpoint import service
 from gym_core.endpoint.rubric import Criterion, Rubric, read_rubric
 from gym_core.endpoint.service import ServiceSettings
-from gym_core.errors import InputError, Unreadable
+from gym_core.errors import InputError, OverLimit, Unreadable
 from gym_core.parse.literals import Reader
 from gym_core.parse.reasoning import outside_reasoning
 
@@ -43,7 +43,8 @@ class Judge:
     def __init__(self, endpoint: ServiceSettings) -> None:
         endpoint.key()  # a missing key is refused now
         self._endpoint, self._lock = endpoint, Lock()
-        self._known: dict[bytes, Verdict] = {}
+        self._known: dict[bytes, Verdict | str] = {}
+        """Each verdict, or else why the reply was too long to get one."""
 
     def verdict(
         self,
@@ -58,17 +59,25 @@ class Judge:
         given = {"question": question, **({"reference": reference} if reference else {})}
         case = json.dumps({**given, "reply": reply}, ensure_ascii=False, indent=1)
         digest = blake2b(f"{rubric}{case}".encode(errors="replace"), digest_size=16).digest()
-        if known := self._known.get(digest):
-            return known
+        known = self._known.get(digest) or self._ask(rubric, case, digest)
+        if isinstance(known, str):
+            raise OverLimit(known)
+        return known
+
+    def _ask(self, rubric: Rubric, case: str, digest: bytes) -> Verdict | str:
         key = f"verdict_{digest[:6].hex()}"
         task, schema = _asked_for(rubric, key)
         messages = [{"role": "system", "content": task}, {"role": "user", "content": case}]
         read = partial(_read, rubric, key)
-        verdict = service.ask(self._endpoint, messages, read, temperature=0.0, schema=schema)
+        found: Verdict | str
+        try:
+            found = service.ask(self._endpoint, messages, read, temperature=0.0, schema=schema)
+        except OverLimit as refusal:
+            found = str(refusal)
         with self._lock:
             if len(self._known) >= _REMEMBERED:
                 del self._known[next(iter(self._known))]
-            return self._known.setdefault(digest, verdict)
+            return self._known.setdefault(digest, found)
 
 
 def _asked_for(rubric: Rubric, key: str) -> tuple[str, dict[str, Any]]:

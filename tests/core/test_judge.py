@@ -240,3 +240,12 @@ def test_check_finds_what_fools_a_judge(cli, fooled_by, kind):
 def test_a_judge_that_could_not_grade_as_meant_is_refused(change, told):
     with serving(fair) as server, pytest.raises(InputError, match=told):
         scored(settings(server) | change, ["rest"])
+
+
+def test_a_reply_too_long_for_the_rewards_judge_is_sent_once_and_earns_nothing():
+    with serving(lambda body, number: (413, {}, {})) as server:
+        reward = {"kind": "judge", "judge": {"url": server.url, "model": "judge"}, "rubric": RUBRIC}
+        config = {"environments": "sorting", "curriculum": "static", "reward": reward}
+        with gym_core.session(config) as session:
+            (rollout,) = session.score(session.draw(1)[0], ["<answer>1</answer>"]).rollouts
+    assert (rollout.reward, rollout.reasons, len(server.seen)) == (0, {}, 1)
