@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gym_core.cli import terminal
-from gym_core.records.logged import answer_of, group_key, responses_in
+from gym_core.records.logged import answer_of, problem_key, responses_in
 from gym_core.records.reader import StoredRun, lines
 
 _SHOWN = 3
@@ -49,7 +49,7 @@ def show(run: StoredRun, steps: Sequence[tuple[str, int]]) -> None:
 def _first_answers(run: StoredRun, step: int) -> Mapping[int, _Answer]:
     found: dict[int, _Answer] = {}
     for line in lines(run.results(step)):
-        key = hash(tuple(group_key(line)[1:]))  # the same at every step
+        key = problem_key(line)
         if key not in found and line["status"] != "error":
             question = line["prompt"].strip().partition("\n")[0]
             text = answer_of(line) or " ".join(responses_in(line))

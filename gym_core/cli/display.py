@@ -1,7 +1,7 @@
 """A run's progress for people, on stderr: a bar with an ETA, and a line for each event."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from math import inf
 from time import monotonic
 from typing import Any
@@ -55,9 +55,6 @@ class Display(Observer):
         self._last_line = (0.0, "")
         with self._bar, activity(f"{self._label}training, in {title}"):
             yield
-
-    def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
-        return activity(title)
 
     def show(self, event: Mapping[str, Any]) -> None:
         if self.quiet:

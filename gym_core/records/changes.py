@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from gym_core.contracts.verdict import VALID
-from gym_core.records.logged import group_key
+from gym_core.records.logged import group_key, problem_key
 from gym_core.records.rates import change_interval
 from gym_core.records.reader import StoredRun, lines
 
@@ -65,4 +65,4 @@ def _results(file: Path) -> Iterator[tuple[int, str, Statuses]]:
         samples = list(members)
         graded, line = (each["status"] for each in samples if each["status"] != "error"), samples[0]
         if statuses := tuple(sorted(graded)):
-            yield hash((line["id"], line["seed"], repr(line["problem"]))), line["id"], statuses
+            yield problem_key(line), line["id"], statuses

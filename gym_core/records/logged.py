@@ -12,6 +12,11 @@ def group_key(line: Line) -> list[object]:
     return [line.get(key) for key in ("step", "id", "seed", "index", "prompt")]
 
 
+def problem_key(line: Line) -> int:
+    """Return what a held-out problem's lines share in every evaluation, within one process."""
+    return hash((line["id"], line["seed"], repr(line["problem"])))
+
+
 def responses_in(line: Line) -> list[str]:
     return [turn["response"] for turn in line.get("turns") or [line]]
 

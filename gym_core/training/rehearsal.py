@@ -30,6 +30,7 @@ from gym_core.training.order import Order, PathLike, drafted
 from gym_core.training.preflight import Preflight
 from gym_core.training.run import Observer, TrainingRun
 from gym_core.training.stages import run_stages
+from gym_core.workers.activities import activity
 
 _STEPS = 3  # before the stop, after it, and one into which rollouts can be carried
 _EXAMPLES = _SAMPLES = 2
@@ -99,7 +100,7 @@ class RehearsedRun(TrainingRun):
         problems, plan = self.drawing.problems, self.plan
         untried = [id for id in plan.environments if id not in plan.eval_environments]
         requests = []
-        with self._observer.job("trying each environment") as progress:
+        with activity("trying each environment") as progress:
             for done, id in enumerate(untried):
                 progress(done, len(untried))
                 requests.append(problems.request(Task(id, 0), "trial", 0, FAILURES))

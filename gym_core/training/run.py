@@ -31,6 +31,7 @@ from gym_core.training.hints import Hints
 from gym_core.training.session import Session
 from gym_core.training.signals import Signals
 from gym_core.training.state import SessionState, read_state
+from gym_core.workers.activities import activity
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +56,6 @@ class Observer:
     ) -> AbstractContextManager[object]:
         """Follow a stage. `spent` gives the share that is used of a budget that would end it."""
         return nullcontext()
-
-    def job(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
-        return nullcontext(lambda done, total: None)
 
     def running(self, plan: Plan, state: SessionState) -> AbstractContextManager[object]:
         """Follow the run from when its folder is ready until all is written but the summary."""
@@ -232,7 +230,7 @@ class TrainingRun(Run):
             request=lambda task: problems.to_imitate(task, split),
             validation_requests=problems.for_validation,
             pose=problems.pose,
-            progress=self._observer.job,
+            progress=activity,
             log=self.session._emit,
             refusal=refusal,
             initial_policy=trainer.initial_policy,

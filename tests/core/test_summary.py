@@ -10,7 +10,7 @@ from gym_core.records.reader import StoredRun
 def write(run, step, answers):
     rows = [
         {"step": step, "id": "e", "seed": seed, "prompt": f"Q{seed}\nUse tags.", "status": status}
-        | {"response": response}
+        | {"problem": {"number": seed}, "response": response}
         for seed, status, response in answers
     ]
     run.results(step).parent.mkdir(exist_ok=True)
