@@ -21,6 +21,8 @@ MANUAL = {name: path.read_text() for name, path in PAGES.items() if path.parent.
 def test_a_page_works_as_written(page, tmp_path_factory):
     manual.follow(page, tmp_path_factory.mktemp("scratch"))
     if page == "tutorial":
+        (quoted,) = (block.text for block in manual.blocks(page) if block.language == "toml")
+        assert quoted in Path("common_divisor/pyproject.toml").read_text()
         for run in ("rehearsal", "climb", "common_divisor"):
             windows = [e["envs"]["common_divisor"] for e in events(f"runs/{run}-seed0", "step")]
             assert windows[-1]["high"] >= 2
