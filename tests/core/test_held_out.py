@@ -3,11 +3,13 @@
 import json
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import gym_core
 from gym_core import InputError, OutsideRun, rewards
+from gym_core.problems import choosing
 from memorising import Memory, config, numbers
 from run_folders import events, read_lines
 
@@ -176,3 +178,18 @@ def test_an_outside_run_refuses_to_skip_a_warm_start_unless_it_is_told_to():
     with pytest.raises(InputError, match="imitation is supervised"):
         OutsideRun(config(imitation=True))
     assert OutsideRun(config(imitation=True), skip_imitation=True).draw(1)
+
+
+@pytest.mark.parametrize(
+    ("free", "crowded", "draws"),
+    [({0}, False, 1), ({1, 3, 9}, False, 4), ({7, 19}, False, 20), ({7}, True, 20)],
+)
+def test_a_level_is_drawn_from_only_until_it_shows_room_to_train(monkeypatch, free, crowded, draws):
+    drawn = []
+    streams = SimpleNamespace(
+        scope=SimpleNamespace(all_environments={"slow": None}),
+        build=lambda task, split, index: drawn.append(index) or index,
+    )
+    monkeypatch.setattr(choosing, "key_of", lambda environment, index: index)
+    assert choosing.is_crowded(streams, "slow", 0, set(range(99)) - free) == crowded
+    assert len(drawn) == draws
