@@ -44,7 +44,8 @@ def waiting_for_others() -> Iterator[None]:
 def watched() -> Iterator[None]:
     """Show progress during the block: a line that is redrawn on a terminal, and lines in a log."""
     silence = _silence()
-    if silence == inf or None in (sys.stdin, sys.stdout, sys.stderr):
+    is_watched = isinstance(sys.stdin, _Input)
+    if is_watched or silence == inf or None in (sys.stdin, sys.stdout, sys.stderr):
         yield
         return
     # A program that reads our pipe may write to the same terminal, where we cannot give way to it.

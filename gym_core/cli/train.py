@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
 
-from gym_core.cli import terminal
+from gym_core.cli import progress, terminal
 from gym_core.cli.arguments import AsJson, Changes, Config
 from gym_core.cli.display import Display
 from gym_core.cli.dry_run import show as show_preflight
 from gym_core.cli.summary import show as show_summary
 from gym_core.cli.terminal import print_json
-from gym_core.config.examples import examples
+from gym_core.config.examples import example_named
 from gym_core.config.plan import Plan, Scope
 from gym_core.config.source import ConfigLike, open_source
 from gym_core.config.yaml_text import assignment
@@ -71,9 +71,9 @@ def train(
     `config` is a YAML file, the name of a bundled example, or a mapping of the same shape.
     `overrides` maps dotted keys to values, as `--set` does. `parent` is as `--from`.
     """
-    source = open_source(config, overrides or {})
-    order = _checked(drafted(source, out, parent, claim=True))
-    with terminal.outliving_its_reader():
+    with nullcontext() if quiet else progress.watched(), terminal.outliving_its_reader():
+        source = open_source(config, overrides or {})
+        order = _checked(drafted(source, out, parent, claim=True))
         outputs = _Outputs(order, quiet=quiet)
         if out is None and not order.obstacles:
             outputs.say(f"the run folder is {order.folder.path}")
@@ -137,7 +137,7 @@ def command(
     elif rehearsal:
         _show_rehearsal(summary)
     else:
-        show_summary(summary, example=config in examples() and not Path(config).is_file())
+        show_summary(summary, example=bool(example_named(config, Path())))
 
 
 def _dry_run(order: Order, as_json: bool) -> None:

@@ -18,6 +18,12 @@ def examples() -> dict[str, Path]:
     return {path.stem: path for path in paths}
 
 
+def example_named(name: str, folder: Path) -> Path | None:
+    """Return the bundled config of this name, unless the folder has a file of the same name."""
+    bundled = examples().get(name)
+    return bundled if bundled and not (folder / name).is_file() else None
+
+
 def described(example: Path) -> Description:
     """Read an example's first line of comment, and the sentence there that starts with "Needs"."""
     text = example.read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gym_core.agents.commands import with_files_in
-from gym_core.config.examples import examples
+from gym_core.config.examples import example_named, examples
 from gym_core.config.extending import ENTRY_LISTS, Place, Written, laid_over
 from gym_core.config.schema import expand
 from gym_core.config.trainer_settings import PRESETS
@@ -212,11 +212,9 @@ def _beside(config: Path, file: Any) -> Any:
 
 
 def _find(name: str, folder: Path) -> Path:
-    path, bundled = folder / name, examples()
-    if name in bundled and not path.is_file():
-        return bundled[name]
+    path = example_named(name, folder) or folder / name
     if not path.exists():
-        reason = suggestion(path.stem, bundled)
+        reason = suggestion(path.stem, examples())
         hint = f". For a bundled example, {reason}" if reason else ", and no such bundled example"
         raise InputError(f"there is no config file {path}{hint}")
     return path

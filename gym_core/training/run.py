@@ -179,7 +179,7 @@ class TrainingRun(Run):
         return 0 if isinstance(stage, Imitate) else self.spent.share_of(budgets)
 
     def evaluate(self, policy: Policy) -> None:
-        with self._saving_on_errors():
+        with self._saving_on_errors(), activity("evaluating"):
             accuracy, step = self.session._evaluate(policy)["accuracy"], self.state.step
         if (wanted := self.plan.trainer_settings.keep.best) and accuracy is not None:
             self._scores[step] = accuracy

@@ -56,8 +56,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
             running.enter_context(observer.running(plan, run.state))
             with observer.training(plan, resumed=resuming):
                 if not folder.checkpoint() or run.state.evaluation_due:
-                    with activity("evaluating"):
-                        run.evaluate(trainer)
+                    run.evaluate(trainer)
                 _drive(plan, run, trainer, observer)
                 if parent and run.step == parent["step"]:
                     log.warning("the branch had no step left to take; raise its steps to train on")

@@ -7,6 +7,7 @@ import pty
 import subprocess
 import sys
 from pathlib import Path
+from select import select
 
 import pytest
 
@@ -106,12 +107,12 @@ def test_nothing_is_shown_while_a_command_waits_for_input(monkeypatch, cli, comm
     assert "working" in screen.at(62)
 
 
-@pytest.mark.parametrize("on_a_terminal", [True, False])
-def test_a_slow_command_shows_progress_on_stderr_alone(on_a_terminal):
+def until_it_shows_progress(*arguments, on_a_terminal=False):
+    """Run Python, which is to import slow.py. Return its stderr up to then, and all its stdout."""
     Path("slow.py").write_text(PLUGIN)
     os.mkfifo("gate")
     ours, theirs = pty.openpty() if on_a_terminal else os.pipe()
-    command = [sys.executable, "-m", "gym_core", "--plugin=slow.py", "sample", "sorting", "--json"]
+    command = [sys.executable, *arguments]
     variables = {**os.environ, progress.VARIABLE: "0", "TERM": "xterm"}
     with (
         Path("out").open("w") as out,
@@ -121,11 +122,37 @@ def test_a_slow_command_shows_progress_on_stderr_alone(on_a_terminal):
         shown = b""
         with Path("gate").open("w"):
             while b"warming up" not in shown:
+                assert select([ours], [], [], 60)[0], shown
                 shown += (more := os.read(ours, 4096))
                 assert more, shown
     os.close(ours)
-    assert (process.returncode, ERASE.encode() in shown) == (0, on_a_terminal)
-    assert json.loads(Path("out").read_text())["env"] == "sorting"
+    assert process.returncode == 0
+    return shown.decode(), Path("out").read_text()
+
+
+@pytest.mark.parametrize("on_a_terminal", [True, False])
+def test_a_slow_command_shows_progress_on_stderr_alone(on_a_terminal):
+    command = ["-m", "gym_core", "--plugin=slow.py", "sample", "sorting", "--json"]
+    shown, out = until_it_shows_progress(*command, on_a_terminal=on_a_terminal)
+    assert (ERASE in shown, json.loads(out)["env"]) == (on_a_terminal, "sorting")
+
+
+def test_a_run_from_python_shows_progress_too_and_gives_the_streams_back():
+    program = (
+        "import gym_core, sys; before = sys.stdin, sys.stdout, sys.stderr\n"
+        "gym_core.train('sliding_window', overrides={'plugins': ['slow.py'], 'trainer.steps': 1})\n"
+        "print(before == (sys.stdin, sys.stdout, sys.stderr))"
+    )
+    shown, out = until_it_shows_progress("-c", program)
+    assert ("warming up" in shown, out) == (True, "True\n")
+
+
+def test_a_run_inside_a_command_is_watched_once(monkeypatch):
+    monkeypatch.setenv(progress.VARIABLE, "60")
+    with progress.watched():
+        outer = sys.stderr
+        with progress.watched():
+            assert sys.stderr is outer
 
 
 def test_a_bad_delay_is_named(monkeypatch, cli):
