@@ -141,6 +141,10 @@ def first_few(names: Sequence[str], most: int = 5, separator: str = ", ") -> str
     return separator.join([*names[:most], *more])
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def commonest(counts: Mapping[str, int], most: int) -> str:
     return first_few([f"{name} {count:,}" for name, count in Counter(counts).most_common()], most)
 

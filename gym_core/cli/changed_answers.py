@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gym_core.cli import terminal
+from gym_core.errors import shortened
 from gym_core.records.logged import answer_of, problem_key, responses_in
 from gym_core.records.reader import StoredRun, lines
 
@@ -53,10 +54,9 @@ def _first_answers(run: StoredRun, step: int) -> Mapping[int, _Answer]:
         if key not in found and line["status"] != "error":
             question = line["prompt"].strip().partition("\n")[0]
             text = answer_of(line) or " ".join(responses_in(line))
-            found[key] = _Answer(_short(question), _short(text), line["status"])
+            found[key] = _Answer(_one_line(question), _one_line(text), line["status"])
     return found
 
 
-def _short(text: str) -> str:
-    text = " ".join(text[: 10 * _WIDTH].split())
-    return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"
+def _one_line(text: str) -> str:
+    return shortened(" ".join(text[: 10 * _WIDTH].split()), _WIDTH)

@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from gym_core.config.trainer_settings import COSTS
-from gym_core.errors import InputError, unknown
+from gym_core.errors import InputError, shortened, unknown
 from gym_core.reporting.curves import Curve
 
 Flat = dict[str, str]
@@ -34,8 +34,8 @@ def panels_of(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
     for test in sets:
         rivals = [other for other in sets if other["environments"] == test["environments"]]
         told = [f"{key}={test[key]}" for key in _differing(rivals) if key in test]
-        titles.append(", ".join([_short(test["environments"], 50), *told]))
-    return dict(zip(_numbered(_shortened(titles)), members, strict=True))
+        titles.append(", ".join([shortened(test["environments"], 50), *told]))
+    return dict(zip(_numbered(_short_names(titles)), members, strict=True))
 
 
 def grouped(curves: Sequence[Curve], by: Sequence[str], notes: list[str]) -> dict[str, list[Curve]]:
@@ -51,7 +51,7 @@ def grouped(curves: Sequence[Curve], by: Sequence[str], notes: list[str]) -> dic
     named = dict(zip(_names([chosen[each[0]] for each in members]), members, strict=True))
     for name, each in named.items():
         if mixed := _differing([whole[curve] for curve in each]):
-            notes.append(f"The runs of {name} also differ in {_short(', '.join(mixed), 200)}.")
+            notes.append(f"The runs of {name} also differ in {shortened(', '.join(mixed), 200)}.")
         named[name] = _one_for_each_seed(each, whole, notes)
     return dict(sorted(named.items()))
 
@@ -167,7 +167,7 @@ def _one_for_each_seed(
         if keys := _differing([flats[first], flats[curve]]):
             raise InputError(
                 f"{first.run.path} and {curve.run.path} would both be seed {curve.seed} of one "
-                f"group. They differ in {_short(', '.join(keys), 200)}: add one of these to --by"
+                f"group. They differ in {shortened(', '.join(keys), 200)}: add one of these to --by"
             )
         notes.append(f"{curve.run.path} is left out: it repeats {first.run.path}, seed and all.")
     return list(kept.values())
@@ -205,12 +205,12 @@ def _names(flats: Sequence[Flat]) -> list[str]:
                 parts.append(f"{word if words.count(word) == 1 else key}={value}")
         kinds = [v for k, v in flat.items() if re.fullmatch(r"curriculum\.\d+\.kind", k)]
         names.append(" ".join(parts) or " ".join(kinds) or "all")
-    return _numbered(_shortened(names))
+    return _numbered(_short_names(names))
 
 
-def _shortened(names: list[str]) -> list[str]:
+def _short_names(names: list[str]) -> list[str]:
     """Shorten each name, unless that would cut off what tells it from another."""
-    short = [_short(name) for name in names]
+    short = [shortened(name, _MAX_NAME) for name in names]
     return [own if short.count(own) == 1 else name for name, own in zip(names, short, strict=True)]
 
 
@@ -219,7 +219,3 @@ def _numbered(names: list[str]) -> list[str]:
         f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name
         for place, name in enumerate(names)
     ]
-
-
-def _short(text: str, limit: int = _MAX_NAME) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
