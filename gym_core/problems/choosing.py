@@ -1,6 +1,6 @@
 """Choose one environment's held-out problems, spread over its levels."""
 
-from collections.abc import Collection, Container
+from collections.abc import Callable, Collection, Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby, islice, zip_longest
@@ -29,7 +29,9 @@ class Choice:
     """The levels that have too few problems."""
 
 
-def choose(streams: Streams, id: str, barred: set[int], *, threads: bool) -> Choice:
+def choose(
+    streams: Streams, id: str, barred: set[int], *, threads: bool, on_draw: Callable[[], None]
+) -> Choice:
     """Choose distinct problems, none with a `barred` key. Repeats would narrow the intervals."""
     scope, choice, index = streams.scope, Choice(), 0
     environment, wanted = scope.eval_environments[id], scope.config.eval.problems
@@ -44,6 +46,8 @@ def choose(streams: Streams, id: str, barred: set[int], *, threads: bool) -> Cho
             return streams.build(Task(id, place[0]), "eval", place[1])
         except Unmade as failure:
             return failure
+        finally:
+            on_draw()
 
     doubtful = []
     for level, slots in groupby(levels[slot * len(levels) // wanted] for slot in range(wanted)):

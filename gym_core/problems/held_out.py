@@ -3,8 +3,9 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
+from itertools import count
 from typing import Any
 
 from gym_core.config.plan import Scope
@@ -15,6 +16,7 @@ from gym_core.errors import InputError, RunError, first_few, under
 from gym_core.problems.choosing import Choice, choose
 from gym_core.problems.requests import Streams, as_stored, request_for
 from gym_core.problems.trained import Trained, aliases_of, key_of
+from gym_core.workers.activities import activity
 from gym_core.workers.isolation import spread
 
 log = logging.getLogger(__name__)
@@ -40,11 +42,17 @@ class HeldOut:
             return self.untrained(every_problem(self.scope, environments))
         ids = list(environments)
         many = len(ids) >= self.scope.config.limits.pool_size
-        choices = spread(
-            partial(self._choose, threads=not many),
-            ids,
-            lambda id: environments[id] if many else None,
-        )
+        drawn, wanted = count(1), len(ids) * self.scope.config.eval.problems
+        with activity("making the held-out problems") as report:
+
+            def on_draw() -> None:
+                report(min(next(drawn), wanted), wanted)  # a repeat takes a further draw
+
+            choices = spread(
+                partial(self._choose, threads=not many, on_draw=on_draw),
+                ids,
+                lambda id: environments[id] if many else None,
+            )
         for id, choice in zip(ids, choices, strict=True):
             if choice.small:
                 log.warning(
@@ -142,11 +150,12 @@ class HeldOut:
             )
         return changed
 
-    def _choose(self, id: str, *, threads: bool) -> Choice:
+    def _choose(self, id: str, *, threads: bool, on_draw: Callable[[], None]) -> Choice:
         """Choose by the config alone, so that a resume gets the same, unless that leaks."""
-        choice = choose(self.streams, id, set(), threads=threads)
+        without = partial(choose, self.streams, id, threads=threads, on_draw=on_draw)
+        choice = without(set())
         if seen := sum(map(self.was_trained, choice.requests.values())):
-            choice = choose(self.streams, id, self.trained.before, threads=threads)
+            choice = without(self.trained.before)
             log.warning(
                 "%d problems that %s would hold out were trained on, so it takes %d that were not",
                 *(seen, id, len(choice.requests)),

@@ -20,6 +20,7 @@ from gym_core.training.damage import check_whole
 from gym_core.training.order import Order
 from gym_core.training.resume import resumed
 from gym_core.training.run import Observer, TrainingRun
+from gym_core.workers.activities import activity
 
 _TRIES = 20
 MakeRun = Callable[[Plan, RunFolder, Observer, Branch | None], TrainingRun]
@@ -28,6 +29,7 @@ MakeRun = Callable[[Plan, RunFolder, Observer, Branch | None], TrainingRun]
 class Preflight:
     """The checks of an order. They load no weights, and put all that they find in `obstacles`."""
 
+    @activity("checking the run")
     def __init__(
         self,
         order: Order,

@@ -29,8 +29,7 @@ def run_stages(order: Order, observer: Observer, kind: MakeRun = TrainingRun) ->
         order.obstacles.raise_any()
     folder, signals = order.folder, Signals(quiet=observer.quiet)
     with folder.locked(), signals.handled(), folder.scratch() as scratch, ExitStack() as running:
-        with activity("checking the run, and making its held-out problems"):
-            preflight = Preflight(order, observer, kind, scratch)
+        preflight = Preflight(order, observer, kind, scratch)
         if preflight.finished:
             more = "raise its steps to train on" if folder.checkpoint() else "with no checkpoint"
             observer.say(f"{folder.path} is finished; {more}")

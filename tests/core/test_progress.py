@@ -155,6 +155,16 @@ def test_a_run_inside_a_command_is_watched_once(monkeypatch):
             assert sys.stderr is outer
 
 
+def test_a_dry_run_counts_its_held_out_problems(monkeypatch, cli):
+    reports = []
+    monkeypatch.setattr(
+        activities.Activity, "report", lambda self, *count: reports.append((self.title, *count))
+    )
+    changes = ["--set=environments=[sorting, multiplication]", "--set=eval.problems=3"]
+    assert cli("train", "frontier", "--dry-run", *changes).code == 0
+    assert reports == [("making the held-out problems", done, 6) for done in range(1, 7)]
+
+
 def test_a_bad_delay_is_named(monkeypatch, cli):
     monkeypatch.setenv(progress.VARIABLE, "soon")
     result = cli("list")
