@@ -48,7 +48,7 @@ def test_the_planner_wins_each_kind_of_task_by_doing_it(kind, verbs):
 def test_a_chore_worked_by_hand_and_the_same_with_a_step_left_out():
     alfworld = gym_core.make("alfworld")
     start = alfworld.episode(alfworld.load(EGG))
-    assert start.goal == "Your task is to: put a hot egg in countertop."
+    assert start.prompt.startswith("Your task is to: put a hot egg in countertop.\n")
     assert re.findall(r"a (\w+) 1", start.observation) == [
         name.lower() for name in EGG["furniture"]
     ]
