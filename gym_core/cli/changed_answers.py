@@ -36,6 +36,7 @@ def show(run: StoredRun, steps: Sequence[tuple[str, int]]) -> None:
         f"{len(changed) - gained} became wrong. Some of them:",
         "bold",
     )
+    changed.sort(key=lambda key: after[key].status != "correct")  # so each kind gets its share
     count, width = min(_SHOWN, len(changed)), max(len(label) for label, _ in evals)
     for place in range(count):
         key = changed[(2 * place + 1) * len(changed) // (2 * count)]  # evenly spaced, so not chosen

@@ -27,13 +27,22 @@ def test_answers_are_paired_by_problem_and_losses_are_shown_too(tmp_path, capsys
     head, *rest = capsys.readouterr().out.splitlines()
     assert "1 of 3 held-out answers became right, and 1 became wrong" in head
     assert [line.split() for line in rest if line] == [
-        ["Q2"],
-        ["before", "correct", "b"],
-        ["after", "wrong", "c"],
         ["Q1"],
         ["before", "malformed", "\\x1b[2J[bold]" + "x" * 59 + "…"],
         ["after", "correct", "a"],
+        ["Q2"],
+        ["before", "correct", "b"],
+        ["after", "wrong", "c"],
     ]
+
+
+def test_gains_and_losses_are_shown_in_proportion(tmp_path, capsys):
+    run, lost = StoredRun(tmp_path), (1, 4, 7)  # evenly spaced, as the examples are
+    write(run, 0, [(n, "correct" if n in lost else "wrong", "old") for n in range(9)])
+    write(run, 9, [(n, "wrong" if n in lost else "correct", "new") for n in range(9)])
+    changed_answers.show(run, [("before", 0), ("after", 9)])
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert [line[1] for line in lines if line[:1] == ["after"]] == ["correct", "correct", "wrong"]
 
 
 def test_a_bundled_example_ends_with_commands_that_work(cli):
