@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 import ray
+import torch
 from omegaconf import OmegaConf
 from ray._private import ray_constants, state
 from ray._raylet import AuthenticationTokenLoader
@@ -85,12 +86,13 @@ def _options(config: Any, hardware: Hardware, setup: Setup) -> dict[str, Any]:
     }
     runtime["worker_process_setup_hook"] = f"{guard.__name__}.{guard.stay_deaf.__name__}"
     if not hardware.gpus:
+        threads = min(usable_cores(), torch.get_num_threads())  # which follows OMP_NUM_THREADS
         runtime["env_vars"] |= {
             "VERL_USE_EXTERNAL_MODULES": "gym_core_verl.cpu_platform",
             "VERL_PLATFORM": "cpu",
             "THP_MEM_ALLOC_ENABLE": "1",  # huge pages: FSDP takes fresh memory for every layer
             "TQ_NUM_THREADS": "1",
-            "OMP_NUM_THREADS": str(max(1, usable_cores() // hardware.ranks_per_node)),
+            "OMP_NUM_THREADS": str(max(1, threads // hardware.ranks_per_node)),
             **(vllm_cpu.VARIABLES if hardware.rehearses_vllm else {}),
         }
     ours = {"runtime_env": runtime, "log_to_driver": False, "logging_level": "error"}

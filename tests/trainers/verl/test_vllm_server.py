@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -166,11 +167,24 @@ def test_the_shim_does_nothing_unless_it_is_asked_for(monkeypatch, switch):
     assert dict(os.environ) == before
 
 
-def runtime_variables(gpus):
+def runtime_variables(gpus, ranks=1):
     settings, setup = VerlSettings(gpus=gpus, rollout="vllm"), Setup("m", {}, 0, {})
-    hardware = Hardware(gpus, 1, 1, "vllm")
+    hardware = Hardware(gpus, ranks, 1, "vllm")
     config = hydra_config.compose(settings, setup, hardware)
     return launcher._options(config, hardware, setup)["runtime_env"]["env_vars"]
+
+
+@pytest.mark.parametrize(
+    ("cores", "threads", "ranks", "each"),
+    [(8, 1, 1, "1"), (8, 4, 2, "2"), (2, 4, 1, "2"), (8, 1, 2, "1")],
+)
+def test_cpu_ranks_share_no_more_threads_than_the_run_was_given(
+    monkeypatch, request, cores, threads, ranks, each
+):
+    monkeypatch.setattr(launcher, "usable_cores", lambda: cores)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(threads)
+    assert runtime_variables(0, ranks)["OMP_NUM_THREADS"] == each
 
 
 def test_a_run_on_gpus_turns_the_shim_off_and_two_runs_have_sockets_of_their_own(monkeypatch):
