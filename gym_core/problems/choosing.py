@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Container
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, chain, groupby, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from typing import Any
 
 from gym_core.contracts.dataset import Dataset
@@ -88,7 +88,7 @@ def is_crowded(streams: Streams, id: str, level: int, held_out: Container[int]) 
     drawn = (streams.build(Task(id, level), "room", index) for index in range(_TRIES))
     free = (key_of(environment, request) not in held_out for request in drawn)
     with suppress(Unmade):
-        return not next(free) and _FREE not in accumulate(free)  # it draws no more than it must
+        return not next(free) and sum(islice(filter(None, free), _FREE)) < _FREE
     return False
 
 
