@@ -5,10 +5,12 @@ import os
 import signal
 import subprocess
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import pytest
 import torch
+from scipy.stats import chisquare
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import learning
@@ -71,6 +73,46 @@ def test_a_model_learns_on_two_ranks_and_its_killed_run_resumes_on_one_with_its_
     assert summary["evals"][-1]["change"] > learning.GAIN
     assert steps[26]["envs"]["sorting"]["high"] >= 1
     assert any(step["groups"] > step["trained_groups"] == 16 for step in steps)  # DAPO refilled
+
+
+@pytest.mark.slow
+def test_rollouts_follow_the_models_distribution_and_share_no_randomness():
+    """Equal log-probabilities do not show this: a sampler may report them and draw otherwise."""
+    network = AutoModelForCausalLM.from_pretrained(tiny_model.save("new", head_dim=32))
+    with torch.no_grad():  # without attention, only a prompt's last token counts
+        for layer in network.model.layers:
+            layer.self_attn.o_proj.weight.zero_()
+        network.lm_head.weight.mul_(6)
+        last = torch.tensor([[tiny_model.WORDS.index("<assistant>")]])
+        odds = (network(last).logits[0, -1].double() / 1.3).softmax(0)
+    network.generation_config.update(do_sample=True, top_k=2)  # which training must turn off
+    network.save_pretrained("base")
+    tiny_model.tokenizer().save_pretrained("base")
+    trainer = {**ON_VLLM, "algorithm": "grpo", "steps": 16, "prompts": 8, "rollouts": 32}
+    trainer |= {"temperature": 1.3, "learning_rate": 0, "max_response_tokens": 1}
+    blocks = {"plugins": PLUGINS, "reward": "digits", "eval": {"problems": 1}}
+    config("base", "static", trainer, sample_groups="all", **blocks)
+    train()
+    assert len(gaps()) == 16  # so the engine slept and woke between all steps
+
+    lines = read_lines("run/rollouts.jsonl")
+    assert len(lines) == 16 * 8 * 32
+    shares = {word: odds[id].item() for id, word in enumerate(tiny_model.WORDS) if word.isdigit()}
+    shares["other"] = 1 - sum(shares.values())
+    for line in lines:
+        line["word"] = line["response"] if line["response"] in shares else "other"
+
+    def fit(*keys):
+        """The p-value of the words' counts, in each set of rollouts that agree on the keys."""
+        sets = Counter(tuple(line[key] for key in keys) for line in lines)
+        seen = Counter((tuple(line[key] for key in keys), line["word"]) for line in lines)
+        cells = list(product(sets, shares))
+        expected = [sets[each] * shares[word] for each, word in cells]
+        return chisquare([seen[cell] for cell in cells], expected, ddof=len(sets) - 1).pvalue
+
+    assert fit() > 1e-6
+    assert fit("step") > 1e-6
+    assert fit("seed") > 1e-6  # which names a group
 
 
 def test_whole_episodes_train_on_the_sampled_ids_until_weights_go_stale_or_the_engine_dies(
