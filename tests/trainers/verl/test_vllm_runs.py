@@ -93,7 +93,7 @@ def test_rollouts_follow_the_models_distribution_and_share_no_randomness():
     blocks = {"plugins": PLUGINS, "reward": "digits", "eval": {"problems": 1}}
     config("base", "static", trainer, sample_groups="all", **blocks)
     train()
-    assert len(gaps()) == 16  # so the engine slept and woke between all steps
+    assert len(gaps()) == 16  # so weights were sent after every step
 
     lines = read_lines("run/rollouts.jsonl")
     assert len(lines) == 16 * 8 * 32
