@@ -1,4 +1,4 @@
-"""A user's plugin file: environments that hang, rewards, a curriculum, a tool and a loss."""
+"""A user's plugin file: environments that hang, a reward, a curriculum, a tool and a loss."""
 
 import json
 import os
@@ -144,13 +144,6 @@ class Rising(Reward):
 
     def update(self, state, groups):
         return (state or 0) + 1
-
-
-class Digits(Reward):
-    """It pays for any number, so even a random model's groups are trained on."""
-
-    def value(self, rollout, state):
-        return float(rollout.turns[0].text.isdigit())
 
 
 class TwoRounds(Curriculum):

@@ -90,8 +90,8 @@ def test_rollouts_follow_the_models_distribution_and_share_no_randomness():
     tiny_model.tokenizer().save_pretrained("base")
     trainer = {**ON_VLLM, "algorithm": "grpo", "steps": 16, "prompts": 8, "rollouts": 32}
     trainer |= {"temperature": 1.3, "learning_rate": 0, "max_response_tokens": 1}
-    blocks = {"plugins": PLUGINS, "reward": "digits", "eval": {"problems": 1}}
-    config("base", "static", trainer, sample_groups="all", **blocks)
+    blocks = {"plugins": str(ROOT / "tests/odd_reward.py"), "reward": "odd"}
+    config("base", "static", trainer, sample_groups="all", eval={"problems": 1}, **blocks)
     train()
     assert len(gaps()) == 16  # so weights were sent after every step
 
